@@ -1,0 +1,8 @@
+from django.apps import AppConfig
+
+
+class AgentsConfig(AppConfig):
+    name = "agents"
+    label = "steward"
+    verbose_name = "Steward"
+    default_auto_field = "django.db.models.BigAutoField"

@@ -1,0 +1,73 @@
+"""The provider-neutral form of a request and its reply. Messages are plain dicts, stored as they are."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, NotRequired, TypedDict
+
+
+class ToolCall(TypedDict):
+    id: str
+    name: str
+    arguments: str  # as the model wrote them, so possibly not JSON
+
+
+class Image(TypedDict):
+    media_type: str
+    data: str  # base64
+
+
+class Message(TypedDict):
+    role: Literal["system", "user", "assistant", "tool"]
+    content: str
+    attachments: NotRequired[list[str]]  # user: ids, which the engine turns into text and `images`
+    images: NotRequired[list[Image]]  # user
+    tool_calls: NotRequired[list[ToolCall]]  # assistant
+    reasoning: NotRequired[str]  # assistant: for people to read
+    origin: NotRequired[str]  # assistant: the `Endpoint.origin` that wrote it
+    native: NotRequired[dict[str, Any]]  # assistant: what only its origin may get back
+    tool_call_id: NotRequired[str]  # tool
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    """Where a request goes and with which settings."""
+
+    kind: str
+    model: str
+    provider: str = ""  # its name
+    base_url: str = ""  # empty: the kind's own address
+    api_key: str = field(default="", repr=False)
+    parameters: Mapping[str, Any] = field(default_factory=dict)  # added to the body as they are
+    max_output_tokens: int | None = None
+    stream: bool = True
+    timeout: float = 300  # for the whole reply
+
+    @property
+    def origin(self) -> str:
+        return f"{self.kind}/{self.provider}/{self.model}"
+
+
+@dataclass(frozen=True)
+class Request:
+    messages: Sequence[Message]
+    tools: Sequence[dict[str, Any]] = ()  # as `Tool.get_definition` returns them
+    must_answer: bool = False  # the last turn: the model may call no tool
+    output_schema: dict[str, Any] | None = None  # a JSON schema; {} asks for any JSON object
+
+
+@dataclass(frozen=True)
+class Usage:
+    """Token counts; None is unknown. Cached tokens are part of the input, reasoning part of the output."""
+
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cached_tokens: int | None = None
+    reasoning_tokens: int | None = None
+
+
+@dataclass(frozen=True)
+class Reply:
+    message: Message
+    usage: Usage = Usage()
+    model: str = ""  # as the server names it
+    truncated: bool = False  # the text stopped at the output cap; such a reply holds no calls

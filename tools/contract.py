@@ -1,0 +1,86 @@
+"""What a tool is: the class to subclass, what it is told, and how it refuses."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal, TypedDict
+
+Effect = Literal["read", "write", "external"]
+Approval = Literal["none", "user", "staff"]
+
+EFFECTS: tuple[Effect, ...] = ("read", "write", "external")
+APPROVALS: tuple[Approval, ...] = ("none", "user", "staff")  # loosest first
+
+
+def strictest(*levels: Approval) -> Approval:
+    return max(levels, key=APPROVALS.index)
+
+
+class ToolError(Exception):
+    """A refusal whose text goes to the model. Any other exception is hidden from it."""
+
+
+@dataclass(frozen=True)
+class ToolContext:
+    user: Any  # the person who asked, or None
+    run_id: str = ""
+    idempotency_key: str = ""  # the same for every attempt at one call
+
+
+class Change(TypedDict):
+    """One line of an approval card."""
+
+    field: str
+    before: Any
+    after: Any
+
+
+class Tool(ABC):
+    effect: Effect  # no default: a wrong guess sends a mail twice
+    approval: Approval | Callable[[dict[str, Any]], Approval] | None = None  # None: by effect
+    permission: str | Sequence[str] = ()  # the asking user must hold all of these
+    approver_permission: str = ""
+    idempotent: bool = False
+    untrusted: bool = False  # the result holds text that outsiders wrote
+    timeout: float | None = None
+    sensitive: Sequence[str] = ()  # parameters that are masked in the log
+    source: str = "code"
+
+    @abstractmethod
+    def get_definition(self) -> dict[str, Any]:
+        """Return `{"type": "function", "function": {"name", "description", "parameters"}}`."""
+
+    @abstractmethod
+    def execute(self, args: dict[str, Any], context: ToolContext) -> object: ...
+
+    @cached_property
+    def name(self) -> str:
+        return str(self.get_definition()["function"]["name"])
+
+    @cached_property
+    def description(self) -> str:
+        return str(self.get_definition()["function"].get("description", ""))
+
+    @cached_property
+    def label(self) -> str:
+        return self.name.replace("_", " ").capitalize()
+
+    def is_available(self, user: Any) -> bool:
+        """Whether this user may call the tool. Asked when it is offered, and again at every call."""
+        needed = [self.permission] if isinstance(self.permission, str) else self.permission
+        needed = [permission for permission in needed or () if permission]
+        if user is None:
+            return not needed
+        return bool(user.is_active and user.has_perms(needed))
+
+    def approval_for(self, args: dict[str, Any]) -> Approval:
+        if self.approval is None:
+            return "user" if self.effect == "external" else "none"
+        return self.approval(args) if callable(self.approval) else self.approval
+
+    def preview(self, args: dict[str, Any], context: ToolContext) -> list[Change]:
+        """What the call would change, for the approval card. It only reads, and may raise `ToolError`."""
+        return []
