@@ -23,6 +23,10 @@ class ToolError(Exception):
     """A refusal whose text goes to the model. Any other exception is hidden from it."""
 
 
+class OutcomeUnknown(ToolError):
+    """An external tool cannot tell whether its action took place, say because the reply never came."""
+
+
 @dataclass(frozen=True)
 class ToolContext:
     user: Any  # the person who asked, or None
