@@ -1,0 +1,145 @@
+"""Turns environment variables into settings. An empty variable counts as unset."""
+
+import codecs
+import json
+import os
+import secrets
+import tempfile
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar
+from urllib.parse import urlsplit
+from zoneinfo import ZoneInfo
+
+import environ
+from django.core.exceptions import ImproperlyConfigured
+
+T = TypeVar("T")
+
+
+def load_file(path: Path) -> None:
+    """Add a `.env` file's variables to the environment, which wins where both set one."""
+    if path.is_file():
+        # Windows editors and PowerShell start a file with a byte order mark.
+        wide = path.read_bytes().startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        environ.Env.read_env(path, encoding="utf-16" if wide else "utf-8-sig")
+
+
+def text(name: str, default: str = "") -> str:
+    return os.environ.get(name, "").strip() or default
+
+
+def items(name: str, default: str = "") -> list[str]:
+    return [item.strip() for item in text(name, default).split(",") if item.strip()]
+
+
+def parsed(name: str, parse: Callable[[str], T], default: str, expected: str) -> T:
+    try:
+        return parse(text(name, default))
+    except (ValueError, KeyError, OSError, ImproperlyConfigured):
+        # The value stays out of the message: an address may hold a password.
+        raise ImproperlyConfigured(f"{name} must be {expected}.") from None
+
+
+def flag(name: str) -> bool:
+    words = dict.fromkeys(["1", "true", "yes", "on"], True) | dict.fromkeys(
+        ["0", "false", "no", "off"], False
+    )
+    return parsed(name, lambda value: words[value.lower()], "false", "true or false")
+
+
+def positive(name: str, kind: Callable[[str], float], default: int) -> float:
+    def parse(value: str) -> float:
+        if not 0 < kind(value) < float("inf"):
+            raise ValueError
+        return kind(value)
+
+    return parsed(name, parse, str(default), f"a positive number, such as {default}")
+
+
+def json_object(name: str) -> dict[str, Any]:
+    def parse(value: str) -> dict[str, Any]:
+        if not isinstance(result := json.loads(value), dict):
+            raise ValueError
+        return result
+
+    return parsed(name, parse, "{}", "a JSON object")
+
+
+def time_zone(name: str) -> str:
+    return parsed(name, lambda value: ZoneInfo(value).key, "UTC", "a time zone, such as Europe/Paris")
+
+
+def redis_url(name: str) -> str:
+    def parse(value: str) -> str:
+        parts = urlsplit(value)
+        if value and (parts.scheme not in {"redis", "rediss"} or not parts.hostname or parts.port == 0):
+            raise ValueError
+        return value
+
+    return parsed(name, parse, "", "an address like redis://HOST:6379/0")
+
+
+def email(name: str) -> dict[str, Any]:
+    expected = "an address like smtp+tls://USER:PASSWORD@HOST:587"
+    config = parsed(name, environ.Env.email_url_config, "consolemail://", expected)
+    return {key: value for key, value in config.items() if value and key.startswith("EMAIL_")}
+
+
+def database(name: str, default_file: Path) -> dict[str, Any]:
+    def parse(value: str) -> dict[str, Any]:
+        scheme = urlsplit(value).scheme
+        if scheme in {"postgres", "postgresql"}:
+            return _postgresql(environ.Env.db_url_config(value))
+        if scheme == "sqlite":
+            return _sqlite(environ.Env.db_url_config(value)["NAME"])
+        raise ValueError
+
+    if not text(name):
+        return _sqlite(str(default_file))
+    return parsed(name, parse, "", "an address like postgres://USER:PASSWORD@HOST/NAME or sqlite:////PATH")
+
+
+def _sqlite(path: str) -> dict[str, Any]:
+    options = {
+        # A deferred transaction that starts to write fails at once instead of waiting its turn.
+        "transaction_mode": "IMMEDIATE",
+        "timeout": 30,
+        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL",
+    }
+    return {"ENGINE": "django.db.backends.sqlite3", "NAME": path, "OPTIONS": options}
+
+
+def _postgresql(config: dict[str, Any]) -> dict[str, Any]:
+    pool = {
+        "min_size": 1,
+        "max_size": positive("STEWARD_DATABASE_CONNECTIONS", int, 10),
+        # The pool doubles its pause after each failed attempt. Giving up early and starting afresh
+        # keeps the pause short, so that the site is back within seconds of the database.
+        "reconnect_timeout": 3,
+        "timeout": 15,
+    }
+    options = {"connect_timeout": 5, **config.get("OPTIONS", {}), "pool": pool}
+    return {**config, "ENGINE": "project.postgresql", "OPTIONS": options}
+
+
+def home(name: str) -> Path:
+    def make(value: str) -> Path:
+        path = Path(value).expanduser().resolve()
+        path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        return path
+
+    return parsed(name, make, ".steward", "a directory that this user can write to")
+
+
+def stored_secret(path: Path) -> str:
+    """The secret in a file that only its owner can read, generated on first use."""
+    if not path.exists():
+        # Linking a finished file is atomic, so processes that start together agree on one secret.
+        with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft, suppress(FileExistsError):
+            draft.write(secrets.token_urlsafe(50))
+            draft.flush()
+            os.fsync(draft.fileno())
+            os.link(draft.name, path)
+    return path.read_text().strip()

@@ -1,0 +1,94 @@
+from pathlib import Path
+
+import pytest
+from django.conf import settings
+from django.core.cache import caches
+
+from tests.support.services import Postgres, Redis, ServiceMissing
+from tests.support.site import PASSWORD, Site
+
+pytest_plugins = [
+    "tests.support.browser",
+    *(f"tests.support.{file.stem}" for file in sorted(Path(__file__).parent.glob("support/*_fixtures.py"))),
+]
+
+
+def pytest_addoption(parser):
+    parser.addoption("--all", action="store_true", help="fail, not skip, a test whose service is missing")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "postgres: `scripts/test --all` runs it again on PostgreSQL")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.failed:
+        report.sections += [(f"Logs of {site.url}", site.logs()[-20_000:]) for site in Site.open_sites]
+    return report
+
+
+@pytest.fixture(scope="session")
+def missing_service(pytestconfig):
+    """Call it with the reason: it skips the test, or fails it under `--all`."""
+
+    def report(reason):
+        if pytestconfig.getoption("--all"):
+            pytest.fail(f"{reason}, and --all needs it.", pytrace=False)
+        pytest.skip(reason)
+
+    return report
+
+
+def _running(service, missing_service):
+    try:
+        server = service()
+    except ServiceMissing as error:
+        missing_service(str(error))
+    with server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def redis_server(missing_service):
+    yield from _running(Redis, missing_service)
+
+
+@pytest.fixture(scope="session")
+def postgres_server(missing_service):
+    yield from _running(Postgres, missing_service)
+
+
+@pytest.fixture(scope="session")
+def django_db_modify_db_settings(missing_service):
+    """Under STEWARD_TEST_DATABASE=postgres, start a server that no test restarts."""
+    database = settings.DATABASES["default"]
+    if "postgresql" not in database["ENGINE"]:
+        yield
+        return
+    for server in _running(Postgres, missing_service):
+        database["PORT"] = server.port
+        yield
+
+
+@pytest.fixture(autouse=True)
+def _empty_caches():
+    for cache in caches.all():
+        cache.clear()
+
+
+def _user(name, **fields):
+    @pytest.fixture(name=name)
+    def user(db, django_user_model):
+        return django_user_model.objects.create_user(name, f"{name}@example.com", PASSWORD, **fields)
+
+    return user
+
+
+# None but the superuser has a permission or a group.
+owner = _user("owner")
+teammate = _user("teammate")
+outsider = _user("outsider")
+staff = _user("staff", is_staff=True)
+superuser = _user("superuser", is_staff=True, is_superuser=True)
