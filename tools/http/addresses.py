@@ -1,0 +1,66 @@
+"""Which addresses may be reached."""
+
+import ipaddress
+import socket
+
+import httpx2
+from django.http.request import validate_host
+from django.utils.translation import gettext as _
+
+from tools.conf import conf
+from tools.http.errors import AddressRefused, HttpError
+
+_NAT64 = ipaddress.ip_network("64:ff9b::/96")
+_GLOBAL_UNICAST = ipaddress.ip_network("2000::/3")
+# Some Python versions call these global: protocol assignments, tunnels to IPv4, Azure's host agent.
+_NOT_PUBLIC = [
+    ipaddress.ip_network(network)
+    for network in ("192.0.0.0/24", "192.88.99.0/24", "168.63.129.16/32", "2001::/23", "2002::/16")
+]
+
+
+def check_url(url: str | httpx2.URL) -> httpx2.URL:
+    """Check the form of an address, without any lookup. Raises `AddressRefused`."""
+    try:
+        parsed = httpx2.URL(url)
+        valid = parsed.scheme in ("http", "https") and parsed.host and 0 <= (parsed.port or 0) < 65536
+    except (httpx2.InvalidURL, ValueError):
+        valid = False
+    if not valid:
+        raise AddressRefused(_("The address must be a full http:// or https:// URL."))
+    if parsed.userinfo:
+        raise AddressRefused(_("The address must not contain a user name or password."))
+    return parsed
+
+
+def resolve(host: str, port: int) -> list[str]:
+    return [str(entry[4][0]) for entry in socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)]
+
+
+def permitted_addresses(url: httpx2.URL) -> list[str]:
+    """Look the host up once. One address that is not public refuses them all."""
+    host = url.raw_host.decode("ascii")
+    port = url.port or (443 if url.scheme == "https" else 80)
+    try:
+        addresses = list(dict.fromkeys(resolve(host, port)))
+    except (OSError, UnicodeError):
+        raise HttpError(_("The server's name could not be looked up.")) from None
+    if not _is_allowed(host, port) and not all(map(is_public, addresses)):
+        raise AddressRefused(
+            _("The server is not on the public internet, and STEWARD['HTTP_ALLOWED_HOSTS'] does not list it.")
+        )
+    return addresses
+
+
+def is_public(text: str) -> bool:
+    address = ipaddress.ip_address(text)
+    if address in _NAT64:  # how an IPv6-only network reaches IPv4 servers
+        address = ipaddress.IPv4Address(address.packed[-4:])
+    if address.version == 6 and address not in _GLOBAL_UNICAST:  # IPv4-mapped forms among them
+        return False
+    return address.is_global and not address.is_multicast and not any(address in n for n in _NOT_PUBLIC)
+
+
+def _is_allowed(host: str, port: int) -> bool:
+    name = f"[{host}]" if ":" in host else host.removesuffix(".")
+    return any(validate_host(form, conf.HTTP_ALLOWED_HOSTS) for form in (name, f"{name}:{port}"))

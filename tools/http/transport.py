@@ -1,0 +1,85 @@
+"""The guard itself. It is a transport, so it sees every request, redirected or made by a library."""
+
+import functools
+import ssl
+from collections.abc import AsyncIterator
+from contextlib import aclosing
+from typing import Any
+
+import anyio.to_thread
+import httpx2
+from django.utils.translation import gettext as _
+
+from tools.conf import conf
+from tools.http.addresses import check_url, permitted_addresses
+from tools.http.errors import HttpError
+
+CONNECT_SECONDS = 5  # for each address of a host, so that a dead one leaves time for the next
+
+
+@functools.cache
+def _tls() -> ssl.SSLContext:
+    return httpx2.create_ssl_context()
+
+
+class GuardedTransport(httpx2.AsyncBaseTransport):
+    def __init__(self) -> None:
+        self.requests_sent = 0
+        # The pool knows connections by IP address; a kept one would skip another host's certificate check.
+        limits = httpx2.Limits(max_keepalive_connections=0)
+        self._network = httpx2.AsyncHTTPTransport(verify=_tls(), limits=limits)
+
+    def client(self, headers: dict[str, str] | None = None) -> httpx2.AsyncClient:
+        """A client without proxies or `.netrc`. Use it inside `run`, which bounds the time."""
+        timeout = httpx2.Timeout(None, connect=CONNECT_SECONDS)
+        return httpx2.AsyncClient(transport=self, headers=headers, timeout=timeout, trust_env=False)
+
+    async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
+        url = check_url(request.url)
+        for address in await anyio.to_thread.run_sync(permitted_addresses, url, abandon_on_cancel=True):
+            try:
+                reply = await self._network.handle_async_request(self._pinned(request, address))
+            except (httpx2.ConnectError, httpx2.ConnectTimeout):
+                continue
+            headers = reply.headers.copy()
+            if headers.pop("Content-Encoding", None):
+                headers.pop("Content-Length", None)
+            return httpx2.Response(reply.status_code, headers=headers, stream=_BoundedBody(reply))
+        raise HttpError(_("Could not connect to the server, or its certificate is not valid."))
+
+    async def aclose(self) -> None:
+        await self._network.aclose()
+
+    def _pinned(self, request: httpx2.Request, address: str) -> httpx2.Request:
+        """Aim at the checked address, since a second lookup might answer differently."""
+        name = request.url.raw_host.decode("ascii")
+        return httpx2.Request(
+            request.method,
+            request.url.copy_with(host=address),
+            headers=request.headers,
+            stream=request.stream,
+            extensions={**request.extensions, "sni_hostname": name, "trace": self._trace},
+        )
+
+    async def _trace(self, event: str, info: dict[str, Any]) -> None:
+        if event.endswith("send_request_headers.started"):
+            self.requests_sent += 1
+
+
+class _BoundedBody(httpx2.AsyncByteStream):
+    """The body, decompressed piece by piece, so that the limit counts what would fill memory."""
+
+    def __init__(self, reply: httpx2.Response) -> None:
+        self._reply = reply
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        size, limit = 0, conf.HTTP_MAX_BYTES
+        async with aclosing(self._reply.aiter_bytes()) as pieces:
+            async for piece in pieces:
+                size += len(piece)
+                if size > limit:
+                    raise HttpError(_("The reply is larger than %(limit)d bytes.") % {"limit": limit})
+                yield piece
+
+    async def aclose(self) -> None:
+        await self._reply.aclose()

@@ -1,0 +1,59 @@
+"""`{name}` placeholders in an address, in headers and in a JSON body."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import quote
+
+from tools import jsontext
+from tools.contract import ToolError
+
+NAME = r"[A-Za-z_][A-Za-z0-9_.-]*"
+PLACEHOLDER = re.compile(r"\{(" + NAME + r")\}")
+_LEFT_OUT = object()
+
+
+def placeholders(template: Any) -> set[str]:
+    match template:
+        case str():
+            return set(PLACEHOLDER.findall(template))
+        case dict():
+            return placeholders(list(template.values()))
+        case list():
+            return {name for item in template for name in placeholders(item)}
+    return set()
+
+
+def as_text(value: Any) -> str:
+    return value if isinstance(value, str) else jsontext.dumps(value)
+
+
+def fill_text(template: str, values: Mapping[str, Any]) -> str:
+    """One pass, so a value that looks like a placeholder stays as it is."""
+    return PLACEHOLDER.sub(lambda match: as_text(values.get(match[1], "")), template)
+
+
+def fill_path(template: str, values: Mapping[str, Any]) -> str:
+    encoded = {}
+    for name in placeholders(template):
+        text = as_text(values.get(name, ""))
+        # Servers resolve dot segments after decoding, so no encoding makes these safe.
+        if not text or {".", ".."} & set(re.split(r"[/\\;]", text)):
+            raise ToolError(f"'{name}' cannot be empty, '.' or '..', or have such a part.")
+        encoded[name] = quote(text, safe="")
+    return fill_text(template, encoded)
+
+
+def fill_json(template: Any, values: Mapping[str, Any]) -> Any:
+    """A string that is one placeholder takes the value's own type, and is left out if there is no value."""
+    match template:
+        case str() if match := PLACEHOLDER.fullmatch(template):
+            return values.get(match[1], _LEFT_OUT)
+        case str():
+            return fill_text(template, values)
+        case dict():
+            pairs = ((key, fill_json(item, values)) for key, item in template.items())
+            return {key: item for key, item in pairs if item is not _LEFT_OUT}
+        case list():
+            return [filled for item in template if (filled := fill_json(item, values)) is not _LEFT_OUT]
+    return template
