@@ -60,7 +60,9 @@ class McpServer(RemoteSource):
             known = {row.name: row for row in McpTool.objects.filter(server=self)}
             for name, definition in definitions.items():
                 (known.get(name) or McpTool(server=self, name=name)).record(definition)
-            self.tools.exclude(name__in=definitions).update(offered=False)
+            gone = self.tools.exclude(name__in=definitions)
+            gone.filter(enabled=False).delete()
+            gone.update(offered=False)  # kept, as the server may have left them out only for a moment
 
 
 class McpTool(models.Model):
