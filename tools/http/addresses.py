@@ -1,6 +1,7 @@
 """Which addresses may be reached."""
 
 import ipaddress
+import re
 import socket
 
 import httpx2
@@ -23,7 +24,11 @@ def check_url(url: str | httpx2.URL) -> httpx2.URL:
     """Check the form of an address, without any lookup. Raises `AddressRefused`."""
     try:
         parsed = httpx2.URL(url)
-        valid = parsed.scheme in ("http", "https") and parsed.host and 0 <= (parsed.port or 0) < 65536
+        valid = (
+            parsed.scheme in ("http", "https")
+            and re.fullmatch(rb"[\w.:-]+", parsed.raw_host)
+            and 0 <= (parsed.port or 0) < 65536
+        )
     except (httpx2.InvalidURL, ValueError):
         valid = False
     if not valid:

@@ -1,6 +1,6 @@
-"""Blocking requests with one deadline. They are asynchronous inside, as only that can be cut short anywhere."""
+"""Blocking requests with one deadline. Asynchronous inside, as only that can be cut short anywhere."""
 
-import contextvars
+import logging
 from collections.abc import Awaitable, Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
@@ -14,8 +14,13 @@ from tools.http.errors import HttpError
 from tools.http.transport import GuardedTransport
 
 MAX_REDIRECTS = 5
+THREAD_NAME = "steward-http"
 
 T = TypeVar("T")
+
+# These log addresses and replies, where a secret may be echoed. Others' use of them is logged as before.
+for _name in ("httpx2", "httpcore2.http11", "mcp.client.streamable_http"):
+    logging.getLogger(_name).addFilter(lambda record: not str(record.threadName).startswith(THREAD_NAME))
 
 
 def request(
@@ -60,8 +65,8 @@ def run(exchange: Callable[[], Awaitable[T]], timeout: float) -> T:
         with anyio.fail_after(timeout):
             return await exchange()
 
-    with ThreadPoolExecutor(1, thread_name_prefix="steward-http") as thread:
-        return thread.submit(contextvars.copy_context().run, lambda: anyio.run(bounded)).result()
+    with ThreadPoolExecutor(1, thread_name_prefix=THREAD_NAME) as thread:
+        return thread.submit(anyio.run, bounded).result()
 
 
 def explain(cause: BaseException) -> HttpError:

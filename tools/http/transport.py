@@ -25,6 +25,7 @@ def _tls() -> ssl.SSLContext:
 class GuardedTransport(httpx2.AsyncBaseTransport):
     def __init__(self) -> None:
         self.requests_sent = 0
+        self.overflow: HttpError | None = None  # for callers whose library swallows the error
         # The pool knows connections by IP address; a kept one would skip another host's certificate check.
         limits = httpx2.Limits(max_keepalive_connections=0)
         self._network = httpx2.AsyncHTTPTransport(verify=_tls(), limits=limits)
@@ -44,7 +45,7 @@ class GuardedTransport(httpx2.AsyncBaseTransport):
             headers = reply.headers.copy()
             if headers.pop("Content-Encoding", None):
                 headers.pop("Content-Length", None)
-            return httpx2.Response(reply.status_code, headers=headers, stream=_BoundedBody(reply))
+            return httpx2.Response(reply.status_code, headers=headers, stream=_BoundedBody(reply, self))
         raise HttpError(_("Could not connect to the server, or its certificate is not valid."))
 
     async def aclose(self) -> None:
@@ -69,8 +70,9 @@ class GuardedTransport(httpx2.AsyncBaseTransport):
 class _BoundedBody(httpx2.AsyncByteStream):
     """The body, decompressed piece by piece, so that the limit counts what would fill memory."""
 
-    def __init__(self, reply: httpx2.Response) -> None:
+    def __init__(self, reply: httpx2.Response, transport: GuardedTransport) -> None:
         self._reply = reply
+        self._transport = transport
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
         size, limit = 0, conf.HTTP_MAX_BYTES
@@ -78,7 +80,9 @@ class _BoundedBody(httpx2.AsyncByteStream):
             async for piece in pieces:
                 size += len(piece)
                 if size > limit:
-                    raise HttpError(_("The reply is larger than %(limit)d bytes.") % {"limit": limit})
+                    message = _("The reply is larger than %(limit)d bytes.") % {"limit": limit}
+                    self._transport.overflow = HttpError(message)
+                    raise self._transport.overflow
                 yield piece
 
     async def aclose(self) -> None:

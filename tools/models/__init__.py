@@ -1,3 +1,3 @@
-from tools.models import model_sources, policies, remote_sources
+from tools.models import http_sources, mcp_servers, model_sources, policies
 
-__all__ = ["model_sources", "policies", "remote_sources"]
+__all__ = ["http_sources", "mcp_servers", "model_sources", "policies"]

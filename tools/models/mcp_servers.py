@@ -109,7 +109,9 @@ class McpTool(models.Model):
         except jsonschema.SchemaError:
             raise ValidationError(_("This tool cannot be enabled: its schema is not valid.")) from None
         if schema.get("type") != "object" or _refers_outside(schema):
-            raise ValidationError(_("This tool cannot be enabled: its schema is not a self-contained object."))
+            raise ValidationError(
+                _("This tool cannot be enabled: its schema is not a self-contained object.")
+            )
 
     def record(self, definition: dict[str, Any]) -> None:
         """Every decision was about the old definition, so a new one starts from the strictest again."""

@@ -156,6 +156,7 @@ class _Visit:
             cause = cause.exceptions[0]
         if isinstance(cause, ToolError):
             return cause
+        cause = self.transport.overflow or cause
         sent = self.sent_before_call is not None and self.transport.requests_sent > self.sent_before_call
         error = http.explain(cause)
         if isinstance(cause, MCPError):

@@ -1,0 +1,7 @@
+"""Every module here registers its own pages."""
+
+import importlib
+import pkgutil
+
+for _module in pkgutil.iter_modules(__path__):
+    importlib.import_module(f"{__name__}.{_module.name}")
