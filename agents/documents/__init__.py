@@ -1,0 +1,7 @@
+"""Turns the files that people attach into what a model can take: text, or an image as it is."""
+
+from agents.documents.errors import UnreadableFile
+from agents.documents.reading import Document, read
+from agents.documents.text import decode_text
+
+__all__ = ["Document", "UnreadableFile", "decode_text", "read"]
