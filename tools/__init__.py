@@ -1,5 +1,6 @@
 """Tools: what a model may ask for. Our code validates, decides and executes."""
 
-from tools.contract import Tool, ToolContext, ToolError
+from tools.contract import OutcomeUnknown, Tool, ToolContext, ToolError
+from tools.decorator import tool
 
-__all__ = ["Tool", "ToolContext", "ToolError"]
+__all__ = ["OutcomeUnknown", "Tool", "ToolContext", "ToolError", "tool"]

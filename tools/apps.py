@@ -1,4 +1,8 @@
 from django.apps import AppConfig
+from django.core.checks import register
+
+from tools import registry
+from tools.checks import check_tools
 
 
 class ToolsConfig(AppConfig):
@@ -6,3 +10,7 @@ class ToolsConfig(AppConfig):
     label = "steward_tools"
     verbose_name = "Steward tools"
     default_auto_field = "django.db.models.BigAutoField"
+
+    def ready(self) -> None:
+        registry.discover()
+        register(check_tools, "steward")

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, TypedDict
+
+from django.core.exceptions import ImproperlyConfigured
 
 Effect = Literal["read", "write", "external"]
 Approval = Literal["none", "user", "staff"]
@@ -17,6 +20,16 @@ APPROVALS: tuple[Approval, ...] = ("none", "user", "staff")  # loosest first
 
 def strictest(*levels: Approval) -> Approval:
     return max(levels, key=APPROVALS.index)
+
+
+def require_effect(effect: Any, tool_name: str) -> Effect:
+    if effect not in EFFECTS:
+        found = "declares no effect" if effect is None else f"has the unknown effect {effect!r}"
+        raise ImproperlyConfigured(
+            f'The tool {tool_name} {found}. Set effect="read" if it changes nothing, effect="write" if it '
+            'changes only the site\'s database, or effect="external" if it acts anywhere else.'
+        )
+    return effect
 
 
 class ToolError(Exception):
@@ -53,6 +66,13 @@ class Tool(ABC):
     sensitive: Sequence[str] = ()  # parameters that are masked in the log
     source: str = "code"
 
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        # `approval = lambda args: ...` in a class body would otherwise be called as a method.
+        rule = vars(cls).get("approval")
+        if inspect.isfunction(rule) and len(inspect.signature(rule).parameters) == 1:
+            cls.approval = staticmethod(rule)
+
     @abstractmethod
     def get_definition(self) -> dict[str, Any]:
         """Return `{"type": "function", "function": {"name", "description", "parameters"}}`."""
@@ -83,7 +103,12 @@ class Tool(ABC):
     def approval_for(self, args: dict[str, Any]) -> Approval:
         if self.approval is None:
             return "user" if self.effect == "external" else "none"
-        return self.approval(args) if callable(self.approval) else self.approval
+        level = self.approval(args) if callable(self.approval) else self.approval
+        # A mistake, such as a rule that forgets to return, must not open the gate.
+        return level if level in APPROVALS else "staff"
+
+    def check_arguments(self, args: dict[str, Any]) -> None:  # noqa: B027
+        """Raise `ToolError` for arguments that fit the schema but are wrong. Runs before any approval."""
 
     def preview(self, args: dict[str, Any], context: ToolContext) -> list[Change]:
         """What the call would change, for the approval card. It only reads, and may raise `ToolError`."""

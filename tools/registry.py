@@ -1,0 +1,135 @@
+"""Which tools exist: those in code, those from sources, and what administrators decided about them."""
+
+import copy
+import inspect
+import logging
+import pkgutil
+from collections.abc import Iterable, Iterator
+from importlib import import_module
+from types import ModuleType
+from typing import Any
+
+from django.apps import apps
+from django.core.exceptions import ImproperlyConfigured
+from django.utils.module_loading import module_has_submodule
+
+from tools.contract import Approval, Tool, require_effect, strictest
+
+logger = logging.getLogger("steward.tools")
+
+_tools: dict[str, Tool] = {}
+
+
+def discover() -> None:
+    """Register the tools that are defined or imported in any installed app's `ai_tools`."""
+    found = [
+        value
+        for app in apps.get_app_configs()
+        if module_has_submodule(app.module, "ai_tools")
+        for module in _with_submodules(import_module(f"{app.name}.ai_tools"))
+        for value in vars(module).values()
+    ]
+    # By type(), because isinstance() would evaluate every lazy object in the module.
+    instances = [value for value in found if issubclass(type(value), Tool)]
+    for instance in instances:
+        register(instance)
+    for value in found:
+        if _is_ready_made(value) and not any(type(tool) is value for tool in [*instances, *_tools.values()]):
+            register(value)
+
+
+def register(tool: Tool | type[Tool]) -> Tool:
+    """Add a tool that is defined outside `ai_tools`."""
+    instance = tool() if isinstance(tool, type) else tool
+    require_effect(getattr(instance, "effect", None), origin(instance))
+    try:
+        name = instance.name
+    except (KeyError, TypeError) as error:
+        raise ImproperlyConfigured(
+            f"{origin(instance)}.get_definition() must return "
+            '{"type": "function", "function": {"name": ..., "description": ..., "parameters": ...}}.'
+        ) from error
+    if _tools.setdefault(name, instance) is not instance:
+        raise ImproperlyConfigured(
+            f"Two tools are named {name!r}: {origin(_tools[name])} and {origin(instance)}. Rename one."
+        )
+    return instance
+
+
+def unregister(name: str) -> None:
+    _tools.pop(name, None)
+
+
+def origin(tool: Tool) -> str:
+    """The dotted path of the function or class that defines a tool."""
+    defined = getattr(tool, "__wrapped__", type(tool))
+    return f"{defined.__module__}.{defined.__qualname__}"
+
+
+def code_tools() -> dict[str, Tool]:
+    """The tools in code, by name, as they were written: no policies and no queries."""
+    return dict(sorted(_tools.items()))
+
+
+def all_tools(include_disabled: bool = False) -> dict[str, Tool]:
+    """The tools in code and from every source, by name, with policies applied."""
+    tools = _source_tools() | _tools
+    return with_policies((tools[name] for name in sorted(tools)), include_disabled=include_disabled)
+
+
+def find(names: Iterable[str]) -> dict[str, Tool]:
+    """Those of the named tools that exist and are enabled, in the order given."""
+    names = list(names)
+    tools = _tools if all(name in _tools for name in names) else _source_tools() | _tools
+    return with_policies(tools[name] for name in names if name in tools)
+
+
+def with_policies(tools: Iterable[Tool], *, include_disabled: bool = False) -> dict[str, Tool]:
+    """Drop the tools that are switched off, and tighten the approval of the rest. One query."""
+    result = {tool.name: tool for tool in tools}
+    policies = apps.get_model("steward_tools", "ToolPolicy").objects.filter(tool__in=list(result))
+    for name, enabled, floor in policies.order_by().values_list("tool", "enabled", "approval"):
+        if not enabled and not include_disabled:
+            del result[name]
+        elif floor != "none":
+            result[name] = _tightened(result[name], floor)
+    return result
+
+
+def _tightened(tool: Tool, floor: Approval) -> Tool:
+    tightened = copy.copy(tool)
+    tightened.approval_for = lambda args: strictest(floor, tool.approval_for(args))  # type: ignore[method-assign]
+    return tightened
+
+
+def _source_tools() -> dict[str, Tool]:
+    # Models cannot be imported until the apps are loaded, and this module is imported before that.
+    from tools.models.source import ToolSource
+
+    tools: dict[str, Tool] = {}
+    for model in apps.get_models():
+        if issubclass(model, ToolSource) and not model._meta.proxy:
+            try:
+                for tool in model.load_tools():
+                    if tool.name in _tools or tools.setdefault(tool.name, tool) is not tool:
+                        logger.warning("%s's tool %s is hidden by another.", model._meta.label, tool.name)
+            except Exception:
+                logger.exception("The tools of %s could not be loaded.", model._meta.label)
+    return tools
+
+
+def _with_submodules(module: ModuleType) -> Iterator[ModuleType]:
+    yield module
+    for child in pkgutil.iter_modules(getattr(module, "__path__", [])):
+        yield from _with_submodules(import_module(f"{module.__name__}.{child.name}"))
+
+
+def _is_ready_made(value: Any) -> bool:
+    """Whether this is a complete tool class that takes no arguments. Any other is a base to build on."""
+    if not (issubclass(type(value), type) and issubclass(value, Tool)) or inspect.isabstract(value):
+        return False
+    try:
+        inspect.signature(value).bind()
+    except TypeError:
+        return False
+    return True

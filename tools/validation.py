@@ -1,0 +1,185 @@
+"""Check what a model wrote against a tool's schema, with errors that let it correct itself."""
+
+import logging
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from datetime import datetime, time
+from decimal import Decimal
+from fractions import Fraction
+from functools import lru_cache
+from itertools import islice
+from typing import Any
+
+import simplejson
+from jsonschema import Draft202012Validator, FormatChecker, ValidationError, validators
+from jsonschema.protocols import Validator
+from referencing import Registry
+
+from tools import jsontext
+from tools.contract import Tool, ToolError
+from tools.schema import Schema, parameters_of
+
+logger = logging.getLogger("steward.tools")
+
+MAX_PROBLEMS = 10
+MAX_EXPONENT = 4000  # 1e999999999 is short to write and takes minutes to turn into an integer
+
+Path = Sequence[str | int]
+
+_formats = FormatChecker(["date", "email", "ipv4", "ipv6", "uuid"])
+_formats.checks("date-time", ValueError)(lambda v: not isinstance(v, str) or bool(datetime.fromisoformat(v)))
+_formats.checks("time", ValueError)(lambda v: not isinstance(v, str) or bool(time.fromisoformat(v)))
+
+
+def validate_arguments(tool: Tool, raw: str | dict[str, Any] | None) -> dict[str, Any]:
+    """Return the arguments as plain JSON values, or raise a `ToolError` that names each wrong field."""
+    args = _read(raw)
+    try:
+        schema = parameters_of(tool)
+        validator = validator_for(schema)
+        args = _decode(args, [schema], schema, ())
+        _check_depth(args)
+        if errors := list(islice(validator.iter_errors(args), MAX_PROBLEMS)):
+            raise invalid_arguments(problem for error in errors for problem in _explain(error))
+        tool.check_arguments(args)
+    except ToolError:
+        raise
+    except Exception as error:
+        logger.exception("The arguments of the tool %s could not be checked.", tool.name)
+        raise ToolError("The tool was not run, because it failed while checking its arguments.") from error
+    return args
+
+
+def invalid_arguments(problems: Iterable[tuple[Path, str]]) -> ToolError:
+    lines = dict.fromkeys(f"{_field(path)}: {text[:500].rstrip('.')}" for path, text in problems)
+    return ToolError(f"Invalid arguments. {'; '.join(islice(lines, MAX_PROBLEMS))}.")
+
+
+def validator_for(schema: Schema) -> Validator:
+    """Raises `jsonschema.SchemaError`. Cached by content, since a source builds its tools anew each time."""
+    return _compile(simplejson.dumps(schema, default=jsontext.plain))
+
+
+@lru_cache(maxsize=1024)
+def _compile(text: str) -> Validator:
+    schema = jsontext.loads(text)
+    dialect = validators.validator_for(schema, default=Draft202012Validator)
+    dialect.check_schema(schema)
+    exact = validators.extend(dialect, {"multipleOf": _multiple_of})
+    # With a registry of its own, jsonschema does not download what a `$ref` points to.
+    return exact(schema, format_checker=_formats, registry=Registry())
+
+
+def _multiple_of(validator: Validator, step: Any, value: Any, _: Schema) -> Iterator[ValidationError]:
+    """In binary floats, 0.07 is no multiple of 0.01."""
+    if validator.is_type(value, "number") and Fraction(str(value)) % Fraction(str(step)):
+        yield ValidationError(f"must be a multiple of {step}")
+
+
+def _read(raw: Any) -> dict[str, Any]:
+    try:
+        if not isinstance(raw, str):
+            jsontext.check_depth(raw)
+            raw = jsontext.plain(raw)
+        for _ in range(2):  # Some servers encode the JSON twice.
+            if isinstance(raw, str):
+                raw = jsontext.parse(raw) if raw.strip() else None
+    except (TypeError, ValueError) as error:
+        raise ToolError(f"The arguments are not valid JSON: {error}") from None
+    if raw is not None and not isinstance(raw, dict):
+        raise ToolError("The arguments must be a JSON object with one key for each parameter.")
+    return raw or {}
+
+
+def _check_depth(args: dict[str, Any]) -> None:
+    try:
+        jsontext.check_depth(args)
+    except ValueError as error:
+        raise ToolError(str(error)) from None
+
+
+def _decode(value: Any, schemas: list[Any], root: Schema, path: Path) -> Any:
+    """Undo harmless slips where the schema leaves no doubt: a list or object as a string, 3.0 for 3."""
+    options = [option for schema in schemas for option in _options(schema, root)]
+    types = {name for option in options for name in _types(option)}
+    if isinstance(value, str) and types & {"array", "object"} and not types & {"string", "any"}:
+        with suppress(ValueError):
+            if isinstance(parsed := jsontext.parse(value), dict | list):
+                value = parsed
+    if isinstance(value, dict):
+        return {
+            key: _decode(item, [_property(option, key) for option in options], root, (*path, key))
+            for key, item in value.items()
+        }
+    if isinstance(value, list):
+        items = [option.get("items") for option in options]
+        return [_decode(item, items, root, (*path, index)) for index, item in enumerate(value)]
+    if isinstance(value, float | Decimal):
+        exact = Decimal(str(value))
+        if abs(exact.adjusted()) > MAX_EXPONENT:
+            raise invalid_arguments([(path, "the number has too many digits")])
+        if "integer" in types and "number" not in types and exact == exact.to_integral_value():
+            return int(exact)
+    return value
+
+
+def _options(schema: Any, root: Schema, seen: tuple[str, ...] = ()) -> Iterator[Schema]:
+    """The schemas that a value might have to fit, with local references and unions opened."""
+    if not isinstance(schema, dict):
+        return
+    branches = [branch for key in ("anyOf", "oneOf", "allOf") for branch in schema.get(key, ())]
+    reference = schema.get("$ref", "")
+    if reference.startswith("#") and reference not in seen:
+        target: Any = root
+        for key in reference.split("/")[1:]:
+            target = target.get(key) if isinstance(target, dict) else None
+        branches.append(target)
+    if "type" in schema or not branches:
+        yield schema
+    for branch in branches:
+        yield from _options(branch, root, (*seen, reference))
+
+
+def _types(schema: Schema) -> list[str]:
+    names = schema.get("type", "any")
+    return [names] if isinstance(names, str) else names
+
+
+def _property(schema: Schema, key: str) -> Any:
+    return schema.get("properties", {}).get(key, schema.get("additionalProperties"))
+
+
+def _explain(error: Any) -> Iterator[tuple[Path, str]]:
+    """Never quotes a value: it may be huge, or one that the log must mask."""
+    path = tuple(error.absolute_path)
+    if error.validator == "required":
+        yield from (
+            ((*path, key), "is required") for key in error.validator_value if key not in error.instance
+        )
+    elif error.validator == "additionalProperties" and "patternProperties" not in error.schema:
+        known = error.schema.get("properties", {})
+        hint = f"is not a known field (known: {', '.join(known) or 'none'})"
+        yield from (((*path, key), hint) for key in error.instance if key not in known)
+    elif error.context:
+        # Of a union's branches, those of the value's own type say the most.
+        wrong_type = [item for item in error.context if item.validator == "type" and not item.relative_path]
+        ruled_out = {item.relative_schema_path[0] for item in wrong_type}
+        closer = [item for item in error.context if item.relative_schema_path[0] not in ruled_out]
+        for item in closer:
+            yield from _explain(item)
+        if not closer:
+            yield (
+                path,
+                f"must be of type {' or '.join(name for e in wrong_type for name in _types(e.schema))}",
+            )
+    elif error.validator == "type":
+        yield path, f"must be of type {' or '.join(_types(error.schema))}"
+    elif error.validator == "format":
+        yield path, f"must be a valid {error.validator_value} in its standard form"
+    else:
+        yield path, error.message.removeprefix(f"{error.instance!r} ")
+
+
+def _field(path: Path) -> str:
+    parts = (f"[{part}]" if isinstance(part, int) else f".{part[:100]}" for part in path)
+    return "".join(parts).removeprefix(".") or "arguments"
