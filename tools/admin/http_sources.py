@@ -1,5 +1,6 @@
 from django import forms
 from django.contrib import admin
+from django.contrib.admin.widgets import AdminTextareaWidget
 from django.utils.translation import gettext_lazy as _
 
 from tools.admin.remote_sources import CREDENTIALS, RemoteSourceAdmin, SourceInline
@@ -22,7 +23,7 @@ class ParameterInline(SourceInline):
 
 
 class BodyField(forms.JSONField):
-    def prepare_value(self, value: object) -> object:
+    def prepare_value(self, value: object) -> str:
         return "" if value is None else super().prepare_value(value)  # rather than the word "null"
 
 
@@ -40,7 +41,7 @@ class HttpSourceAdmin(RemoteSourceAdmin):
     ]
     formfield_overrides = {
         **RemoteSourceAdmin.formfield_overrides,
-        JSONTextField: {"form_class": BodyField, "widget": admin.widgets.AdminTextareaWidget({"rows": 4})},
+        JSONTextField: {"form_class": BodyField, "widget": AdminTextareaWidget({"rows": 4})},
     }
     inlines = [ParameterInline]
     list_display = ["name", "method", "url", "audience", "stored_secrets", "active"]

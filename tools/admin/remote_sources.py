@@ -4,6 +4,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin, messages
+from django.contrib.admin.widgets import AdminTextareaWidget
 from django.contrib.auth.models import Permission
 from django.db import models
 from django.http import HttpRequest, HttpResponse
@@ -15,7 +16,7 @@ from tools import secrets
 from tools.models.remote_sources import SECRET_FIELDS, RemoteSource
 
 SECRET_INPUTS = ("new_secret", "new_second_secret", "remove_secrets")
-CREDENTIALS = (_("Headers and secrets"), {"fields": ["headers", "stored_secrets", *SECRET_INPUTS]})
+CREDENTIALS: Any = (_("Headers and secrets"), {"fields": ["headers", "stored_secrets", *SECRET_INPUTS]})
 
 
 def _permission_choices() -> list[tuple[str, str]]:
@@ -74,7 +75,7 @@ class SourceInline(SuperuserWrites, admin.TabularInline):
 
 class RemoteSourceAdmin(SuperuserWrites, admin.ModelAdmin):
     form = RemoteSourceForm
-    formfield_overrides = {models.TextField: {"widget": admin.widgets.AdminTextareaWidget({"rows": 3})}}
+    formfield_overrides = {models.TextField: {"widget": AdminTextareaWidget({"rows": 3})}}
     list_filter = ["active", "audience"]
     readonly_fields = ["stored_secrets"]
     search_fields = ["name", "url"]
@@ -92,9 +93,7 @@ class RemoteSourceAdmin(SuperuserWrites, admin.ModelAdmin):
         return super().formfield_for_dbfield(db_field, request, **kwargs)
 
     def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
-        hidden: tuple[str, ...] = ()
-        if not self.has_change_permission(request, obj):
-            hidden = SECRET_INPUTS
+        hidden = () if self.has_change_permission(request, obj) else SECRET_INPUTS
         return [
             (title, {**options, "fields": [name for name in options["fields"] if name not in hidden]})
             for title, options in super().get_fieldsets(request, obj)

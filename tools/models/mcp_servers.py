@@ -93,7 +93,7 @@ class McpTool(models.Model):
     def __str__(self) -> str:
         return self.name
 
-    def save(self, **options: Any) -> None:  # type: ignore[override]
+    def save(self, **options: Any) -> None:
         if self.enabled:
             self.reviewed_definition = None
         super().save(**options)

@@ -43,7 +43,7 @@ def validate_address(url: str) -> None:
 
 
 def validate_headers(text: str) -> None:
-    seen = set()
+    seen: set[str] = set()
     for name, value in _header_lines(text):
         if not (re.fullmatch(HEADER_NAME, name) and value and value.isascii() and value.isprintable()):
             raise ValidationError(_("Write each header on its own line as Name: value, in plain ASCII."))
@@ -119,12 +119,13 @@ class RemoteSource(ToolSource):
     def __str__(self) -> str:
         return str(self.name)
 
-    def save(self, **options: Any) -> None:  # type: ignore[override]
+    def save(self, **options: Any) -> None:
         """A secret belongs to the address it was entered for; one entered with the new address stays."""
         fields = options.get("update_fields")
         if self.pk and (fields is None or "url" in fields):
             database = options.get("using") or router.db_for_write(type(self), instance=self)
-            moved = type(self)._base_manager.using(database).filter(pk=self.pk).exclude(url=self.url)
+            rows: models.QuerySet[Any] = type(self)._base_manager.using(database)
+            moved = rows.filter(pk=self.pk).exclude(url=self.url)
             for stored in moved.values(*SECRET_FIELDS):
                 for name, token in stored.items():
                     if getattr(self, name) == token:
