@@ -1,0 +1,29 @@
+"""Model servers behind one neutral form. `complete` makes one attempt; retrying is the engine's job."""
+
+from agents.providers.abort import Abort, Aborted
+from agents.providers.bodies import build_body
+from agents.providers.completion import complete
+from agents.providers.diagnosis import Finding, check_connection, list_models
+from agents.providers.errors import ProviderError
+from agents.providers.kinds import KINDS, Kind
+from agents.providers.messages import Endpoint, Image, Message, Reply, Request, ToolCall, Usage
+
+__all__ = [
+    "KINDS",
+    "Abort",
+    "Aborted",
+    "Endpoint",
+    "Finding",
+    "Image",
+    "Kind",
+    "Message",
+    "ProviderError",
+    "Reply",
+    "Request",
+    "ToolCall",
+    "Usage",
+    "build_body",
+    "check_connection",
+    "complete",
+    "list_models",
+]

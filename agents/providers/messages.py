@@ -4,6 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NotRequired, TypedDict
 
+Channel = Literal["text", "reasoning"]
+Delta = tuple[Channel, str]
+
 
 class ToolCall(TypedDict):
     id: str
@@ -41,6 +44,7 @@ class Endpoint:
     max_output_tokens: int | None = None
     stream: bool = True
     timeout: float = 300  # for the whole reply
+    read_timeout: float = 300  # for a silence within a streamed reply
 
     @property
     def origin(self) -> str:

@@ -1,0 +1,122 @@
+"""The body of a request, in either wire format. It holds nothing that was not asked for."""
+
+import re
+from typing import Any
+
+from agents.providers import history
+from agents.providers.errors import ProviderError
+from agents.providers.kinds import Kind, get_kind
+from agents.providers.messages import Endpoint, Message, Request
+from agents.providers.rendering import chat_message, response_items
+from agents.providers.schemas import allows_strict, portable
+from agents.providers.shapes import as_dict
+from tools import jsontext
+
+ANSWER_NOW = "No more tools can be called. Answer now, from the results that you already have."
+
+CAP_FIELDS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
+_RESERVED = ("model", "messages", "input", "tools", "stream", "n")  # a preset's parameters cannot set these
+
+
+def build_body(endpoint: Endpoint, request: Request) -> dict[str, Any]:
+    """Exactly what `complete` sends. The same arguments always give the same body."""
+    kind = get_kind(endpoint.kind)
+    functions, note = _functions(request, kind), ""
+    if request.must_answer and functions and not kind.obeys_tool_choice:
+        functions, note = [], ANSWER_NOW
+    messages = history.mend(request.messages, kind, endpoint.origin, note)
+    output = _output_format(request, kind, messages) if kind.structured_with_tools or not functions else None
+    parameters = {key: value for key, value in endpoint.parameters.items() if key not in _RESERVED}
+
+    body: dict[str, Any] = {"model": endpoint.model}
+    if endpoint.stream:
+        body["stream"] = True
+        if kind.usage_option:
+            body["stream_options"] = {"include_usage": True}
+    if endpoint.max_output_tokens and not any(parameters.get(field) for field in CAP_FIELDS):
+        body[kind.cap_field] = endpoint.max_output_tokens
+    body |= (_responses if kind.wire == "responses" else _chat)(kind, messages, functions, output, parameters)
+
+    if not endpoint.stream:
+        body["stream_options"] = None
+    if not functions:
+        body["tool_choice"] = body["parallel_tool_calls"] = None
+    elif request.must_answer:
+        body["tool_choice"] = "none"
+    # A parameter set to null thus removes a field that a server does not take.
+    return {key: value for key, value in jsontext.plain(body).items() if value is not None and value != []}
+
+
+def _chat(
+    kind: Kind,
+    messages: list[Message],
+    functions: list[dict[str, Any]],
+    output: dict[str, Any] | None,
+    parameters: dict[str, Any],
+) -> dict[str, Any]:
+    if output and "schema" in output:
+        output = {"type": output.pop("type"), "json_schema": output}
+    return {
+        "messages": [chat_message(message, kind) for message in messages],
+        "tools": [{"type": "function", "function": function} for function in functions],
+        "response_format": output,
+        **parameters,
+    }
+
+
+def _responses(
+    kind: Kind,
+    messages: list[Message],
+    functions: list[dict[str, Any]],
+    output: dict[str, Any] | None,
+    parameters: dict[str, Any],
+) -> dict[str, Any]:
+    # People know these parameters by their Chat Completions names, which Responses refuses.
+    for field in CAP_FIELDS:
+        if cap := parameters.pop(field, None):
+            parameters[kind.cap_field] = cap
+    if effort := parameters.pop("reasoning_effort", None):
+        parameters["reasoning"] = {"effort": effort, **as_dict(parameters.get("reasoning"))}
+    if output:
+        output = {"strict": False, **output} if "schema" in output else output
+        parameters["text"] = {**as_dict(parameters.get("text")), "format": output}
+    return {
+        "input": [item for message in messages for item in response_items(message)],
+        # Here a function is strict unless it says otherwise.
+        "tools": [{"type": "function", "strict": False, **function} for function in functions],
+        "store": False,
+        "include": ["reasoning.encrypted_content"],
+        **parameters,
+    }
+
+
+def _functions(request: Request, kind: Kind) -> list[dict[str, Any]]:
+    if len(request.tools) > kind.max_tools:
+        raise ProviderError(
+            "bad_tools", f"{len(request.tools)} tools are offered; the limit is {kind.max_tools}."
+        )
+    functions = []
+    for tool in request.tools:
+        given = tool["function"]
+        if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", given["name"]):
+            raise ProviderError("bad_tools", f"{given['name']!r} is not 1 to 64 letters, digits, _ or -.")
+        schema = {"type": "object", "properties": {}, **portable(given.get("parameters") or {})}
+        function = {"name": given["name"], "description": given.get("description"), "parameters": schema}
+        function["strict"] = bool(kind.strict and given.get("strict") and allows_strict(schema))
+        functions.append({key: value for key, value in function.items() if value})
+    return functions
+
+
+def _output_format(request: Request, kind: Kind, messages: list[Message]) -> dict[str, Any] | None:
+    if request.output_schema is None or not kind.structured:
+        return None
+    schema = portable(request.output_schema)
+    if schema and schema.get("type", "object" if "properties" in schema else "") != "object":
+        return None  # servers can enforce only an object
+    if kind.structured == "schema" and schema.get("properties"):
+        strict = {"strict": True} if kind.strict and allows_strict(schema) else {}
+        return {"type": "json_schema", "name": "answer", "schema": {"type": "object", **schema}, **strict}
+    # Servers refuse JSON mode for a prompt that never mentions JSON.
+    return (
+        {"type": "json_object"} if any("json" in message["content"].lower() for message in messages) else None
+    )

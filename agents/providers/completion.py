@@ -1,0 +1,125 @@
+"""One attempt at one reply."""
+
+import contextlib
+import re
+from collections.abc import Callable, Generator, Iterator
+from typing import TYPE_CHECKING, Any
+from urllib.parse import quote
+
+import simplejson
+
+from agents.providers import demo
+from agents.providers.abort import Abort, Aborted
+from agents.providers.bodies import CAP_FIELDS, build_body
+from agents.providers.chat_reply import ChatDraft
+from agents.providers.classify import classify
+from agents.providers.draft import Draft
+from agents.providers.errors import ProviderError
+from agents.providers.events import DONE, read_events
+from agents.providers.kinds import get_kind
+from agents.providers.messages import Channel, Delta, Endpoint, Reply, Request, Usage
+from agents.providers.responses_reply import ResponsesDraft
+from tools.jsontext import clean_text
+
+if TYPE_CHECKING:
+    from agents.providers.transport import Exchange
+
+
+def complete(
+    endpoint: Endpoint,
+    request: Request,
+    *,
+    on_delta: Callable[[Channel, str], None] | None = None,
+    abort: Abort | None = None,
+) -> Reply:
+    """Ask once. Raises `ProviderError`, `Aborted`, or whatever `on_delta` raises."""
+    abort = abort or Abort()
+    abort.check()
+    # `on_delta` is called out here, where its exceptions cannot be taken for the server's faults.
+    is_demo = get_kind(endpoint.kind).wire == "demo"
+    attempt = demo.answer(endpoint, request) if is_demo else _attempt(endpoint, request, abort)
+    with contextlib.closing(attempt):
+        while True:
+            try:
+                delta = next(attempt)
+            except StopIteration as end:
+                return end.value
+            abort.check()
+            if on_delta:
+                on_delta(*delta)
+
+
+@contextlib.contextmanager
+def exchange(endpoint: Endpoint, path: str, content: bytes | None, abort: Abort) -> Iterator["Exchange"]:
+    """An exchange in which any failure becomes a `ProviderError` that names the address and never the key."""
+    from agents.providers.transport import Exchange  # the SDK takes half a second to import
+
+    address = ""
+    try:
+        with Exchange(endpoint, path, content, abort) as opened:
+            address = f" ({opened.address})"
+            yield opened
+    except Exception as cause:
+        if abort.is_set():
+            raise Aborted from None
+        error = cause if isinstance(cause, ProviderError) else ProviderError("bad_reply", repr(cause))
+        error.detail = _scrub(clean_text(error.detail), endpoint)[:1500] + _scrub(address, endpoint)
+        error.args = (error.code, error.detail)
+        raise error from None
+
+
+def _scrub(text: str, endpoint: Endpoint) -> str:
+    key = endpoint.api_key.strip()
+    if not key:
+        return text
+    # Local servers get placeholder keys such as "x", which must not be struck out of every word.
+    pattern = "|".join(re.escape(form) for form in (key, quote(key, safe="", errors="replace")))
+    return re.sub(pattern if len(key) >= 8 else rf"(?<!\w)(?:{pattern})(?!\w)", "[key]", text)
+
+
+def _attempt(endpoint: Endpoint, request: Request, abort: Abort) -> Generator[Delta, None, Reply]:
+    try:
+        body = build_body(endpoint, request)
+        content = simplejson.dumps(body, ensure_ascii=False, separators=(",", ":")).encode()
+    except (TypeError, ValueError, LookupError, AttributeError, RecursionError) as error:
+        raise ProviderError("bad_request", f"The request could not be built: {error!r}") from error
+    cap = next((body[field] for field in CAP_FIELDS if field in body), None)
+    responses = get_kind(endpoint.kind).wire == "responses"
+    draft = (ResponsesDraft if responses else ChatDraft)(endpoint, request, cap)
+    try:
+        with exchange(endpoint, "responses" if responses else "chat/completions", content, abort) as opened:
+            yield from _read(read_events(opened.chunks), draft)
+            opened.drain()
+            abort.check()
+            reply = draft.reply()
+    except ProviderError as error:
+        error.usage = draft.counts.usage
+        worked = draft.calls or draft.text["text"] or draft.text["reasoning"] or error.usage != Usage()
+        error.billable = error.billable or bool(worked)
+        raise
+    yield from draft.text.deltas
+    return reply
+
+
+def _read(events: Iterator[dict[str, Any]], draft: Draft) -> Iterator[Delta]:
+    stray = None
+    try:
+        for event in events:
+            if event is DONE:
+                draft.end()
+            else:
+                draft.read(event)
+                stray = stray or event
+            yield from draft.text.deltas
+            draft.text.deltas.clear()
+            if draft.over:
+                break
+    except ProviderError as error:
+        # Once the finish reason is in, a broken connection costs at most the usage.
+        if not (draft.reason and error.code in ("stream_cut", "provider_timeout")):
+            raise
+    if stray and not draft.recognised and not draft.counts and stray.get("type") != "ping":
+        # Some gateways report a failure with status 200, in a form of their own.
+        if (failure := classify(stray)).code != "provider_unavailable":
+            raise failure
+        raise ProviderError("bad_base_url", f"The reply is not a completion: {str(stray)[:300]}")

@@ -1,0 +1,131 @@
+"""The kinds of provider and their habits. All that differs between vendors' requests is data here."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from agents.providers.errors import ProviderError
+
+
+@dataclass(frozen=True)
+class Kind:
+    label: str
+    base_url: str = ""
+    price_id: str = ""  # the provider's id in genai-prices
+    needs_key: bool = True
+    wire: Literal["chat", "responses", "demo"] = "chat"
+    base_path: str = ""  # added to an address that names only a host
+    key_headers: tuple[str, ...] = ("Authorization",)
+    headers: Mapping[str, str] = field(default_factory=dict)
+    cap_field: str = "max_tokens"
+    usage_option: bool = True  # a stream reports usage only if `stream_options` asks for it
+    strict: bool = False
+    structured: Literal["schema", "object", ""] = "schema"  # what `response_format` can enforce
+    structured_with_tools: bool = False  # elsewhere it is refused, or keeps the model from calling tools
+    obeys_tool_choice: bool = True  # otherwise a model must lose its tools to answer
+    replays: tuple[str, ...] = ()  # the fields in which it takes its own reasoning back
+    # What a foreign message with calls, or its first call, carries in place of reasoning that is demanded.
+    unsigned_message: Mapping[str, Any] = field(default_factory=dict)
+    unsigned_call: Mapping[str, Any] = field(default_factory=dict)
+    id_pattern: str = r".+"  # of a call id that it takes back
+    alternates: bool = False  # a user message may follow only an assistant's
+    max_tools: int = 128
+
+
+_RESPONSES: dict[str, Any] = {
+    "wire": "responses",
+    "cap_field": "max_output_tokens",
+    "usage_option": False,
+    "strict": True,
+    "structured_with_tools": True,
+    "id_pattern": r".{1,64}",
+}
+
+KINDS: dict[str, Kind] = {
+    "openai": Kind("OpenAI", "https://api.openai.com/v1", "openai", **_RESPONSES),
+    "azure": Kind(
+        "Azure OpenAI", "", "azure", base_path="/openai/v1", key_headers=("api-key",), **_RESPONSES
+    ),
+    "anthropic": Kind(
+        "Anthropic",
+        "https://api.anthropic.com/v1",
+        "anthropic",
+        base_path="/v1",
+        # The list of models is not part of its compatible layer, and wants the native headers.
+        key_headers=("Authorization", "x-api-key"),
+        headers={"anthropic-version": "2023-06-01"},
+        structured="",
+        id_pattern=r"[A-Za-z0-9_-]+",
+    ),
+    "gemini": Kind(
+        "Google Gemini",
+        "https://generativelanguage.googleapis.com/v1beta/openai",
+        "google",
+        base_path="/v1beta/openai",
+        replays=("extra_content",),
+        unsigned_call={
+            "extra_content": {"google": {"thought_signature": "skip_thought_signature_validator"}}
+        },
+    ),
+    "mistral": Kind(
+        "Mistral",
+        "https://api.mistral.ai/v1",
+        "mistral",
+        base_path="/v1",
+        usage_option=False,
+        strict=True,
+        replays=("content",),
+        id_pattern=r"[A-Za-z0-9]{9}",
+        alternates=True,
+    ),
+    "deepseek": Kind(
+        "DeepSeek",
+        "https://api.deepseek.com/v1",
+        "deepseek",
+        structured="object",
+        replays=("reasoning_content",),
+        unsigned_message={"reasoning_content": ""},
+    ),
+    "groq": Kind(
+        "Groq",
+        "https://api.groq.com/openai/v1",
+        "groq",
+        base_path="/openai/v1",
+        cap_field="max_completion_tokens",
+        usage_option=False,
+        structured="object",
+        obeys_tool_choice=False,
+    ),
+    "openrouter": Kind(
+        "OpenRouter",
+        "https://openrouter.ai/api/v1",
+        "openrouter",
+        base_path="/api/v1",
+        usage_option=False,
+        replays=("reasoning_details", "extra_content"),
+    ),
+    "ollama": Kind(
+        "Ollama",
+        "http://localhost:11434/v1",
+        needs_key=False,
+        base_path="/v1",
+        obeys_tool_choice=False,
+        replays=("reasoning",),
+    ),
+    "compatible": Kind(
+        "OpenAI-compatible (vLLM, llama.cpp, ...)",
+        needs_key=False,
+        strict=True,
+        obeys_tool_choice=False,
+        # Servers that send these fields take them back; some that send `reasoning` refuse it.
+        replays=("reasoning_content", "reasoning_details", "extra_content"),
+        alternates=True,  # as the chat templates of many open models demand
+    ),
+    "demo": Kind("Demo (not an AI model)", needs_key=False, wire="demo", structured=""),
+}
+
+
+def get_kind(name: str) -> Kind:
+    if name not in KINDS:
+        raise ProviderError("bad_request", f"There is no kind of provider called {name!r}.")
+    return KINDS[name]
