@@ -76,7 +76,6 @@ class SourceInline(SuperuserWrites, admin.TabularInline):
 class RemoteSourceAdmin(SuperuserWrites, admin.ModelAdmin):
     form = RemoteSourceForm
     formfield_overrides = {models.TextField: {"widget": AdminTextareaWidget({"rows": 3})}}
-    list_filter = ["active", "audience"]
     readonly_fields = ["stored_secrets"]
     search_fields = ["name", "url"]
 

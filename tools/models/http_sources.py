@@ -9,6 +9,7 @@ from django.core.validators import RegexValidator
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
+from tools import registry
 from tools.contract import Approval, Tool
 from tools.fields import JSONTextField
 from tools.models.remote_sources import (
@@ -90,6 +91,8 @@ class HttpSource(RemoteSource):
 
     def clean(self) -> None:
         super().clean()
+        if self.name in registry.code_tools():
+            raise ValidationError({"name": _("A tool in the site's code already has this name.")})
         url = self.url_parts()
         if {"{", "}"} & set(url.netloc + url.query + PLACEHOLDER.sub("", url.path)):
             message = _("A {name} can stand only in the path. Query parameters are added by themselves.")

@@ -16,6 +16,7 @@ from tools.contract import Tool, ToolError
 from tools.fields import JSONTextField
 from tools.models.remote_sources import APPROVAL_CHOICES, RemoteSource, validate_address, validate_name
 from tools.sources import mcp
+from tools.validation import validator_for
 
 MAX_NAME = 64  # what model providers accept
 
@@ -105,8 +106,8 @@ class McpTool(models.Model):
             return
         schema = self.definition["inputSchema"]
         try:
-            jsonschema.Draft202012Validator.check_schema(schema)
-        except jsonschema.SchemaError:
+            validator_for(schema)
+        except (jsonschema.SchemaError, TypeError, AttributeError):  # the last two: a malformed $schema
             raise ValidationError(_("This tool cannot be enabled: its schema is not valid.")) from None
         if schema.get("type") != "object" or _refers_outside(schema):
             raise ValidationError(
@@ -139,5 +140,5 @@ class McpTool(models.Model):
 
 
 def _refers_outside(schema: Any) -> bool:
-    """A validator would fetch such a reference, past the guarded client."""
+    """Such a reference is never fetched, so the arguments could not be checked."""
     return bool(re.search(r'"\$(ref|dynamicRef)": "(?!#)', jsontext.dumps(schema)))

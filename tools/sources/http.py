@@ -84,8 +84,6 @@ class HttpTool(RemoteTool):
         values: dict[str, dict[str, Any]] = {"path": {}, "query": {}, "body": {}}
         for parameter in self.parameters:
             value = args.get(parameter.name) if parameter.filled_by == "model" else _bound(parameter, user)
-            if parameter.type == "integer" and isinstance(value, float):
-                value = int(value)  # JSON Schema takes 7.0 for an integer; an address does not
             if value is not None:
                 values[parameter.place][parameter.name] = value
 

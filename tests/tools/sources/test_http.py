@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from tools import secrets
 from tools.contract import OutcomeUnknown, ToolContext, ToolError
 from tools.models.http_sources import HttpParameter, HttpSource
+from tools.testing import call_tool
 
 pytestmark = pytest.mark.usefixtures("db", "allow_loopback")
 
@@ -51,7 +52,9 @@ def test_get_reads_and_fills_in_path_and_query(make, web_server):
         {"name": "full", "type": "boolean"},
         {"name": "note", "required": False},
     )
-    assert call(tool, number=7.0, tag=["a b", "c"], full=True, v="3") == {"ok": True}
+    args = {"number": 7.0, "tag": ["a b", "c"], "full": True}
+    assert call_tool("api", {**args, "v": "3"})["status"] == "error"
+    assert call_tool("api", args) == {"status": "success", "result": {"ok": True}}
     assert web_server.received[0].target == "/parcels/7?v=2&tag=a%20b&tag=c&full=true"
     assert "Idempotency-Key" not in web_server.received[0].headers
     assert (tool.effect, tool.approval_for({}), tool.untrusted) == ("read", "none", True)
@@ -204,6 +207,7 @@ def test_a_placeholder_without_a_parameter_stops_the_call(make, web_server):
     [
         ("audience", ""),
         ("name", "crm__search"),
+        ("name", "calculate"),
         ("permission", "auth.view_group"),
         ("approver_permission", "no.such"),
         ("url", "https://{host}.test/"),

@@ -11,6 +11,7 @@ from mcp.types import ToolAnnotations
 from tools import secrets
 from tools.contract import OutcomeUnknown, ToolContext, ToolError
 from tools.models.mcp_servers import McpServer, McpTool
+from tools.testing import call_tool
 
 
 def add(a: int, b: int) -> int:
@@ -60,6 +61,16 @@ def test_an_enabled_tool_is_called_with_the_sites_secret(enable, mcp_host, legac
     assert call(enable(add), a=2, b=3) == {"result": 5}
     assert mcp_host.headers["authorization"] == "Bearer hush-hush"
     assert ("mcp-session-id" in mcp_host.headers) == legacy
+
+
+def test_it_is_an_ordinary_tool(enable, owner, closed_port):
+    enable(add, effect="read")
+    args = {"a": 2, "b": 3}
+    assert call_tool("crm__add", args, user=owner) == {"status": "success", "result": {"result": 5}}
+    assert "b: is required" in call_tool("crm__add", {"a": 2}, user=owner)["message"]
+    assert "permission" in call_tool("crm__add", args, user=None)["message"]
+    McpServer.objects.update(url=f"http://127.0.0.1:{closed_port}/mcp")
+    assert "Could not connect" in call_tool("crm__add", args, user=owner)["message"]
 
 
 def test_tools_start_off_and_strict_whatever_the_server_claims(server, mcp_host, owner):
