@@ -68,7 +68,7 @@ def test_hints_and_docstring_become_a_strict_schema_without_references():
     assert properties["copies"] == {"type": "integer", "minimum": 1, "maximum": 9}
     assert properties["lines"]["items"]["properties"]["title"] == {"type": "string"}
     assert properties["lines"]["items"]["additionalProperties"] is False
-    assert "$" + "ref" not in str(function)
+    assert "$ref" not in str(function)
 
 
 def test_the_function_gets_typed_values():

@@ -7,7 +7,7 @@ import threading
 import time
 import traceback
 from collections.abc import Awaitable, Callable
-from contextlib import nullcontext
+from contextlib import ExitStack, nullcontext
 from dataclasses import replace
 from typing import Any, overload
 
@@ -80,7 +80,8 @@ class Call:
         self._name, self._effect, self._timeout, self._function = name, effect, timeout, function
         self._on_commit, self._on_done = on_commit, on_done
         # Another thread could not see the rows of a test's open transaction.
-        self._inline = any(each.in_atomic_block for each in connections.all(initialized_only=True))
+        self._open = [each.alias for each in connections.all(initialized_only=True) if each.in_atomic_block]
+        self._inline = bool(self._open)
         self._variables = contextvars.copy_context()
         self._state = threading.Condition()
         self._started: float | None = None
@@ -145,7 +146,10 @@ class Call:
             if self._effect != "external":
                 deadline = self._started + self._timeout
                 self._guard = Guard(deadline, writes=self._effect == "write", inline=self._inline)
-            outcome = self._write(self._guard) if self._guard and self._guard.writes else self._invoke()
+            with ExitStack() as savepoints:
+                for alias in self._open:  # A failed query must leave the test's transaction usable.
+                    savepoints.enter_context(transaction.atomic(using=alias))
+                outcome = self._write(self._guard) if self._guard and self._guard.writes else self._invoke()
         except Exception as error:
             outcome = self._judge(self._failure(error), error)
         except BaseException as interruption:
