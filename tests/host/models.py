@@ -1,0 +1,59 @@
+"""A host's models, with the shapes through which data could leak."""
+
+import uuid
+
+from django.conf import settings
+from django.core.exceptions import ValidationError
+from django.db import models
+
+USER = settings.AUTH_USER_MODEL
+
+
+class Topic(models.Model):
+    name = models.CharField(max_length=50)
+    margin = models.IntegerField(default=0)
+
+    def __str__(self):
+        return f"{self.name} (margin {self.margin})"
+
+
+class Account(models.Model):
+    holder = models.ForeignKey(USER, models.CASCADE, related_name="host_accounts")
+    members = models.ManyToManyField(USER, related_name="host_shared_accounts", blank=True)
+    name = models.CharField(max_length=50)
+    iban = models.CharField(max_length=34, unique=True, null=True, blank=True)
+    balance = models.DecimalField(max_digits=10, decimal_places=2, default=0)
+    api_token = models.CharField(max_length=50, blank=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["holder", "name"], name="host_account_name")]
+
+    def __str__(self):
+        return f"{self.name} ({self.iban})"
+
+
+class Entry(models.Model):
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    account = models.ForeignKey(Account, models.CASCADE)
+    payee = models.ForeignKey(Account, models.SET_NULL, null=True, blank=True, related_name="receipts")
+    topic = models.ForeignKey(Topic, models.PROTECT, null=True, blank=True)
+    title = models.CharField(max_length=50)
+    notes = models.TextField(blank=True)
+    kind = models.CharField(max_length=3, choices=[("in", "Income"), ("out", "Expense")], default="out")
+    amount = models.DecimalField(max_digits=10, decimal_places=2, default=0)
+    booked_at = models.DateTimeField(null=True, blank=True)
+    locked = models.BooleanField(default=False)
+    risk = models.IntegerField(default=0)
+
+    class Meta:
+        ordering = ["-risk"]
+        verbose_name_plural = "entries"
+
+    def __str__(self):
+        return self.title
+
+    def clean(self):
+        if self.amount > 1000 and self.risk > 5:
+            raise ValidationError({"risk": f"A risk of {self.risk} is too high."})
+        if self.title == "void" and self.amount:
+            raise ValidationError("A void entry has no amount.")
