@@ -1,0 +1,133 @@
+"""What an administrator would enter in the admin: tools without code, and the agents."""
+
+from typing import Any
+
+from agents.models import Agent
+from django.db.models import Model
+
+from tools.models.http_sources import HttpParameter, HttpSource
+from tools.models.model_sources import ModelSource
+
+SOURCES: dict[str, dict[str, Any]] = {
+    "products": {  # search_products
+        "model": "shop.Product",
+        "description": "The catalogue, with prices. For stock in a size, use check_stock.",
+        "scope": "public",
+        "operations": ["search"],
+        "readable_fields": ["name", "colour", "description", "price"],
+        "untrusted": False,  # only staff write the catalogue
+    },
+    "my_orders": {  # search_my_orders
+        "model": "shop.Order",
+        "description": "Use it to find an order's number or id.",
+        "scope": "owner",
+        "owner_path": "customer",
+        "operations": ["search"],
+        "readable_fields": ["number", "status", "placed_at", "total"],
+        "untrusted": False,
+    },
+    "ticket": {  # create_ticket
+        "model": "shop.Ticket",
+        "description": "A ticket hands a problem to the shop's staff.",
+        "scope": "owner",
+        "owner_path": "customer",
+        "operations": ["create"],
+        "writable_fields": ["subject", "message", "order"],
+        "related_rows": ["shop.Order:customer"],
+        "approval": "none",
+    },
+    "orders": {  # search_orders, aggregate_orders
+        "model": "shop.Order",
+        "description": "The orders of all customers.",
+        "scope": "admin",
+        "operations": ["search", "aggregate"],
+        "readable_fields": ["number", "status", "placed_at", "total"],
+        "untrusted": False,
+    },
+    "tickets": {  # search_tickets, update_tickets
+        "model": "shop.Ticket",
+        "description": "Problems that customers have reported.",
+        "scope": "admin",
+        "operations": ["search", "update"],
+        "readable_fields": ["subject", "message", "order__number"],
+        "writable_fields": ["resolved", "staff_notes"],
+    },
+}
+
+WHATSAPP: dict[str, Any] = {
+    "active": False,  # until the phone number's id is in the address and the access token is the secret
+    "description": "Send a WhatsApp text message from the shop to a phone number.",
+    "method": "POST",
+    "url": "https://graph.facebook.com/v23.0/PHONE_NUMBER_ID/messages",
+    "headers": "Authorization: Bearer {secret}",
+    "body": {"messaging_product": "whatsapp", "to": "{phone}", "type": "text", "text": {"body": "{message}"}},
+    "keep": "messages.id",
+    "audience": "staff",
+}
+WHATSAPP_PARAMETERS = {"phone": "With the country code, such as +15555550100", "message": "The text to send"}
+
+AGENTS: dict[str, dict[str, Any]] = {
+    "shop_assistant": {
+        "label": "Shop assistant",
+        "emoji": "🛍️",
+        "description": "Helps customers with products, orders, fittings and refunds.",
+        "audience": "users",
+        "system_prompt": (
+            "You help the customers of a small clothes shop. Take stock, prices and orders from your tools, "
+            "and never guess them. If you cannot solve a problem, offer to create a ticket. Be brief."
+        ),
+        "allowed_tools": [
+            "check_stock",
+            "search_products",
+            "search_my_orders",
+            "track_order",
+            "shipping_cost",
+            "free_slots",
+            "book_appointment",
+            "create_ticket",
+            "send_email",
+            "refund_order",
+        ],
+    },
+    "shop_analyst": {
+        "label": "Shop analyst",
+        "emoji": "📊",
+        "description": "Answers the staff's questions about sales, orders and tickets.",
+        "audience": "staff",
+        "system_prompt": (
+            "You answer the staff of a small clothes shop. Take every figure from your tools, "
+            "and say which period it covers. Amounts are in euros."
+        ),
+        "allowed_tools": [
+            "sales_report",
+            "search_orders",
+            "aggregate_orders",
+            "search_products",
+            "check_stock",
+            "search_tickets",
+            "update_tickets",
+            "send_email",
+            "send_whatsapp",
+        ],
+    },
+}
+
+
+def configure() -> None:
+    for name, fields in SOURCES.items():
+        _add(ModelSource, name, fields)
+    if whatsapp := _add(HttpSource, "send_whatsapp", WHATSAPP):
+        for name, description in WHATSAPP_PARAMETERS.items():
+            HttpParameter.objects.create(source=whatsapp, name=name, place="body", description=description)
+    for name, fields in AGENTS.items():
+        _add(Agent, name, fields)
+
+
+def _add(model: type[Model], name: str, fields: dict[str, Any]) -> Any:
+    """Returns the row if it is new. One that exists keeps whatever was changed in the admin."""
+    if model._default_manager.filter(name=name).exists():
+        return None
+    row = model(name=name, **fields)
+    row.full_clean()
+    row.save()
+    return row
