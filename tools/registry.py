@@ -7,7 +7,7 @@ import pkgutil
 from collections.abc import Iterable, Iterator
 from importlib import import_module
 from types import ModuleType
-from typing import Any
+from typing import Any, cast
 
 from django.apps import apps
 from django.core.exceptions import ImproperlyConfigured
@@ -92,7 +92,7 @@ def with_policies(tools: Iterable[Tool], *, include_disabled: bool = False) -> d
         if not enabled and not include_disabled:
             del result[name]
         elif floor != "none":
-            result[name] = _tightened(result[name], floor)
+            result[name] = _tightened(result[name], cast(Approval, floor))
     return result
 
 

@@ -165,7 +165,9 @@ def _explain(error: Any) -> Iterator[tuple[Path, str]]:
         wrong_type = [item for item in error.context if item.validator == "type" and not item.relative_path]
         ruled_out = {item.relative_schema_path[0] for item in wrong_type}
         closer = [item for item in error.context if item.relative_schema_path[0] not in ruled_out]
-        for item in closer:
+        # And of those, the ones whose tag (such as "kind": "card") matches.
+        wrong_tag = {item.relative_schema_path[0] for item in closer if item.validator == "const"}
+        for item in [item for item in closer if item.relative_schema_path[0] not in wrong_tag] or closer:
             yield from _explain(item)
         if not closer:
             yield (

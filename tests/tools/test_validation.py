@@ -94,6 +94,12 @@ def test_the_error_names_every_wrong_field_and_quotes_no_value():
     assert "hunter2" not in message
 
 
+def test_the_error_for_a_tagged_union_is_about_the_chosen_branch():
+    branches = [{"properties": {"kind": {"const": kind}}, "required": [kind]} for kind in ("card", "iban")]
+    message = call_tool(Shaped(pay={"oneOf": branches}), {"pay": {"kind": "iban"}})["message"]
+    assert message == "Invalid arguments. pay.iban: is required."
+
+
 def test_decimals_stay_exact():
     cents = Shaped(price={"type": "number", "multipleOf": 0.01})
     assert validate_arguments(cents, '{"price": 0.07}') == {"price": 0.07}

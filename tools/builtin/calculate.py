@@ -4,6 +4,7 @@ from typing import Any
 from tools.contract import Tool, ToolContext, ToolError
 
 MAX_DIGITS = 1000  # of an operand or a result, before or after the point
+MAX_EXPONENT = 10**12  # beyond it, a base close to 1 takes long without ever overflowing
 ROUNDED_DIGITS = 28  # significant digits of a result that has no exact decimal form
 
 OPERATIONS = {
@@ -81,6 +82,8 @@ def _compute(operation: str, a: Decimal, b: Decimal) -> Decimal:
     if operation == "power":
         if not b:
             return Decimal(1)
+        if b.copy_abs() > MAX_EXPONENT and a not in (-1, 0, 1):
+            raise ToolError("The exponent is too large.")
         if not a and b < 0:
             raise ToolError("Cannot raise zero to a negative power: that divides by zero.")
         if a < 0 and not _is_whole(b):

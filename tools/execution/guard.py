@@ -29,7 +29,7 @@ class Guard:
         self.deadline = deadline
         self.writes = writes
         self.inline = inline
-        self.home = connections[router.db_for_write(apps.get_model("steward_tools", "ToolPolicy"))]
+        self.home: Any = connections[router.db_for_write(apps.get_model("steward_tools", "ToolPolicy"))]
         self.refusal = ""  # kept here too, since the tool may swallow the exception
         self._stopped = False
         self._used: Any = None  # the driver's connection to Steward's database

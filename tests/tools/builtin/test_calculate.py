@@ -51,7 +51,7 @@ def test_results_are_exact_json_numbers(operation, a, b, result):
         ("power", "0", "-1", "zero"),
         ("power", "-8", "0.5", "complex"),
         ("power", "9", "999999999999", "too large"),
-        ("power", "1.0000001", "1e900", "too large"),
+        ("power", "1.00000000000000000001", "1e20", "exponent is too large"),
         ("power", "0.1", "999999999999", "close to zero"),
         ("add", "1e999999999", "1", "digits"),
         ("add", "1e2000", "1", "digits"),
