@@ -14,7 +14,7 @@ find_python() {
             return
         fi
     done
-    fail "Steward needs Python 3.11 or newer, and found: $("${PYTHON:-python3}" --version 2>&1). Install one, or name it in PYTHON."
+    fail "Steward needs Python 3.11 or newer, and found: $("${PYTHON:-python3}" --version 2>&1 | head -n 1). Install one, or name it in PYTHON."
 }
 
 install_uv() {

@@ -104,7 +104,8 @@ def _notes(sheet: Any, archive: zipfile.ZipFile) -> Iterator[str]:
     links = get_rels_path(sheet._worksheet_path)
     for link in get_dependents(archive, links) if links in archive.namelist() else ():
         if link.Type.endswith("/comments"):
-            comments: Any = CommentSheet.from_tree(fromstring(archive.read(link.target)))
+            tree: Any = fromstring(archive.read(link.target))
+            comments: Any = CommentSheet.from_tree(tree)
             yield from (f"[Comment on {place}: {comment.text}]" for place, comment in comments.comments)
         elif link.Type.endswith("/drawing"):
             yield "[This sheet also has charts, pictures or text boxes, which were not read.]"

@@ -39,7 +39,12 @@ def _decode(data: bytes) -> str:
     narrow = data.decode("utf-8", "surrogateescape")
     if not _is_binary(narrow):
         return _with_windows_1252(data, narrow) if _STRAY_BYTE.search(narrow) else narrow
-    if wide := _unmarked_utf16(data):
+    wide = _unmarked_utf16(data)
+    # Fixed-width exports pad their fields with NULs. UTF-16 has far more, given enough text to tell.
+    few_nuls = len(data) >= 32 and data.count(0) < len(data) / 4
+    if (few_nuls or not wide) and _is_padded_utf8(narrow):
+        return narrow.replace("\0", " ")
+    if wide:
         return wide
     cause = "holds binary data that cannot be read. Send text, PDF, DOCX, XLSX, PNG, JPEG, GIF or WebP."
     raise UnreadableFile("unsupported_file", cause)
@@ -48,6 +53,11 @@ def _decode(data: bytes) -> str:
 def _is_binary(text: str) -> bool:
     sample = text[:_SAMPLE]
     return "\0" in text or len(_CONTROLS.findall(sample)) > len(sample) / 20
+
+
+def _is_padded_utf8(text: str) -> bool:
+    has_words = re.search("[^\0]{3}", text)
+    return bool(has_words) and not _STRAY_BYTE.search(text) and not _CONTROLS.search(text.replace("\0", ""))
 
 
 def _unmarked_utf16(data: bytes) -> str | None:

@@ -36,8 +36,11 @@ def test_another_code_page_is_refused_rather_than_garbled(text, encoding):
     assert refusal("a.txt", text.encode(encoding)).code == "unknown_encoding"
 
 
-def test_a_stray_nul_does_not_turn_english_into_chinese():
-    assert refusal("a.txt", b"an ordinary line of plain English text\n\0").code == "unsupported_file"
+@pytest.mark.parametrize(
+    "text", ["an ordinary line of plain English text\n\0", "Zoë\0\0\0\0\0\0Köln\0\0\0\0"]
+)
+def test_nul_padding_is_not_taken_for_utf16_or_binary(text):
+    assert decode_text(text.encode()) == text.replace("\0", " ")
 
 
 def test_a_cut_utf16_file_is_called_damaged():
