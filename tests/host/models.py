@@ -6,20 +6,20 @@ from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.db import models
 
-USER = settings.AUTH_USER_MODEL
-
 
 class Topic(models.Model):
     name = models.CharField(max_length=50)
     margin = models.IntegerField(default=0)
 
-    def __str__(self):
+    def __str__(self) -> str:
         return f"{self.name} (margin {self.margin})"
 
 
 class Account(models.Model):
-    holder = models.ForeignKey(USER, models.CASCADE, related_name="host_accounts")
-    members = models.ManyToManyField(USER, related_name="host_shared_accounts", blank=True)
+    holder = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="host_accounts")
+    members = models.ManyToManyField(
+        settings.AUTH_USER_MODEL, related_name="host_shared_accounts", blank=True
+    )
     name = models.CharField(max_length=50)
     iban = models.CharField(max_length=34, unique=True, null=True, blank=True)
     balance = models.DecimalField(max_digits=10, decimal_places=2, default=0)
@@ -28,7 +28,7 @@ class Account(models.Model):
     class Meta:
         constraints = [models.UniqueConstraint(fields=["holder", "name"], name="host_account_name")]
 
-    def __str__(self):
+    def __str__(self) -> str:
         return f"{self.name} ({self.iban})"
 
 
@@ -49,10 +49,10 @@ class Entry(models.Model):
         ordering = ["-risk"]
         verbose_name_plural = "entries"
 
-    def __str__(self):
+    def __str__(self) -> str:
         return self.title
 
-    def clean(self):
+    def clean(self) -> None:
         if self.amount > 1000 and self.risk > 5:
             raise ValidationError({"risk": f"A risk of {self.risk} is too high."})
         if self.title == "void" and self.amount:

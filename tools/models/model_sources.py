@@ -118,6 +118,19 @@ class ModelSource(ToolSource):
                 raise ValidationError({"name": _("There is already a tool named %s.") % name})
         if self.permission and self.permission not in catalog.permissions():
             raise ValidationError({"permission": _("This site has no such permission.")})
+        if not self.untrusted and (writer := self._written_by_customers()):
+            message = _("Customers write this text through the source %s, so it must stay untrusted.")
+            raise ValidationError({"untrusted": message % writer})
+
+    def _written_by_customers(self) -> "ModelSource | None":
+        columns = Exposure(self).readable.values()
+        texts = {
+            (column.field.model._meta.label, column.field.name) for column in columns if column.is_free_text
+        }
+        for other in ModelSource.objects.filter(scope="owner").exclude(name=self.name):
+            if any((other.model, name) in texts for name in other.writable_fields):
+                return other
+        return None
 
     def check_publisher(self, user: Any) -> None:
         """Raises `PermissionDenied` for all but superusers, and `ValidationError` for data beyond theirs."""

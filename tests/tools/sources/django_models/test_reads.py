@@ -157,4 +157,6 @@ def test_reads_use_the_named_database_and_writes_do_not(books, owner, settings, 
         assert len(queries) == 2
     finally:
         replica.close()
+        if replica.vendor == "postgresql":
+            replica.close_pool()
         del connections["replica"]

@@ -86,6 +86,14 @@ def test_free_text_is_untrusted_until_someone_says_otherwise():
     assert not Tools(reads, readable_fields=["balance"])["search"].untrusted
 
 
+def test_text_that_customers_write_through_another_source_cannot_be_trusted(db):
+    source = ModelSource(**ENTRIES | BY_ADMIN, untrusted=False)
+    source.full_clean()
+    ModelSource.objects.create(**ACCOUNTS)
+    with pytest.raises(ValidationError, match="through the source accounts"):
+        source.full_clean()
+
+
 def test_people_can_read_their_own_account_only(owner, outsider):
     tools = Tools(USERS, readable_fields=["email"])
     assert tools.call("get", owner, id=owner.pk) == {"id": owner.pk, "email": owner.email}
