@@ -1,0 +1,30 @@
+"""The `STEWARD` setting."""
+
+from collections.abc import Mapping
+
+from tools.conf import ToolSettings
+
+
+class Settings(ToolSettings):
+    APPROVAL_EXPIRY_DAYS: float = 7
+    BUDGET_OUTPUT_TOKENS: int = 4096
+    CELERY_QUEUE: str | None = None
+    COMMANDS: Mapping[str, str] = {}
+    EMBEDDED_THREADS: int = 32
+    MAX_ACTIVE_SECONDS: float = 600
+    MAX_ATTACHMENTS: int = 10
+    MAX_ATTACHMENT_BYTES: int = 20 * 1024 * 1024
+    MAX_CALLS_PER_TURN: int = 32
+    MAX_CRASHES: int = 3
+    MAX_DELEGATION_DEPTH: int = 3
+    MAX_MESSAGE_CHARS: int = 200_000
+    MAX_REPEATED_CALLS: int = 3
+    MAX_RUNS_PER_MINUTE: int = 1200
+    MAX_UNPACKED_BYTES: int = 100_000_000
+    MODEL_TIMEOUT_SECONDS: float = 300
+    REDIS_URL: str = ""
+    RETRY_BASE_SECONDS: float = 1
+    STORAGE: str = "default"
+
+
+conf = Settings()

@@ -1,0 +1,150 @@
+from typing import Any
+
+import jsonschema
+from django.core.exceptions import ValidationError
+from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+
+from agents.models.provider import Preset
+from tools.fields import JSONTextField
+
+NAME_PATTERN = r"^[a-z][a-z0-9_]{0,59}\Z"  # short enough that `ask_<name>` is a valid tool name
+
+
+def label_for(name: str) -> str:
+    return name.replace("_", " ").title()
+
+
+def validate_texts(value: Any) -> None:
+    if not isinstance(value, list) or not all(isinstance(item, str) for item in value):
+        raise ValidationError(_("Give a list of texts."))
+
+
+def validate_schema(value: Any) -> None:
+    if not isinstance(value, dict):
+        raise ValidationError(_("Give a JSON schema, which is an object."))
+    try:
+        jsonschema.Draft202012Validator.check_schema(value)
+    except jsonschema.SchemaError as error:
+        raise ValidationError(_("This is not a valid JSON schema: %s") % error.message) from None
+
+
+class Tone(models.Model):
+    key = models.SlugField(_("key"), max_length=100, unique=True)
+    label = models.CharField(_("label"), max_length=100)
+    prompt = models.TextField(_("prompt"), help_text=_("Added after the agent's own prompt."))
+
+    class Meta:
+        ordering = ["key"]
+        verbose_name = _("tone")
+        verbose_name_plural = _("tones")
+
+    def __str__(self) -> str:
+        return self.label
+
+
+class MasterPrompt(models.Model):
+    """The site's rules for every agent that opts in. There is one row at most."""
+
+    id = models.PositiveSmallIntegerField(primary_key=True, default=1, editable=False)
+    text = models.TextField(_("text"), blank=True)
+
+    class Meta:
+        verbose_name = verbose_name_plural = _("master prompt")
+        constraints = [models.CheckConstraint(condition=models.Q(id=1), name="steward_one_master_prompt")]
+
+    def __str__(self) -> str:
+        return str(self._meta.verbose_name)
+
+    @classmethod
+    def current(cls) -> str:
+        return cls.objects.values_list("text", flat=True).first() or ""
+
+
+class Agent(models.Model):
+    class Audience(models.TextChoices):
+        STAFF = "staff", _("Staff")
+        USERS = "users", _("Everyone who is signed in")
+        GROUPS = "groups", _("Members of chosen groups")
+
+    name = models.CharField(
+        _("name"),
+        max_length=60,
+        unique=True,
+        validators=[RegexValidator(NAME_PATTERN, _("Use lower-case letters, digits and underscores."))],
+        help_text=_("How programs refer to it, for example customer_support."),
+    )
+    label = models.CharField(
+        _("label"), max_length=100, blank=True, help_text=_("By default, the name in Title Case.")
+    )
+    emoji = models.CharField(_("emoji"), max_length=32, default="🤖", blank=True)
+    description = models.TextField(_("description"), blank=True, help_text=_("What it helps with."))
+    system_prompt = models.TextField(_("system prompt"), blank=True)
+    preset = models.ForeignKey(
+        Preset,
+        models.PROTECT,
+        null=True,
+        blank=True,
+        related_name="agents",
+        verbose_name=_("preset"),
+        help_text=_("Leave empty for the active preset."),
+    )
+    tone = models.ForeignKey(
+        Tone, models.PROTECT, null=True, blank=True, related_name="agents", verbose_name=_("tone")
+    )
+    use_master_prompt = models.BooleanField(_("use the master prompt"), default=True)
+    allowed_tools = JSONTextField(_("allowed tools"), default=list, blank=True, validators=[validate_texts])
+    all_tools = models.BooleanField(
+        _("all tools"), default=False, help_text=_("Every tool that the asking user may use, now and later.")
+    )
+    tool_groups = JSONTextField(_("tool groups"), default=list, blank=True, validators=[validate_texts])
+    delegates = JSONTextField(_("agents it may ask"), default=list, blank=True, validators=[validate_texts])
+    max_turns = models.PositiveSmallIntegerField(
+        _("turn limit"),
+        default=10,
+        validators=[MinValueValidator(1), MaxValueValidator(100)],
+        help_text=_("After this many turns with tools, the model must answer with what it has."),
+    )
+    output_schema = JSONTextField(
+        _("output schema"),
+        null=True,
+        blank=True,
+        validators=[validate_schema],
+        help_text=_("A JSON schema, if the answer must be data."),
+    )
+    starters = JSONTextField(_("starter prompts"), default=list, blank=True, validators=[validate_texts])
+    audience = models.CharField(_("audience"), max_length=10, choices=Audience, default=Audience.STAFF)
+    groups = models.ManyToManyField(
+        "auth.Group", blank=True, related_name="steward_agents", verbose_name=_("groups")
+    )
+    guard_untrusted = models.BooleanField(
+        _("confirm actions after untrusted text"),
+        default=True,
+        help_text=_("Once a conversation holds text that outsiders wrote, every change needs approval."),
+    )
+    show_details = models.BooleanField(
+        _("show details to everyone"),
+        default=False,
+        help_text=_("Let people who are not staff see tool results and prompts of their own runs."),
+    )
+    keep_payloads = models.BooleanField(
+        _("keep payloads in the log"),
+        default=True,
+        help_text=_("If off, requests, replies, arguments and results are removed when a run ends."),
+    )
+    active = models.BooleanField(_("active"), default=True)
+    version = models.PositiveIntegerField(_("version"), default=0, editable=False)
+
+    class Meta:
+        ordering = ["name"]
+        verbose_name = _("agent")
+        verbose_name_plural = _("agents")
+
+    def __str__(self) -> str:
+        return self.label or self.name
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        self.label = self.label or label_for(self.name)
+        self.emoji = self.emoji or "🤖"
+        super().save(*args, **kwargs)

@@ -1,0 +1,58 @@
+import uuid
+
+from django.conf import settings
+from django.db import models
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from agents.models.run import Run
+from agents.models.step import Step
+from tools.fields import JSONTextField
+
+
+class Approval(models.Model):
+    class Status(models.TextChoices):
+        PENDING = "pending", _("Pending")
+        APPROVED = "approved", _("Approved")
+        REJECTED = "rejected", _("Rejected")
+        EXPIRED = "expired", _("Expired")
+        CANCELLED = "cancelled", _("Cancelled")
+
+    class Approver(models.TextChoices):
+        USER = "user", _("The person who asked")
+        STAFF = "staff", _("Staff")
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    run = models.ForeignKey(Run, models.CASCADE, related_name="all_approvals")  # the root of its tree
+    position = models.PositiveIntegerField()  # of the root's step that waits for it
+    step = models.ForeignKey(Step, models.CASCADE, related_name="approvals")
+    tool = models.CharField(_("tool"), max_length=200)
+    label = models.CharField(max_length=200)
+    arguments = JSONTextField(_("arguments"))
+    changes = JSONTextField(default=list)  # from the tool's `preview`
+    approver = models.CharField(_("approver"), max_length=10, choices=Approver)
+    approver_permission = models.CharField(max_length=200, blank=True)
+    why = models.TextField(_("why it needs approval"))
+    status = models.CharField(_("status"), max_length=10, choices=Status, default=Status.PENDING)
+    reason = models.TextField(_("reason"), blank=True)  # the decider's
+    decided_by = models.ForeignKey(
+        settings.AUTH_USER_MODEL,
+        models.SET_NULL,
+        null=True,
+        related_name="steward_decisions",
+        verbose_name=_("decided by"),
+    )
+    decided_by_name = models.CharField(max_length=255, blank=True)  # outlives the account
+    decided_at = models.DateTimeField(_("decided"), null=True)
+    created_at = models.DateTimeField(_("requested"), default=timezone.now)
+    expires_at = models.DateTimeField(_("expires"))
+
+    class Meta:
+        verbose_name = _("approval")
+        verbose_name_plural = _("approvals")
+        default_permissions = ()
+        permissions = [("decide_approval", "Can approve or reject actions, and settle unknown outcomes")]
+        indexes = [models.Index(fields=["status", "expires_at"], name="steward_approval_due")]
+
+    def __str__(self) -> str:
+        return self.label

@@ -1,0 +1,146 @@
+from datetime import date, timedelta
+from decimal import Decimal
+
+from django.conf import settings
+from django.core.exceptions import ValidationError
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+
+from agents.models.money import money_field, money_text
+from agents.models.provider import Preset
+
+
+class Budget(models.Model):
+    class Scope(models.TextChoices):
+        SITE = "site", _("The whole site")
+        AGENT = "agent", _("An agent")
+        PRESET = "preset", _("A preset")
+        GROUP = "group", _("A group, together")
+        KEY = "key", _("An API key")
+        USER = "user", _("Each user")
+
+    class Period(models.TextChoices):
+        RUN = "run", _("per run")
+        DAY = "day", _("per day")
+        MONTH = "month", _("per month")
+
+    scope = models.CharField(_("applies to"), max_length=10, choices=Scope)
+    agent = models.CharField(_("agent"), max_length=60, blank=True)
+    preset = models.ForeignKey(
+        Preset, models.CASCADE, null=True, blank=True, related_name="budgets", verbose_name=_("preset")
+    )
+    group = models.ForeignKey(
+        "auth.Group",
+        models.CASCADE,
+        null=True,
+        blank=True,
+        related_name="steward_budgets",
+        verbose_name=_("group"),
+    )
+    key = models.ForeignKey(
+        "steward.ApiKey",
+        models.CASCADE,
+        null=True,
+        blank=True,
+        related_name="budgets",
+        verbose_name=_("API key"),
+    )
+    period = models.CharField(_("period"), max_length=10, choices=Period, default=Period.DAY)
+    cost = money_field(_("US dollars"), null=True, blank=True)
+    tokens = models.PositiveBigIntegerField(_("tokens"), null=True, blank=True)
+
+    class Meta:
+        verbose_name = _("budget")
+        verbose_name_plural = _("budgets")
+        constraints = [
+            models.CheckConstraint(
+                condition=models.Q(cost__isnull=False) | models.Q(tokens__isnull=False),
+                name="steward_budget_has_limit",
+                violation_error_message=_("Give a limit in money, in tokens or in both."),
+            )
+        ]
+
+    def __str__(self) -> str:
+        limits = [f"${money_text(self.cost)}"] if self.cost is not None else []
+        limits += [f"{self.tokens} tokens"] if self.tokens is not None else []
+        target = getattr(self, self.scope, None) or self.get_scope_display()
+        return f"{target}: {' / '.join(limits)} {self.get_period_display()}"
+
+    def clean(self) -> None:
+        errors = {}
+        for field in ("agent", "preset", "group", "key"):
+            if self.scope == field and not getattr(self, field):
+                errors[field] = _("This budget needs one.")
+            elif self.scope != field and getattr(self, field):
+                errors[field] = _("Leave this empty: the budget applies to something else.")
+        if errors:
+            raise ValidationError(errors)
+
+    def share(self, cost: Decimal, tokens: int) -> float:
+        """How much of the budget these amounts fill; 1 or more is all of it."""
+        pairs = [(cost, self.cost), (tokens, self.tokens)]
+        return max(float(used / limit) if limit else 1.0 for used, limit in pairs if limit is not None)
+
+    def period_start(self, day: date) -> date:
+        return day.replace(day=1) if self.period == "month" else day
+
+    def renews_on(self, day: date) -> date:
+        return self.period_start(self.period_start(day) + timedelta(days=32 if self.period == "month" else 1))
+
+
+class BudgetUse(models.Model):
+    """The running total of one budget in one period, so that a check reads one row."""
+
+    budget = models.ForeignKey(Budget, models.CASCADE, related_name="uses", db_index=False)
+    start = models.DateField()
+    # What is counted: the budget's scope, target and period, and for "each user" the user's key.
+    subject = models.CharField(max_length=255)
+    cost = money_field(default=Decimal(0))
+    tokens = models.BigIntegerField(default=0)
+    reserved_cost = money_field(default=Decimal(0))
+    reserved_tokens = models.BigIntegerField(default=0)
+
+    class Meta:
+        default_permissions = ()
+        constraints = [
+            models.UniqueConstraint(fields=["budget", "start", "subject"], name="steward_one_use_per_period")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.subject} from {self.start}"
+
+    @property
+    def share(self) -> float:
+        return self.budget.share(self.cost, self.tokens)
+
+
+class Spending(models.Model):
+    """Daily totals of model calls. They hold no text, and outlive the log."""
+
+    id = models.CharField(max_length=32, primary_key=True)  # a hash of the columns from `day` to `action`
+    day = models.DateField(_("day"), db_index=True)
+    agent = models.CharField(_("agent"), max_length=100)
+    user = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="steward_spending"
+    )
+    key = models.ForeignKey("steward.ApiKey", models.SET_NULL, null=True, related_name="spending")
+    preset = models.CharField(_("preset"), max_length=100)
+    model = models.CharField(_("model"), max_length=200)
+    module = models.CharField(_("module"), max_length=100)
+    action = models.CharField(_("action"), max_length=100)
+    calls = models.BigIntegerField(default=0)
+    failed_calls = models.BigIntegerField(default=0)
+    unpriced_calls = models.BigIntegerField(default=0)
+    estimated_calls = models.BigIntegerField(default=0)
+    duration_ms = models.BigIntegerField(default=0)
+    input_tokens = models.BigIntegerField(default=0)
+    output_tokens = models.BigIntegerField(default=0)
+    cached_tokens = models.BigIntegerField(default=0)
+    cost = money_field(default=Decimal(0))  # of the calls that had a price
+
+    class Meta:
+        default_permissions = ()
+        verbose_name = verbose_name_plural = _("spending")
+
+    def __str__(self) -> str:
+        return f"{self.day} {self.agent} {self.model}"

@@ -1,0 +1,88 @@
+import uuid
+from typing import Any
+
+from django.conf import settings
+from django.core.files.storage import Storage, storages
+from django.db import models
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from agents.conf import conf
+from tools.fields import JSONTextField
+
+
+class Conversation(models.Model):
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    user = models.ForeignKey(
+        settings.AUTH_USER_MODEL,
+        models.CASCADE,
+        null=True,
+        related_name="steward_conversations",
+        verbose_name=_("user"),
+    )
+    agent = models.CharField(_("agent"), max_length=60)
+    title = models.CharField(_("title"), max_length=200, blank=True)
+    untrusted = models.CharField(max_length=200, blank=True)  # as on a run
+    loaded_groups = JSONTextField(default=list)  # the on-demand tool groups that the model has asked for
+    created_at = models.DateTimeField(_("started"), default=timezone.now)
+    updated_at = models.DateTimeField(_("last message"), default=timezone.now, db_index=True)
+
+    class Meta:
+        verbose_name = _("conversation")
+        verbose_name_plural = _("conversations")
+        indexes = [models.Index(fields=["user", "-updated_at"], name="steward_conversation_user")]
+
+    def __str__(self) -> str:
+        return self.title or str(self.id)
+
+
+class Message(models.Model):
+    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="messages", db_index=False)
+    run = models.ForeignKey("steward.Run", models.SET_NULL, null=True, related_name="messages")
+    role = models.CharField(max_length=10)
+    content = models.TextField(blank=True)
+    extra = JSONTextField(default=dict)  # the rest of the neutral message: calls, reasoning, attachments
+    display = JSONTextField(default=dict)  # for people, never sent: a tool's label and status, an error
+    internal = models.BooleanField(default=False)  # written by code for the model, so not shown
+    # How many messages and estimated tokens precede it, so that trimming reads only what it keeps.
+    position = models.PositiveIntegerField()
+    offset = models.PositiveBigIntegerField()
+    tokens = models.PositiveIntegerField()
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["conversation", "offset"], name="steward_message_order")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.role}: {self.content[:50]}"
+
+
+def attachment_storage() -> Storage:
+    return storages[conf.STORAGE]
+
+
+def attachment_path(attachment: Any, name: str) -> str:
+    # No part of the user's file name, so no web server would serve it as HTML or let it be guessed.
+    return f"steward/attachments/{uuid.uuid4().hex}"
+
+
+class Attachment(models.Model):
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    user = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.CASCADE, null=True, related_name="steward_attachments"
+    )
+    name = models.CharField(max_length=255)
+    media_type = models.CharField(max_length=100)
+    size = models.PositiveIntegerField()
+    file = models.FileField(storage=attachment_storage, upload_to=attachment_path)
+    text = models.TextField(blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def is_image(self) -> bool:
+        return self.media_type.startswith("image/")

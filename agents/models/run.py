@@ -1,0 +1,144 @@
+import uuid
+from decimal import Decimal
+from typing import Any
+
+from django.conf import settings
+from django.db import models
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from agents.models.conversation import Attachment, Conversation
+from agents.models.money import money_field, money_text
+from agents.models.snapshot import Snapshot
+from tools.fields import JSONTextField
+
+ACTIVE = ("queued", "running", "waiting")
+
+
+class Run(models.Model):
+    class Status(models.TextChoices):
+        QUEUED = "queued", _("Queued")
+        RUNNING = "running", _("Running")
+        WAITING = "waiting", _("Waiting for a person")
+        SUCCEEDED = "succeeded", _("Succeeded")
+        FAILED = "failed", _("Failed")
+        CANCELLED = "cancelled", _("Cancelled")
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    agent = models.CharField(_("agent"), max_length=60)
+    version = models.PositiveIntegerField(_("agent version"), null=True)
+    config = models.ForeignKey(Snapshot, models.PROTECT, related_name="runs")
+    user = models.ForeignKey(
+        settings.AUTH_USER_MODEL,
+        models.SET_NULL,
+        null=True,
+        related_name="steward_runs",
+        verbose_name=_("user"),
+        db_index=False,
+    )
+    api_key = models.ForeignKey("steward.ApiKey", models.SET_NULL, null=True, related_name="runs")
+    via = models.CharField(_("started from"), max_length=20, default="code")
+    dry_run = models.BooleanField(_("dry run"), default=False)  # write and external tools are not executed
+    conversation = models.ForeignKey(Conversation, models.SET_NULL, null=True, related_name="runs")
+    # A child runs on its parent's thread, under the lease of the root.
+    parent = models.ForeignKey("self", models.CASCADE, null=True, related_name="children")
+    root = models.ForeignKey("self", models.CASCADE, null=True, related_name="descendants")
+    idempotency_key = models.CharField(max_length=64, null=True, unique=True)  # noqa: DJ001 (empty would clash)
+    request_digest = models.CharField(max_length=64, blank=True)
+
+    message = models.TextField(_("message"), blank=True)
+    # From the caller: `data`, `history`, `attachments` (ids). From the conversation: `loaded_groups`, and
+    # `place`, the position, offset and tokens of the run's own message.
+    input = JSONTextField(default=dict)
+    attachments = models.ManyToManyField(Attachment, related_name="runs")
+    untrusted = models.CharField(max_length=200, blank=True)  # where outsiders' text came from, if any did
+
+    status = models.CharField(_("status"), max_length=10, choices=Status, default=Status.QUEUED)
+    answer = models.TextField(_("answer"), blank=True)
+    data = JSONTextField(null=True)
+    error_code = models.CharField(_("error"), max_length=50, blank=True)
+    error_message = models.TextField(blank=True)
+    error_detail = models.TextField(blank=True)  # for staff
+    feedback = models.CharField(
+        _("feedback"), max_length=4, blank=True, choices=[("up", _("Good")), ("down", _("Bad"))]
+    )
+    feedback_comment = models.TextField(blank=True)
+
+    # Children included.
+    input_tokens = models.PositiveBigIntegerField(_("input tokens"), default=0)
+    output_tokens = models.PositiveBigIntegerField(_("output tokens"), default=0)
+    cached_tokens = models.PositiveBigIntegerField(_("cached tokens"), default=0)
+    cost = money_field(_("cost"), null=True, default=Decimal(0))  # null: some call had no known price
+    estimated = models.BooleanField(default=False)
+
+    run_after = models.DateTimeField(default=timezone.now)
+    lease = models.UUIDField(null=True)
+    lease_expires_at = models.DateTimeField(null=True)
+    worker = models.CharField(max_length=200, blank=True)
+    hand_back = models.BooleanField(default=False)  # its worker is shutting down
+    revision = models.PositiveIntegerField(default=0)  # counts writes to the journal
+    crashes = models.PositiveSmallIntegerField(default=0)  # since the last finished step
+    active_seconds = models.FloatField(default=0)
+
+    created_at = models.DateTimeField(_("started"), default=timezone.now, db_index=True)
+    started_at = models.DateTimeField(null=True)
+    finished_at = models.DateTimeField(_("finished"), null=True)
+
+    class Meta:
+        verbose_name = _("run")
+        verbose_name_plural = _("runs")
+        default_permissions = ("view",)
+        permissions = [("cancel_run", "Can cancel anyone's run")]
+        indexes = [
+            models.Index(fields=["status", "run_after"], name="steward_run_due"),
+            models.Index(fields=["user", "-created_at"], name="steward_run_user"),
+            models.Index(fields=["agent", "-created_at"], name="steward_run_agent"),
+        ]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["conversation"],
+                condition=models.Q(status__in=ACTIVE),
+                name="steward_one_run_per_conversation",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.agent} {str(self.id)[:8]}"
+
+    @property
+    def finished(self) -> bool:
+        return self.status not in ACTIVE
+
+    @property
+    def error(self) -> dict[str, str] | None:
+        return {"code": self.error_code, "message": self.error_message} if self.error_code else None
+
+    @property
+    def usage(self) -> dict[str, Any]:
+        return {
+            "input_tokens": self.input_tokens,
+            "output_tokens": self.output_tokens,
+            "cached_tokens": self.cached_tokens,
+            "cost": money_text(self.cost),
+            "estimated": self.estimated,
+        }
+
+    @property
+    def approvals(self) -> list[Any]:
+        """The pending approvals, those of child runs included."""
+        if self.status != "waiting":
+            return []
+        root = self.root or self
+        return list(root.all_approvals.filter(status="pending").order_by("created_at"))
+
+    def usage_with(self, *others: Any) -> dict[str, Any]:
+        """This run's usage fields with those of some steps added."""
+        parts = [self, *others]
+        costs = [part.cost for part in parts]
+        return {
+            "input_tokens": sum(part.input_tokens for part in parts),
+            "output_tokens": sum(part.output_tokens for part in parts),
+            "cached_tokens": sum(part.cached_tokens for part in parts),
+            "cost": None if None in costs else sum(costs),
+            "estimated": any(part.estimated for part in parts),
+        }
