@@ -1,0 +1,79 @@
+"""The agents that are written in code."""
+
+import inspect
+import re
+import sys
+from collections.abc import Iterator
+from typing import Any, TypeVar
+
+from django.apps import apps
+from django.core.exceptions import ImproperlyConfigured
+from django.utils.module_loading import autodiscover_modules
+
+from agents.definitions.base import AbstractAgent
+from agents.definitions.contract import AgentInterface
+from agents.models.agent import NAME_PATTERN, Agent
+
+T = TypeVar("T")
+
+_agents: dict[str, Any] = {}  # classes or instances, by name
+
+
+def register(agent: T) -> T:
+    """Register a class or an instance that has `name`, `description` and `call`. Works as a decorator."""
+    where = _path(agent)
+    name = getattr(agent, "name", None)
+    if not isinstance(name, str) or not re.match(NAME_PATTERN, name):
+        raise ImproperlyConfigured(f"{where} needs a `name` in snake_case, of at most 60 characters.")
+    if not getattr(agent, "description", None):
+        raise ImproperlyConfigured(f"{where} needs a `description`.")
+    if not callable(getattr(agent, "call", None)):
+        raise ImproperlyConfigured(f"{where} needs a method `call(input, context)`.")
+    if getattr(agent, "audience", "staff") not in Agent.Audience.values:
+        raise ImproperlyConfigured(f"The `audience` of {where} must be staff, users or groups.")
+    for attribute in ("allowed_tools", "tool_groups", "delegates", "groups", "starters"):
+        if isinstance(getattr(agent, attribute, ()), str):
+            raise ImproperlyConfigured(f"`{attribute}` of {where} must be a list, not one string.")
+    if _agents.setdefault(name, agent) is not agent:
+        raise ImproperlyConfigured(f"Two agents are named {name!r}: {_path(_agents[name])} and {where}.")
+    return agent
+
+
+def unregister(name: str) -> None:
+    del _agents[name]
+
+
+def names() -> list[str]:
+    return sorted(_agents)
+
+
+def get(name: str) -> AgentInterface | None:
+    """A class is instantiated anew each time, so that runs share no state."""
+    agent = _agents.get(name)
+    return agent() if isinstance(agent, type) else agent
+
+
+def discover() -> None:
+    autodiscover_modules("ai_agents")
+    classes = list(dict.fromkeys(_classes_in_ai_agents()))
+    for candidate in classes:
+        if not issubclass(candidate, AbstractAgent):
+            if isinstance(getattr(candidate, "name", None), str) and hasattr(candidate, "description"):
+                register(candidate)
+        # A base that other agents extend needs no name of its own.
+        elif "name" in vars(candidate) or not candidate.__subclasses__():
+            register(candidate)
+
+
+def _classes_in_ai_agents() -> Iterator[type]:
+    packages = tuple(f"{app.name}.ai_agents." for app in apps.get_app_configs())
+    for name, module in list(sys.modules.items()):
+        if f"{name}.".startswith(packages):
+            for value in vars(module).values():
+                if isinstance(value, type) and hasattr(value, "call") and not inspect.isabstract(value):
+                    yield value
+
+
+def _path(agent: Any) -> str:
+    kind = agent if isinstance(agent, type) else type(agent)
+    return f"{kind.__module__}.{kind.__qualname__}"

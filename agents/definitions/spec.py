@@ -1,0 +1,82 @@
+"""An agent's settings as plain data, whether it comes from code, from the admin or from a draft."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import Any
+
+from agents.definitions.base import AbstractAgent
+from agents.definitions.contract import AgentInterface
+from agents.models.agent import Agent, label_for
+
+
+@dataclass(frozen=True)
+class AgentSpec:
+    name: str
+    description: str = ""
+    label: str = ""
+    emoji: str = "🤖"
+    system_prompt: str = ""
+    preset: str | None = None
+    tone: str | None = None
+    use_master_prompt: bool = False
+    allowed_tools: Sequence[str] = ()
+    all_tools: bool = False
+    tool_groups: Sequence[str] = ()
+    delegates: Sequence[str] = ()
+    max_turns: int = 10
+    output_schema: dict[str, Any] | None = None
+    audience: str = "staff"
+    groups: Sequence[str] = ()
+    starters: Sequence[str] = ()
+    guard_untrusted: bool = True
+    show_details: bool = False
+    keep_payloads: bool = True
+    version: int | None = None
+    in_code: bool = False
+    # For runs that features start: how their calls are labelled, or the one tool to call without a model.
+    module: str = "agent"
+    action: str = "agent_call"
+    direct_tool: str = ""
+
+    @classmethod
+    def from_row(cls, row: Agent, groups: Sequence[str] | None = None) -> "AgentSpec":
+        """An unsaved row has no groups to read, so name them."""
+        if groups is None:
+            groups = [group.name for group in row.groups.all()] if row.pk and row.audience == "groups" else []
+        return cls._read(
+            row,
+            preset=row.preset.key if row.preset else None,
+            tone=row.tone.key if row.tone else None,
+            groups=groups,
+            version=row.version or None,
+        )
+
+    @classmethod
+    def from_code(cls, agent: AgentInterface) -> "AgentSpec":
+        uses_tools = isinstance(agent, AbstractAgent) and agent.use_tools
+        named = getattr(agent, "allowed_tools", ()) if uses_tools else ()
+        return cls._read(
+            agent,
+            allowed_tools=[tool if isinstance(tool, str) else tool.name for tool in named],
+            all_tools=uses_tools and not named and not getattr(agent, "tool_groups", ()),
+            version=None,
+            in_code=True,
+        )
+
+    @classmethod
+    def _read(cls, source: Any, **given: Any) -> "AgentSpec":
+        names = {field.name for field in fields(cls)} - given.keys() - {"module", "action", "direct_tool"}
+        values = {name: getattr(source, name) for name in sorted(names) if hasattr(source, name)} | given
+        return cls(**values | {"label": values.get("label") or label_for(values["name"])})
+
+    def admits(self, user: Any) -> bool:
+        """Whether this user may use the agent. Only the site's own code can start a run without a user."""
+        if user is None:
+            return True
+        if not (user.is_authenticated and user.is_active):
+            return False
+        if self.audience == "users" or getattr(user, "is_superuser", False):
+            return True
+        if self.audience == "groups":
+            return hasattr(user, "groups") and user.groups.filter(name__in=self.groups).exists()
+        return bool(getattr(user, "is_staff", False))
