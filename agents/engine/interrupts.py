@@ -1,0 +1,29 @@
+"""Ways out of a run. None is an `Exception`, so they pass through an agent's `except Exception`."""
+
+
+class Interrupt(BaseException):
+    pass
+
+
+class Parked(Interrupt):
+    """The run has been put aside, for a person or for later."""
+
+
+class LeaseLost(Interrupt):
+    """The run was cancelled, or another worker has it."""
+
+
+class HandBack(Interrupt):
+    """This process is shutting down."""
+
+
+class Outage(Interrupt):
+    """The database went away. The journal knows what happened, so the run is taken up again from it."""
+
+
+class Fatal(Interrupt):
+    """The run must fail, whatever its code would like."""
+
+    def __init__(self, code: str, message: str, detail: str = "") -> None:
+        super().__init__(message)
+        self.code, self.message, self.detail = code, message, detail

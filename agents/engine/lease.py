@@ -1,0 +1,143 @@
+"""A worker's exclusive hold on a run. Every write goes through it, and fails once it is lost."""
+
+import threading
+import time
+import uuid
+from collections.abc import Callable
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.db import connection, transaction
+from django.db.models import Q, QuerySet, Value
+from django.db.models.functions import Coalesce
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from agents.conf import conf
+from agents.engine import live
+from agents.engine.database import OUTAGES, in_transaction, release_connections
+from agents.engine.interrupts import Fatal, Interrupt, LeaseLost, Outage
+from agents.models import Run
+from agents.providers import Abort
+
+LONG_AGO = timedelta(minutes=1)  # a run due this long ago is taken by the very next sweep
+
+
+def expiry() -> datetime:
+    return timezone.now() + timedelta(seconds=conf.LEASE_SECONDS)
+
+
+def out_of_time() -> Fatal:
+    message = _("The run was stopped after %g seconds of work, which is the limit.")
+    return Fatal("time_limit", message % conf.MAX_ACTIVE_SECONDS)
+
+
+def requeue(runs: QuerySet[Run], run_id: object, **changes: Any) -> bool:
+    """Put a run back in the queue, if it is still one of `runs`."""
+    with transaction.atomic():
+        changes = {"run_after": timezone.now() - LONG_AGO} | changes
+        found = runs.filter(pk=run_id).update(status="queued", lease=None, hand_back=False, **changes)
+        if found:
+            Run.objects.filter(root=run_id, status__in=("running", "waiting")).update(status="queued")
+            transaction.on_commit(lambda: live.channel(run_id).publish(live.CHANGED))
+    return bool(found)
+
+
+class Lease:
+    def __init__(self, run: Run, first: bool) -> None:
+        self.run = run
+        self.first = first  # nobody had the run before
+        self.token = run.lease
+        self.channel = live.channel(run.pk)
+        self.wake = threading.Event()  # set on an interrupt, and by a tool that ends
+        self.abort = Abort()  # closes the request to the model
+        self.interrupt: Interrupt | None = None
+        self.acting = False  # an external call is under way
+        self._clock_start = time.monotonic() - run.active_seconds
+
+    @classmethod
+    def claim(cls, run_id: object, worker: str, condition: Q) -> "Lease | None":
+        now, token = timezone.now(), uuid.uuid4()
+        claimed = Run.objects.filter(
+            condition, pk=run_id, status="queued", root=None, run_after__lte=now
+        ).update(
+            status="running",
+            lease=token,
+            lease_expires_at=expiry(),
+            worker=worker,
+            started_at=Coalesce("started_at", Value(now)),
+        )
+        runs = Run.objects.select_related("config", "user").filter(pk=run_id, lease=token)
+        run = runs.first() if claimed else None
+        return cls(run, first=run.started_at == now) if run else None
+
+    @property
+    def held(self) -> QuerySet[Run]:
+        return Run.objects.filter(pk=self.run.pk, lease=self.token, status="running")
+
+    @property
+    def active_seconds(self) -> float:
+        return time.monotonic() - self._clock_start
+
+    def stop(self, interrupt: Interrupt) -> None:
+        """From any thread: make the run leave at its next check, and end its current wait."""
+        self.interrupt = self.interrupt or interrupt
+        self.abort.set()
+        self.wake.set()
+
+    def check(self) -> None:
+        if self.interrupt:
+            raise self.interrupt
+        if self.active_seconds > conf.MAX_ACTIVE_SECONDS:
+            raise out_of_time()
+
+    def sleep(self, seconds: float) -> None:
+        release_connections()
+        until = time.monotonic() + seconds
+        while True:
+            self.wake.clear()
+            self.check()
+            if not self.wake.wait(max(0, until - time.monotonic())):
+                return
+
+    def write(self, work: Callable[[], object], **changes: Any) -> None:
+        """Change the run and do `work` in one transaction, if the lease holds.
+
+        A reply that has been paid for is worth waiting for the database, so this retries for as long as a
+        lease lasts. `work` may therefore be called more than once.
+        """
+        changes |= {"revision": self.run.revision + 1, "active_seconds": self.active_seconds}
+        give_up = time.monotonic() + conf.LEASE_SECONDS
+        retrying = False
+        while True:
+            try:
+                # A commit can succeed although its answer was lost.
+                if not (retrying and self.held.filter(revision=changes["revision"]).exists()):
+                    self._commit(work, changes)
+                break
+            except OUTAGES as error:
+                if in_transaction():
+                    raise
+                if connection.in_atomic_block or time.monotonic() > give_up:
+                    raise Outage from error
+                release_connections()
+                retrying = True
+                time.sleep(0.25)
+        for name, value in changes.items():
+            setattr(self.run, name, value)
+        transaction.on_commit(lambda: self.channel.publish(live.CHANGED))
+
+    def _commit(self, work: Callable[[], object], changes: dict[str, Any]) -> None:
+        with transaction.atomic():
+            if connection.vendor == "postgresql" and len(connection.atomic_blocks) == 1:
+                # A worker that freezes here would otherwise keep the row locked against its successor.
+                limit = round(conf.LEASE_SECONDS * 500)
+                with connection.cursor() as cursor:
+                    cursor.execute(f"SET LOCAL idle_in_transaction_session_timeout = {limit:d}")
+            if not self.held.update(**changes):
+                self.stop(LeaseLost())
+                raise LeaseLost
+            work()
+
+    def hand_back(self) -> None:
+        requeue(self.held, self.run.pk, active_seconds=self.active_seconds)

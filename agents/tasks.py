@@ -1,0 +1,43 @@
+"""Steward on Celery: the one task, and the hooks that make a worker sweep and hand runs back."""
+
+from typing import Any
+
+from celery import shared_task, signals
+from celery.concurrency.thread import TaskPool as ThreadPool
+from celery.worker import state
+
+from agents.conf import conf
+from agents.engine import dispatch
+from agents.engine.keeper import Service, keeper
+from agents.engine.runner import drive
+
+
+@shared_task(name=dispatch.TASK, ignore_result=True)
+def run(run_id: str) -> None:
+    drive(run_id)
+
+
+@signals.worker_ready.connect
+def start_sweeping(sender: Any, **_: Any) -> None:
+    queues = sender.app.amqp.queues.consume_from
+    if not conf.REDIS_URL or (conf.CELERY_QUEUE or sender.app.conf.task_default_queue) not in queues:
+        return  # this worker is there for the host's other tasks
+    capacity = sender.pool.limit
+    if isinstance(sender.pool, ThreadPool):
+        # What the sweep finds runs here at once, so runs go on while Redis is away.
+        pool = dispatch.Pool(capacity)
+        keeper.serve(Service("celery", capacity, pool.busy, pool.submit))
+    else:
+        keeper.serve(
+            Service("celery", capacity, lambda: len(state.reserved_requests), dispatch.send_to_celery)
+        )
+
+
+@signals.worker_shutting_down.connect
+def hand_runs_back(**_: Any) -> None:
+    keeper.begin_shutdown()
+
+
+@signals.worker_shutdown.connect
+def sign_off(**_: Any) -> None:
+    keeper.drain()
