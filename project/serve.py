@@ -14,14 +14,14 @@ from importlib.util import find_spec
 from typing import Any, NoReturn
 
 import uvicorn
-from agents.engine.dispatch import serve_embedded
-from agents.engine.keeper import keeper
-from agents.services.setup import prepare_site
 from django.conf import settings
 from django.contrib.auth import get_user_model
 from django.core.management import BaseCommand, CommandError, call_command
 from django.db import OperationalError, connection, connections
 
+from agents.engine.dispatch import serve_embedded
+from agents.engine.keeper import keeper
+from agents.services.setup import prepare_site
 from project import environment as env
 from project import supervisor
 

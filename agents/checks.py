@@ -1,0 +1,62 @@
+"""System checks. Those that read the database run with `migrate` and `check --database default`."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from django.apps import apps
+from django.conf import settings
+from django.core import checks
+from django.db import DatabaseError, connection
+
+from agents.conf import Settings
+from agents.definitions import catalog
+
+
+@checks.register("steward")
+def check_installation(**_: Any) -> list[checks.CheckMessage]:
+    return [*_settings(), *_database()]
+
+
+@checks.register("steward", checks.Tags.database)
+def check_shadowed_agents(databases: Any = None, **_: Any) -> list[checks.CheckMessage]:
+    try:
+        names = catalog.shadowed() if databases and not connection.in_atomic_block else []
+    except DatabaseError:  # not migrated yet
+        return []
+    hint = "Rename or delete the one in the admin."
+    return [
+        checks.Warning(f"The code agent {n!r} hides the admin's.", hint, id="steward.W003") for n in names
+    ]
+
+
+def _settings() -> Iterator[checks.CheckMessage]:
+    if not apps.is_installed("tools"):
+        yield checks.Error(
+            "Steward needs both its apps.", "Add 'tools' to INSTALLED_APPS.", id="steward.E001"
+        )
+    known = [name for name in dir(Settings) if name.isupper()]
+    for name, value in getattr(settings, "STEWARD", {}).items():
+        default = getattr(Settings, name, None)
+        if name not in known:
+            hint = f"The keys are: {', '.join(known)}."
+            yield checks.Warning(f"STEWARD has an unknown key, {name!r}.", hint, id="steward.W001")
+        elif isinstance(default, int | float) and not (isinstance(value, int | float) and value > 0):
+            hint = f"The default is {default}."
+            yield checks.Error(f"STEWARD[{name!r}] must be a positive number.", hint, id="steward.E002")
+        elif isinstance(default, tuple) and isinstance(value, str):
+            hint = "Put the value in square brackets."
+            yield checks.Error(f"STEWARD[{name!r}] must be a list.", hint, id="steward.E002")
+
+
+def _database() -> Iterator[checks.CheckMessage]:
+    mode = connection.settings_dict["OPTIONS"].get("transaction_mode") or ""
+    if connection.vendor == "sqlite" and mode.upper() not in ("IMMEDIATE", "EXCLUSIVE"):
+        yield checks.Warning(
+            "Parallel runs on this SQLite database will fail with 'database is locked'.",
+            "Add to its OPTIONS: 'transaction_mode': 'IMMEDIATE', 'timeout': 30, and "
+            "'init_command': 'PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL'.",
+            id="steward.W002",
+        )
+    if connection.vendor not in ("sqlite", "postgresql"):
+        hint = "Steward's guarantees rest on partial unique indexes and on how these two lock."
+        yield checks.Error("Steward needs PostgreSQL or SQLite.", hint, id="steward.E003")

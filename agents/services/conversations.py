@@ -1,0 +1,57 @@
+"""A user's conversations. Nobody else reads them here, staff included: the log is their way in."""
+
+from django.db import transaction
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.utils.translation import gettext as _
+
+from agents.errors import Invalid
+from agents.models import Conversation, Message
+from agents.services.access import Actor, usable_agent
+from agents.services.lookup import get_or_not_found
+from agents.services.runs import cancel_all
+from tools import jsontext
+
+
+def own_conversations(actor: Actor, search: str = "") -> QuerySet[Conversation]:
+    rows = Conversation.objects.filter(
+        actor.own_rows() if actor.user else Q(user=None), actor.reachable_rows()
+    )
+    if search := jsontext.clean_text(search).strip():
+        found = shown_messages(OuterRef("pk")).exclude(role="tool").filter(content__icontains=search)
+        rows = rows.filter(Q(title__icontains=search) | Exists(found))
+    return rows
+
+
+def get_conversation(actor: Actor, conversation_id: object) -> Conversation:
+    return get_or_not_found(own_conversations(actor), conversation_id)
+
+
+def shown_messages(conversation: Conversation | OuterRef) -> QuerySet[Message]:
+    return Message.objects.filter(conversation=conversation, internal=False)
+
+
+def create_conversation(actor: Actor, agent: str, title: str = "") -> Conversation:
+    actor.require_scope("run")
+    return Conversation.objects.create(
+        user=actor.user, agent=usable_agent(actor, agent).name, title=_title(title)
+    )
+
+
+def rename_conversation(actor: Actor, conversation_id: object, title: str) -> Conversation:
+    conversation = get_conversation(actor, conversation_id)
+    conversation.title = _title(title)
+    if not conversation.title:
+        raise Invalid("invalid_request", _("The title is empty."))
+    conversation.save(update_fields=["title"])
+    return conversation
+
+
+def delete_conversation(actor: Actor, conversation_id: object) -> None:
+    conversation = get_conversation(actor, conversation_id)
+    with transaction.atomic():
+        cancel_all(conversation.runs.all())
+        conversation.delete()
+
+
+def _title(text: str) -> str:
+    return " ".join(jsontext.clean_text(text).split())[:200]

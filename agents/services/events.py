@@ -1,0 +1,125 @@
+"""A run's events. They are read off the journal, so they can be resumed from any id, on any server."""
+
+import re
+import time
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from agents.engine import live
+from agents.engine.database import OUTAGES, release_connections
+from agents.engine.execution import INTERRUPTED
+from agents.models import Run, Step
+from agents.services.access import Actor
+from agents.services.describing import describe_run
+from agents.services.timeline import Item, timeline
+
+END = "end"  # the id of `done`
+READ_SECONDS = 0.5
+POLL_SECONDS = 2  # while the channel is delivering, the journal is looked at only this often
+
+
+class Event(NamedTuple):
+    id: str
+    type: str
+    data: dict[str, Any]
+
+
+def follow(actor: Actor, run: Run, last_id: str = "") -> Iterator[Event | None]:
+    """The events after `last_id`, up to `done`. None comes about twice a second while there is no news.
+
+    `run` must be one that the actor may see. No database connection is held between events.
+    """
+    if last_id != END:
+        yield from _Follower(actor, run, last_id).events()
+
+
+class _Follower:
+    def __init__(self, actor: Actor, run: Run, last_id: str) -> None:
+        self.actor, self.run = actor, run
+        self.channel, self.texts = live.channel(run.pk), live.Texts()
+        self.steps: list[Step] = []
+        self.items: list[Item | Step] | None = None
+        # What the listener has: so many items, so much of the next one's text, and this status.
+        found = re.fullmatch(r"(\d{1,9})-(\d{1,9})-(\d{1,9})-([a-z]*)", last_id or "0-0-0-")
+        done, text, reasoning, self.status = found.groups() if found else ("0", "0", "0", "")
+        self.done, self.sent = int(done), {"reasoning": int(reasoning), "text": int(text)}
+        self.lost = not found
+
+    def events(self) -> Iterator[Event | None]:
+        pieces, mark = self.channel.read(None, 0)
+        look_at = 0.0
+        while True:
+            self.texts.add(pieces)
+            if live.CHANGED in pieces or time.monotonic() >= look_at:
+                if not self._look():
+                    return
+                look_at = time.monotonic() + (POLL_SECONDS if mark else 0)
+            yield from list(self._news()) or [None]
+            if self.items is not None and self.run.finished:
+                yield Event(END, "done", describe_run(self.actor, self.run))
+                return
+            pieces, mark = self.channel.read(mark, READ_SECONDS)
+
+    def _look(self) -> bool:
+        """Catch up with the journal. False if the run is gone."""
+        try:
+            run = Run.objects.filter(pk=self.run.pk).defer("message", "input").first()
+            if run is None:
+                return False
+            run.config = self.run.config
+            if self.items is None or run.revision != self.run.revision:
+                known = next((i for i, step in enumerate(self.steps) if not step.finished), len(self.steps))
+                after = self.steps[known - 1].position if known else -1
+                self.steps[known:] = run.steps.filter(position__gt=after).order_by("position")
+                gated = any(step.kind != "llm" for step in self.steps)
+                approvals = run.all_approvals.select_related("step").order_by("created_at") if gated else []
+                self.items = timeline(self.actor, run, self.steps, list(approvals))
+            self.run = run
+        except OUTAGES:
+            pass  # the next look catches up
+        finally:
+            release_connections()
+        return True
+
+    def _event(self, kind: str, data: dict[str, Any]) -> Event:
+        return Event(f"{self.done}-{self.sent['text']}-{self.sent['reasoning']}-{self.status}", kind, data)
+
+    def _advance(self, to: int) -> None:
+        self.done, self.sent = to, dict.fromkeys(self.sent, 0)
+
+    def _news(self) -> Iterator[Event]:
+        if self.items is None:
+            return
+        if self.lost or self.done > len(self.items):
+            self.lost = False
+            self._advance(0)
+            yield self._event("reset", {})
+        if self.run.status in ("queued", "running"):
+            yield from self._status()
+        while self.done < len(self.items):
+            item = self.items[self.done]
+            if isinstance(item, Item):
+                self._advance(self.done + 1)
+                yield self._event(*item)
+                continue
+            yield from self._text(item)
+            if not item.finished:
+                break
+            dropped = item.status == "failed" and (any(self.sent.values()) or item.error_code == INTERRUPTED)
+            self._advance(self.done + 1)
+            if dropped:
+                yield self._event("reset", {})
+        yield from self._status()
+
+    def _status(self) -> Iterator[Event]:
+        if self.status != self.run.status:
+            self.status = self.run.status
+            yield self._event("status", {"status": self.status})
+
+    def _text(self, step: Step) -> Iterator[Event]:
+        stored = step.output.get("message", {})
+        for kind, field in (("reasoning", "reasoning"), ("text", "content")):
+            whole = stored.get(field, "") if step.finished else self.texts[step.position, kind]
+            if new := whole[self.sent[kind] :]:
+                self.sent[kind] = len(whole)
+                yield self._event(kind, {"text": new})

@@ -1,0 +1,23 @@
+"""Uploading files, and getting them back."""
+
+from typing import Any
+
+from django.db.models import Exists, OuterRef
+
+from agents.engine import attachments
+from agents.models import Attachment
+from agents.services.access import Actor, visible_runs
+from agents.services.lookup import get_or_not_found
+
+
+def upload(actor: Actor, file: Any) -> Attachment:
+    """`file` is open and has a name. Raises `Invalid`, with the cause, if it cannot be read."""
+    actor.require_scope("run")
+    return attachments.gather(actor.user, [file])[0]
+
+
+def get_file(actor: Actor, file_id: object) -> Attachment:
+    """For its owner, and for whoever may read the log of a run that it went to."""
+    in_a_visible_run = Exists(visible_runs(actor).filter(attachments=OuterRef("pk")))
+    visible = actor.own_rows() | in_a_visible_run if actor.reads_logs else actor.own_rows()
+    return get_or_not_found(Attachment.objects.filter(visible).defer("text"), file_id)
