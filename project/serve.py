@@ -1,6 +1,8 @@
 """`steward serve`: from an empty directory to a running site."""
 
+import asyncio
 import errno
+import logging
 import os
 import secrets
 import signal
@@ -130,7 +132,15 @@ def _server() -> uvicorn.Server:
         timeout_graceful_shutdown=SHUTDOWN_SECONDS,
     )
     config.load()
-    return uvicorn.Server(config)
+    server = uvicorn.Server(config)
+
+    def worth_logging(record: logging.LogRecord) -> bool:
+        """Cutting off open streams is a normal part of stopping, and their readers resume."""
+        cut_off = bool(record.exc_info and isinstance(record.exc_info[1], asyncio.CancelledError))
+        return not (server.should_exit and cut_off)
+
+    logging.getLogger("uvicorn.error").addFilter(worth_logging)
+    return server
 
 
 @contextmanager
