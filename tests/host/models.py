@@ -15,14 +15,23 @@ class Topic(models.Model):
         return f"{self.name} (margin {self.margin})"
 
 
+class Currency(models.Model):
+    code = models.CharField(max_length=3, primary_key=True)
+
+    def __str__(self) -> str:
+        return self.code
+
+
 class Account(models.Model):
     holder = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="host_accounts")
-    members = models.ManyToManyField(
+    members: models.ManyToManyField = models.ManyToManyField(
         settings.AUTH_USER_MODEL, related_name="host_shared_accounts", blank=True
     )
     name = models.CharField(max_length=50)
     iban = models.CharField(max_length=34, unique=True, null=True, blank=True)
     balance = models.DecimalField(max_digits=10, decimal_places=2, default=0)
+    currency = models.ForeignKey(Currency, models.PROTECT, null=True, blank=True)
+    tier = models.IntegerField(choices=[(1, "Basic"), (2, "Gold")], db_default=1)
     api_token = models.CharField(max_length=50, blank=True)
 
     class Meta:

@@ -5,6 +5,7 @@ from typing import Any
 
 from django import forms
 from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
+from django.db.models.expressions import DatabaseDefault
 
 from tools.contract import ToolError
 from tools.sources.django_models import values
@@ -44,8 +45,15 @@ def validated_form(scope: Scope, row: Any, given: dict[str, Any]) -> forms.Model
     if locked := [name for name in given if name not in form.fields or form.fields[name].disabled]:
         raise ToolError(f"The user may not set {', '.join(locked)}.")
     link = scope.exposure.owner_link
+    defaulted = {
+        field.name for field in scope.model._meta.fields if field.has_default() or field.has_db_default()
+    }
     for name, field in form.fields.items():
         field.disabled, field.show_hidden_initial = name not in given, False
+        if field.disabled and name in defaulted:
+            field.required = False
+            if isinstance(form.initial.get(name), DatabaseDefault):
+                form.initial[name] = None
         if link and name == link.name:
             field.required = True
         if name in given:

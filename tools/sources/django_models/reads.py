@@ -47,7 +47,7 @@ class Filtering(Operation):
         found = {}
         for path, column in self.columns.items():
             if column.kind != "datetime":
-                found[path] = (column, "iexact" if column.is_free_text else "exact")
+                found[path] = (column, "iexact" if _is_prose(column) else "exact")
             if _is_quantity(column) or column.kind in ("date", "datetime", "time"):
                 found |= {f"{path}__{lookup}": (column, lookup) for lookup in ("gte", "lte")}
             if column.field.null:
@@ -78,7 +78,7 @@ class Search(Filtering):
 
     @cached_property
     def texts(self) -> list[Column]:
-        return [column for column in self.columns.values() if column.is_free_text]
+        return [column for column in self.columns.values() if _is_prose(column)]
 
     def parameters(self) -> dict[str, Any]:
         properties: dict[str, Any] = {}
@@ -163,6 +163,10 @@ def _test(scope: Scope, column: Column, lookup: str, value: Any) -> Q:
     if not column.hops:
         return Q(**{f"{column.path}__{lookup}": value})
     return Q(column.stored.get_lookup(lookup)(scope.value(column), value))
+
+
+def _is_prose(column: Column) -> bool:
+    return column.is_free_text and not column.field.is_relation
 
 
 def _is_quantity(column: Column) -> bool:

@@ -3,8 +3,8 @@ from django.contrib.admin.models import LogEntry
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from tests.host.models import Account, Entry
-from tests.tools.sources.django_models.ledger import ENTRIES, Tools
+from tests.host.models import Account, Currency, Entry
+from tests.tools.sources.django_models.ledger import ACCOUNTS, ENTRIES, Tools
 from tools.sources.django_models.forms import CONFLICT
 
 pytestmark = pytest.mark.postgres
@@ -29,6 +29,13 @@ def test_a_new_row_belongs_to_the_asker_and_is_in_the_history(books, accounts, o
     entry = LogEntry.objects.get()
     assert (entry.user, entry.is_addition(), entry.object_id) == (owner, True, str(created["id"]))
     assert entry.get_change_message() == "Added by the tool create_accounts."
+
+
+def test_database_defaults_and_keys_that_are_text_work(owner):
+    Currency.objects.create(code="EUR")
+    tools = Tools(ACCOUNTS, writable_fields=["name", "currency", "tier"], related_rows=["host.Currency"])
+    assert tools.call("create", owner, name="New", currency="EUR")["tier"] == 1
+    assert tools.call("search", owner, query="new", filters={"currency": "EUR"})["total"] == 1
 
 
 def test_an_update_shows_before_and_after_and_changes_nothing_else(books, entries, owner):
