@@ -8,7 +8,7 @@ from agents.providers.errors import ProviderError
 from agents.providers.kinds import Kind, get_kind
 from agents.providers.messages import Endpoint, Message, Request
 from agents.providers.rendering import chat_message, response_items
-from agents.providers.schemas import allows_strict, portable
+from agents.providers.schemas import can_enforce, portable
 from agents.providers.shapes import as_dict
 from tools import jsontext
 
@@ -102,7 +102,7 @@ def _functions(request: Request, kind: Kind) -> list[dict[str, Any]]:
             raise ProviderError("bad_tools", f"{given['name']!r} is not 1 to 64 letters, digits, _ or -.")
         schema = {"type": "object", "properties": {}, **portable(given.get("parameters") or {})}
         function = {"name": given["name"], "description": given.get("description"), "parameters": schema}
-        function["strict"] = bool(kind.strict and given.get("strict") and allows_strict(schema))
+        function["strict"] = bool(kind.strict and given.get("strict") and can_enforce(schema))
         functions.append({key: value for key, value in function.items() if value})
     return functions
 
@@ -114,7 +114,7 @@ def _output_format(request: Request, kind: Kind, messages: list[Message]) -> dic
     if schema and schema.get("type", "object" if "properties" in schema else "") != "object":
         return None  # servers can enforce only an object
     if kind.structured == "schema" and schema.get("properties"):
-        strict = {"strict": True} if kind.strict and allows_strict(schema) else {}
+        strict = {"strict": True} if kind.strict and can_enforce(schema) else {}
         return {"type": "json_schema", "name": "answer", "schema": {"type": "object", **schema}, **strict}
     # Servers refuse JSON mode for a prompt that never mentions JSON.
     return (

@@ -12,8 +12,9 @@ from agents.providers.shapes import as_dict, as_dicts, as_text
 class ChatDraft(Draft):
     def __init__(self, endpoint: Endpoint, request: Request, cap: Any) -> None:
         super().__init__(endpoint, request, cap)
-        self._index: Any = None
+        self._indexes: dict[str, bool] = {}  # of choices, and whether each belongs to the answer
         self._has_text = False
+        self._has_call_deltas = False
         self._native: dict[str, Any] = {}
 
     def read(self, event: dict[str, Any]) -> None:
@@ -25,11 +26,19 @@ class ChatDraft(Draft):
         if "choices" in event:
             self.recognised = True
             self.ended = self.ended or (event.get("object") == "chat.completion" and not event["choices"])
-        for choice in as_dicts(event.get("choices")):
-            index = choice.get("index")
-            self._index = index if self._index is None else self._index
-            if index is None or index == self._index:  # any other is an alternative answer
+        elif self.recognised and "type" not in event and as_text(event.get("message") or event.get("detail")):
+            raise classify(event)  # an error that does not call itself one
+        for position, choice in enumerate(as_dicts(event.get("choices"))):
+            if self._belongs(choice, position):
                 self._read_choice(choice)
+
+    def _belongs(self, choice: dict[str, Any], position: int) -> bool:
+        """Gateways may number the parts of one answer as choices. An alternative answer starts afresh."""
+        index = str(choice.get("index") or 0)
+        if index not in self._indexes:
+            afresh = position > 0 or as_dict(choice.get("delta")).get("role")
+            self._indexes[index] = not (self._indexes and afresh)
+        return self._indexes[index]
 
     def _read_choice(self, choice: dict[str, Any]) -> None:
         if choice.get("error") and is_error(choice):
@@ -38,7 +47,7 @@ class ChatDraft(Draft):
         if message and not any(delta.values()):
             # After deltas, a whole message only repeats them.
             self._read_text({} if self._has_text else message)
-            self._read_calls({} if self.calls else message, whole=True)
+            self._read_calls({} if self._has_call_deltas else message, whole=True)
             self.ended = self.ended or "delta" not in choice
         else:
             self._read_text(delta or {"content": choice.get("text")})
@@ -63,7 +72,7 @@ class ChatDraft(Draft):
                 case "thinking" | "reasoning":
                     self._think("content", _flatten(block))
                 case "refusal":
-                    self.refusal += as_text(block.get("refusal"))
+                    self.refusal += as_text(as_dict(block).get("refusal"))
                 case _:
                     self.text.add("text", _flatten(block))
 
@@ -108,6 +117,7 @@ class ChatDraft(Draft):
     def _read_calls(self, part: dict[str, Any], *, whole: bool) -> None:
         for fragment in as_dicts(part.get("tool_calls") or part.get("function_call")):
             self.calls.add(fragment, whole=whole)
+            self._has_call_deltas = self._has_call_deltas or not whole
 
     def native(self, calls: list[Call]) -> dict[str, Any]:
         extras = [call.extra for call in calls]

@@ -27,7 +27,7 @@ _OVERFLOW = (
     r"context[_ ](length|window|size|limit)|(prompt|input|request) (is )?too long|too large for model"
     r"|reduce the length|maximum (prompt|input|model) length|exceeds? the max(imum)? number of tokens"
     r"|(input|prompt) (token count|tokens|length).{0,40}exceed|exceeded model token limit"
-    r"|max_new_tokens.{0,4} must be"
+    r"|token limit exceeded|too many (input )?tokens|longer than the max|max_new_tokens.{0,4} must be"
 )
 _NOT_SUPPORTED = r"(not support|n't support|unsupported|no endpoints found that support)"
 # The first rule that matches decides.
@@ -48,7 +48,7 @@ _BY_WORDS = {
     r"|image_url is only supported|not a multimodal model|unknown variant .image_url",
     "model_not_found": r"model_not_found|deploymentnotfound|model_decommissioned|(invalid|unknown)[_ ]model"
     r"|no such model|not a valid model|no endpoints found for"
-    r"|\bmodels?\b\S* (\S+ )?(is |was )?(not found|does not exist|not exist)"
+    r"|(?<![\w/'])models?\b\S* (\S+ )?(is |was )?(not found|does not exist|not exist)"
     r"|not_found_error.*model|model.*not_found_error",
     "bad_base_url": r"unexpected endpoint|invalid url \(|unknown request url|unknown_url",
     "bad_request": r"jinja exception|roles must alternate",

@@ -62,7 +62,8 @@ def exchange(endpoint: Endpoint, path: str, content: bytes | None, abort: Abort)
     except Exception as cause:
         if abort.is_set():
             raise Aborted from None
-        error = cause if isinstance(cause, ProviderError) else ProviderError("bad_reply", repr(cause))
+        code = "bad_reply" if address else "provider_unreachable"  # such as a proxy setting that is not valid
+        error = cause if isinstance(cause, ProviderError) else ProviderError(code, repr(cause))
         error.detail = _scrub(clean_text(error.detail), endpoint)[:1500] + _scrub(address, endpoint)
         error.args = (error.code, error.detail)
         raise error from None

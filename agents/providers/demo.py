@@ -31,7 +31,8 @@ def answer(endpoint: Endpoint, request: Request) -> Generator[Delta, None, Reply
 
 
 def _next_move(request: Request) -> str | ToolCall:
-    question, results = "", []
+    question = ""
+    results: list[dict[str, Any]] = []
     for message in request.messages:
         if message["role"] == "user":
             question, results = jsontext.clean_text(message["content"]).strip(), []

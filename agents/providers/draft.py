@@ -8,7 +8,6 @@ from typing import Any
 from agents.providers.calls import Call, Calls, as_object, make_id
 from agents.providers.errors import ProviderError
 from agents.providers.messages import Endpoint, Message, Reply, Request, ToolCall
-from agents.providers.schemas import decode_nested
 from agents.providers.text import Text
 from agents.providers.usage import Counts
 from tools import jsontext
@@ -27,11 +26,8 @@ class Draft(ABC):
     def __init__(self, endpoint: Endpoint, request: Request, cap: Any) -> None:
         self._origin = endpoint.origin
         self._cap = cap if isinstance(cap, int) and cap > 0 else None
-        self._schemas = {
-            tool["function"]["name"]: tool["function"].get("parameters") for tool in request.tools
-        }
         self.text = Text()
-        self.calls = Calls(self._schemas)
+        self.calls = Calls({tool["function"]["name"] for tool in request.tools})
         self.counts = Counts()
         self.model = ""
         self.refusal = ""
@@ -102,6 +98,5 @@ class Draft(ABC):
             name, key = jsontext.clean_text(call.name).strip(), jsontext.clean_text(call.id)
             if not key.strip() or key in made:
                 key = make_id(secrets.token_hex())
-            arguments = decode_nested(call.arguments, self._schemas.get(name))
-            made[key] = {"id": key, "name": name, "arguments": arguments}
+            made[key] = {"id": key, "name": name, "arguments": call.arguments}
         return list(made.values())
