@@ -72,6 +72,7 @@ AGENTS: dict[str, dict[str, Any]] = {
         "emoji": "🛍️",
         "description": "Helps customers with products, orders, fittings and refunds.",
         "audience": "users",
+        "starters": ["Is the black T-shirt in size L still in stock?", "Where is my latest order?"],
         "system_prompt": (
             "You help the customers of a small clothes shop. Take stock, prices and orders from your tools, "
             "and never guess them. If you cannot solve a problem, offer to create a ticket. Be brief."
@@ -94,6 +95,7 @@ AGENTS: dict[str, dict[str, Any]] = {
         "emoji": "📊",
         "description": "Answers the staff's questions about sales, orders and tickets.",
         "audience": "staff",
+        "starters": ["What did we sell in the last 30 days?", "Which tickets are still open?"],
         "system_prompt": (
             "You answer the staff of a small clothes shop. Take every figure from your tools, "
             "and say which period it covers. Amounts are in euros."
