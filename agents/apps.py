@@ -9,6 +9,12 @@ from django.core.signals import request_started
 # Modules that connect receivers, checks or periodic work when they are imported.
 LISTENERS = [
     "agents.checks",
+    "agents.batches.receivers",
+    "agents.chat.titles",
+    "agents.evals.receivers",
+    "agents.reports.warnings",
+    "agents.retention.receivers",
+    "agents.webhooks.receivers",
 ]
 
 

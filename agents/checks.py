@@ -40,7 +40,7 @@ def _settings() -> Iterator[checks.CheckMessage]:
         if name not in known:
             hint = f"The keys are: {', '.join(known)}."
             yield checks.Warning(f"STEWARD has an unknown key, {name!r}.", hint, id="steward.W001")
-        elif isinstance(default, int | float) and not (isinstance(value, int | float) and value > 0):
+        elif type(default) in (int, float) and not (isinstance(value, int | float) and value > 0):
             hint = f"The default is {default}."
             yield checks.Error(f"STEWARD[{name!r}] must be a positive number.", hint, id="steward.E002")
         elif isinstance(default, tuple) and isinstance(value, str):

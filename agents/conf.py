@@ -7,10 +7,13 @@ from tools.conf import ToolSettings
 
 class Settings(ToolSettings):
     APPROVAL_EXPIRY_DAYS: float = 7
+    AUTOMATIC_TITLES: bool = True
     BUDGET_OUTPUT_TOKENS: int = 4096
     CELERY_QUEUE: str | None = None
     COMMANDS: Mapping[str, str] = {}
     EMBEDDED_THREADS: int = 32
+    KEEP_CONVERSATIONS_DAYS: float | None = None
+    KEEP_PAYLOADS_DAYS: float | None = None
     MAX_ACTIVE_SECONDS: float = 600
     MAX_ATTACHMENTS: int = 10
     MAX_ATTACHMENT_BYTES: int = 20 * 1024 * 1024
@@ -25,6 +28,7 @@ class Settings(ToolSettings):
     REDIS_URL: str = ""
     RETRY_BASE_SECONDS: float = 1
     STORAGE: str = "default"
+    TITLE_PRESET: str | None = None
 
 
 conf = Settings()

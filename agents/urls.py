@@ -1,4 +1,10 @@
-from django.urls import URLPattern, URLResolver
+"""Everything that Steward serves. A host mounts it under any prefix with one `include`."""
+
+from django.urls import include, path
 
 app_name = "steward"
-urlpatterns: list[URLPattern | URLResolver] = []
+urlpatterns = [
+    path("", include("agents.chat.urls")),
+    path("", include("agents.api.urls")),
+    path("", include("agents.interop.urls")),
+]

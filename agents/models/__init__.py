@@ -1,3 +1,4 @@
+from agents.models import batch, evaluation, published_tool, version, webhook  # noqa: F401
 from agents.models.agent import Agent, MasterPrompt, Tone
 from agents.models.api_key import ApiKey
 from agents.models.approval import Approval
