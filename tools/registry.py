@@ -3,17 +3,14 @@
 import copy
 import inspect
 import logging
-import pkgutil
-from collections.abc import Iterable, Iterator
-from importlib import import_module
-from types import ModuleType
+from collections.abc import Iterable
 from typing import Any, cast
 
 from django.apps import apps
 from django.core.exceptions import ImproperlyConfigured
-from django.utils.module_loading import module_has_submodule
 
 from tools.contract import Approval, Tool, require_effect, strictest
+from tools.discovery import defined_in
 
 logger = logging.getLogger("steward.tools")
 
@@ -22,13 +19,7 @@ _tools: dict[str, Tool] = {}
 
 def discover() -> None:
     """Register the tools that are defined or imported in any installed app's `ai_tools`."""
-    found = [
-        value
-        for app in apps.get_app_configs()
-        if module_has_submodule(app.module, "ai_tools")
-        for module in _with_submodules(import_module(f"{app.name}.ai_tools"))
-        for value in vars(module).values()
-    ]
+    found = defined_in("ai_tools")
     # By type(), because isinstance() would evaluate every lazy object in the module.
     instances = [value for value in found if issubclass(type(value), Tool)]
     for instance in instances:
@@ -116,12 +107,6 @@ def _source_tools() -> dict[str, Tool]:
             except Exception:
                 logger.exception("The tools of %s could not be loaded.", model._meta.label)
     return tools
-
-
-def _with_submodules(module: ModuleType) -> Iterator[ModuleType]:
-    yield module
-    for child in pkgutil.iter_modules(getattr(module, "__path__", [])):
-        yield from _with_submodules(import_module(f"{module.__name__}.{child.name}"))
 
 
 def _is_ready_made(value: Any) -> bool:

@@ -2,17 +2,14 @@
 
 import inspect
 import re
-import sys
-from collections.abc import Iterator
 from typing import Any, TypeVar
 
-from django.apps import apps
 from django.core.exceptions import ImproperlyConfigured
-from django.utils.module_loading import autodiscover_modules
 
 from agents.definitions.base import AbstractAgent
 from agents.definitions.contract import AgentInterface
 from agents.models.agent import NAME_PATTERN, Agent
+from tools.discovery import defined_in
 
 T = TypeVar("T")
 
@@ -54,24 +51,16 @@ def get(name: str) -> AgentInterface | None:
 
 
 def discover() -> None:
-    autodiscover_modules("ai_agents")
-    classes = list(dict.fromkeys(_classes_in_ai_agents()))
-    for candidate in classes:
+    # By type(), because isinstance() would evaluate every lazy object in the module.
+    for candidate in [value for value in defined_in("ai_agents") if issubclass(type(value), type)]:
+        if not hasattr(candidate, "call") or inspect.isabstract(candidate):
+            continue
         if not issubclass(candidate, AbstractAgent):
             if isinstance(getattr(candidate, "name", None), str) and hasattr(candidate, "description"):
                 register(candidate)
         # A base that other agents extend needs no name of its own.
         elif "name" in vars(candidate) or not candidate.__subclasses__():
             register(candidate)
-
-
-def _classes_in_ai_agents() -> Iterator[type]:
-    packages = tuple(f"{app.name}.ai_agents." for app in apps.get_app_configs())
-    for name, module in list(sys.modules.items()):
-        if f"{name}.".startswith(packages):
-            for value in vars(module).values():
-                if isinstance(value, type) and hasattr(value, "call") and not inspect.isabstract(value):
-                    yield value
 
 
 def _path(agent: Any) -> str:
