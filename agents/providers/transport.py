@@ -21,6 +21,7 @@ from agents.providers.messages import Endpoint
 from agents.providers.sockets import Backend, Limits, current_limits
 
 CONNECT_SECONDS = 10
+SEATS_PER_CLIENT = 32
 MAX_REPLY_BYTES = 64_000_000  # a stream spends some 300 bytes on each token
 MAX_ERROR_BYTES = 64_000
 
@@ -36,22 +37,38 @@ class _Client(openai.OpenAI):
         }
 
 
-_clients: dict[int, _Client] = {}  # by process, since a forked child must not share its parent's sockets
-_lock = threading.Lock()
+class _Seats:
+    """Clients, each lent to a few exchanges at a time.
+
+    A connection pool walks all its connections under one lock at every request, so with hundreds of calls
+    in flight one large pool costs several times the CPU of many small ones.
+    """
+
+    def __init__(self) -> None:
+        self.clients: list[_Client] = []
+        self._free: list[_Client] = []
+        self._lock = threading.Lock()
+        self._tls: ssl.SSLContext | None = None
+
+    def take(self) -> _Client:
+        with self._lock:
+            if not self._free:
+                self._tls = self._tls or httpx2.create_ssl_context()
+                self.clients.append(_new_client(self._tls))
+                self._free += [self.clients[-1]] * SEATS_PER_CLIENT
+            return self._free.pop()
+
+    def give_back(self, client: _Client) -> None:
+        self._free.append(client)
 
 
-def _client() -> _Client:
-    if (process := os.getpid()) not in _clients:
-        with _lock:
-            if process not in _clients:
-                _clients[process] = _new_client()
-    return _clients[process]
+_seats: dict[int, _Seats] = {}  # by process, since a forked child must not share its parent's sockets
 
 
-def _new_client() -> _Client:
+def _new_client(tls: ssl.SSLContext) -> _Client:
     http = httpx2.Client(
-        # The pool checks every idle connection at each request, so few are kept.
-        limits=httpx2.Limits(max_connections=None, max_keepalive_connections=64, keepalive_expiry=30),
+        verify=tls,
+        limits=httpx2.Limits(max_connections=None, max_keepalive_connections=16, keepalive_expiry=30),
         follow_redirects=False,
         cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
         event_hooks={"response": [_raise_for_status]},
@@ -87,7 +104,6 @@ class Exchange:
     def __init__(self, endpoint: Endpoint, path: str, content: bytes | None, abort: Abort) -> None:
         self._url = _url(endpoint, path)
         self.address = str(self._url.copy_with(userinfo=b"", query=None))
-        self._client = _client()
         self._content = content
         self._options: Any = {
             "headers": _headers(endpoint),
@@ -100,12 +116,15 @@ class Exchange:
         self.chunks = self._read()
 
     def __enter__(self) -> "Exchange":
+        self._seats = _seats.setdefault(os.getpid(), _Seats())
+        self._client = self._seats.take()
         self._token = current_limits.set(self._limits)
         return self
 
     def __exit__(self, *_: object) -> None:
         if self._response is not None:
             self._response.close()
+        self._seats.give_back(self._client)
         current_limits.reset(self._token)
 
     def drain(self) -> None:

@@ -23,10 +23,11 @@ REQUEST = Request([QUESTION])
 @pytest.fixture
 def fresh_client(monkeypatch):
     """A client that is built anew, from the test's environment."""
-    monkeypatch.setattr(transport, "_clients", clients := {})
+    monkeypatch.setattr(transport, "_seats", by_process := {})
     yield
-    for client in clients.values():
-        client.close()
+    for seats in by_process.values():
+        for client in seats.clients:
+            client.close()
 
 
 @pytest.fixture
@@ -151,11 +152,11 @@ def test_connections_are_used_again(server, fresh_client):
 
 
 def test_hundreds_of_attempts_wait_side_by_side(server, fresh_client):
-    everyone = threading.Barrier(300, timeout=60)  # both ends must fit the common limit of 1,024 files
+    everyone = threading.Barrier(200, timeout=60)  # twice the HTTP client's default limit
     server.respond = lambda body: say(f"Number {everyone.wait()}")
-    with ThreadPoolExecutor(300) as pool:
-        replies = list(pool.map(lambda _: complete(endpoint(server, timeout=90), REQUEST), range(300)))
-    assert len({reply.message["content"] for reply in replies}) == 300
+    with ThreadPoolExecutor(200) as pool:
+        replies = list(pool.map(lambda _: complete(endpoint(server, timeout=90), REQUEST), range(200)))
+    assert len({reply.message["content"] for reply in replies}) == 200
 
 
 def test_a_forked_process_opens_its_own_connections(server, fresh_client, monkeypatch):
