@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from agents.models import Agent
 from django.db.models import Model
 
+from agents.models import Agent
 from tools.models.http_sources import HttpParameter, HttpSource
 from tools.models.model_sources import ModelSource
 

@@ -31,7 +31,7 @@ ORDERS = [  # number, customer, days ago, status, product's position above, size
 
 
 def create_accounts() -> tuple[dict[str, Any], dict[str, str]]:
-    """The accounts by name, and the passwords of the new ones. An existing account is never changed."""
+    """The accounts by name, and what to print as each new one's password. An existing one is not changed."""
     model: Any = get_user_model()
     users, passwords = {}, {}
     for name in ACCOUNTS:
@@ -42,8 +42,10 @@ def create_accounts() -> tuple[dict[str, Any], dict[str, str]]:
         )
         users[name] = user
         if is_new:
-            passwords[login] = os.environ.get("DJANGO_SUPERUSER_PASSWORD") or secrets.token_urlsafe(9)
-            user.set_password(passwords[login])
+            chosen, generated = os.environ.get("DJANGO_SUPERUSER_PASSWORD"), secrets.token_urlsafe(9)
+            # A chosen one is the superuser's too, so it must stay out of the log.
+            passwords[login] = "in DJANGO_SUPERUSER_PASSWORD" if chosen else generated
+            user.set_password(chosen or generated)
             user.save()
         if is_new and name == "manager":
             approving = Q(content_type__app_label="steward", codename="decide_approval")

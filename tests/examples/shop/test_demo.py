@@ -20,7 +20,9 @@ def test_the_printed_passwords_work_and_only_the_manager_may_approve(shop, clien
 
 def test_the_password_can_come_from_the_environment(db, client, monkeypatch):
     monkeypatch.setenv("DJANGO_SUPERUSER_PASSWORD", "chosen-here")
-    call_command("shop_demo", stdout=StringIO())
+    output = StringIO()
+    call_command("shop_demo", stdout=output)
+    assert "chosen-here" not in output.getvalue()
     assert client.login(username="manager", password="chosen-here")
 
 
