@@ -1,0 +1,79 @@
+"""A prompt steers the rights of whoever uses the agent, so writing one takes the rights of its tools."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+from django.utils.translation import gettext as _
+
+from agents.definitions import catalog, registry
+from agents.definitions.spec import AgentSpec
+from agents.errors import Forbidden
+from agents.models import Agent
+from agents.services.access import Actor
+from tools import Tool
+from tools import registry as tool_registry
+from tools.models import ToolGroup
+
+
+def is_unrestricted(actor: Actor) -> bool:
+    """A superuser, or the site's own command line."""
+    return actor.user is None or bool(actor.user.is_active and getattr(actor.user, "is_superuser", False))
+
+
+def require_permission(actor: Actor, permission: str) -> None:
+    actor.require_scope("configure")
+    if actor.user is not None:
+        actor.require(permission, "configure")
+
+
+class Inventory:
+    """What an agent can be given. What is switched off counts too, since it can be switched on again."""
+
+    @cached_property
+    def tools(self) -> dict[str, Tool]:
+        return tool_registry.all_tools(include_disabled=True)
+
+    @cached_property
+    def groups(self) -> dict[str, ToolGroup]:
+        return {group.name: group for group in ToolGroup.objects.all()}
+
+    @cached_property
+    def agents(self) -> dict[str, AgentSpec]:
+        rows = Agent.objects.select_related("preset", "tone").prefetch_related("groups")
+        return {spec.name: spec for spec in [*map(AgentSpec.from_row, rows), *catalog.code_specs()]}
+
+    def tools_of(self, spec: AgentSpec) -> Iterator[Tool]:
+        groups = [self.groups[name] for name in spec.tool_groups if name in self.groups]
+        names = [*spec.allowed_tools, *(name for group in groups for name in group.tools)]
+        yield from (self.tools[name] for name in names if name in self.tools)
+        if spec.in_code:  # code may hold tools that are not registered
+            held = getattr(registry.get(spec.name), "allowed_tools", ())
+            yield from (tool for tool in held if isinstance(tool, Tool))
+
+    def obstacle(self, actor: Actor, specs: Iterable[AgentSpec]) -> str:
+        """Why the actor may not steer these agents, or nothing."""
+        pending, seen = list(specs), set()
+        for spec in pending:
+            if not actor.reaches(spec.name):
+                return _("This API key is not for the agent %s.") % spec.name
+        while pending and not is_unrestricted(actor):
+            spec = pending.pop()
+            if spec.all_tools:
+                return _("Only a superuser may do this: it steers %s, an agent with all tools.") % spec.name
+            if lacking := sorted({t.name for t in self.tools_of(spec) if not t.is_available(actor.user)}):
+                text = _("This steers the agent %(agent)s, which has tools that you may not use: %(tools)s.")
+                return text % {"agent": spec.name, "tools": ", ".join(lacking)}
+            for name in spec.delegates:
+                if name not in seen and (delegate := self.agents.get(name)):
+                    if not delegate.admits(actor.user):
+                        text = _(
+                            "This steers the agent %(agent)s, which asks one that you may not: %(name)s."
+                        )
+                        return text % {"agent": spec.name, "name": name}
+                    seen.add(name)
+                    pending.append(delegate)
+        return ""
+
+    def require(self, actor: Actor, specs: Iterable[AgentSpec]) -> None:
+        if reason := self.obstacle(actor, specs):
+            raise Forbidden("forbidden", reason)
