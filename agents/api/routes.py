@@ -1,0 +1,25 @@
+"""The operations under `api/v1/`, in the order in which the schema lists them."""
+
+from django.urls import path
+
+from agents.api.views import agents, approvals, conversations, journal, runs, uploads
+
+routes = [
+    path("runs/", runs.Runs.as_view(), name="api-runs"),
+    path("runs/<str:id>/", runs.OneRun.as_view(), name="api-run"),
+    path("runs/<str:id>/steps/", journal.Steps.as_view(), name="api-run-steps"),
+    path("runs/<str:id>/events/", journal.Events.as_view(), name="api-run-events"),
+    path("runs/<str:id>/cancel/", runs.Cancel.as_view(), name="api-run-cancel"),
+    path("runs/<str:id>/feedback/", runs.Rate.as_view(), name="api-run-feedback"),
+    path("approvals/", approvals.Approvals.as_view(), name="api-approvals"),
+    path("approvals/<str:id>/", approvals.OneApproval.as_view(), name="api-approval"),
+    path("approvals/<str:id>/approve/", approvals.Approve.as_view(), name="api-approve"),
+    path("approvals/<str:id>/reject/", approvals.Reject.as_view(), name="api-reject"),
+    path("conversations/", conversations.Conversations.as_view(), name="api-conversations"),
+    path("conversations/<str:id>/", conversations.OneConversation.as_view(), name="api-conversation"),
+    path("conversations/<str:id>/messages/", conversations.Messages.as_view(), name="api-messages"),
+    path("uploads/", uploads.Uploads.as_view(), name="api-uploads"),
+    path("uploads/<str:id>/", uploads.OneUpload.as_view(), name="api-upload"),
+    path("agents/", agents.Agents.as_view(), name="api-agents"),
+    path("agents/<str:name>/", agents.OneAgent.as_view(), name="api-agent"),
+]

@@ -1,0 +1,66 @@
+"""Server-sent events from a blocking generator, unbuffered under both WSGI and ASGI."""
+
+import time
+from collections.abc import AsyncIterator, Generator, Iterator
+from contextlib import closing
+
+from asgiref.sync import sync_to_async
+from django.core.handlers.asgi import ASGIRequest
+from django.http import HttpRequest, StreamingHttpResponse
+
+from agents.engine.database import release_connections
+
+MEDIA_TYPE = "text/event-stream"
+KEEP_ALIVE_SECONDS = 15
+# A WSGI server learns that its client has left only when a write fails.
+WSGI_KEEP_ALIVE_SECONDS = 1
+
+HEADERS = {
+    "Cache-Control": "no-store, no-transform",
+    "X-Accel-Buffering": "no",  # nginx
+    "Content-Encoding": "identity",  # GZipMiddleware would hold events back to compress them
+}
+
+
+def frame(data: str, *, event: str = "", id: str = "") -> str:
+    """`data` is one line, as JSON is."""
+    fields = {"id": id, "event": event, "data": data}
+    return "".join(f"{name}: {value}\n" for name, value in fields.items() if value) + "\n"
+
+
+def event_stream(request: HttpRequest, frames: Generator[str | None, None, None]) -> StreamingHttpResponse:
+    """`frames` yields None every second or so while it has no news, and is closed when the client leaves."""
+    content: Iterator[str] | AsyncIterator[str]
+    if isinstance(request, ASGIRequest):
+        content = _in_thread(_kept_alive(frames, KEEP_ALIVE_SECONDS))
+    else:
+        content = _not_empty(_kept_alive(frames, WSGI_KEEP_ALIVE_SECONDS))
+    return StreamingHttpResponse(content, content_type=f"{MEDIA_TYPE}; charset=utf-8", headers=HEADERS)
+
+
+def _kept_alive(frames: Generator[str | None, None, None], seconds: float) -> Generator[str, None, None]:
+    release_connections()
+    due = 0.0  # at once, since some servers and proxies hold the headers back until the first byte
+    with closing(frames):
+        for text in frames:
+            if text or time.monotonic() >= due:
+                due = time.monotonic() + seconds
+                yield text or ": keep-alive\n\n"
+            else:
+                yield ""
+
+
+def _not_empty(chunks: Generator[str, None, None]) -> Iterator[str]:
+    with closing(chunks):
+        yield from filter(None, chunks)
+
+
+async def _in_thread(chunks: Generator[str, None, None]) -> AsyncIterator[str]:
+    # Django gives each request a thread of its own for synchronous code, so listeners fill no shared pool.
+    take = sync_to_async(lambda: next(chunks, None))
+    try:
+        while (chunk := await take()) is not None:
+            if chunk:
+                yield chunk
+    finally:
+        await sync_to_async(chunks.close)()

@@ -1,0 +1,84 @@
+"""What happened in a run: afterwards as steps, or as it happens as events."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from django.http import HttpResponse
+
+from agents.api import streaming
+from agents.api.base import ApiView, Reply, operation
+from agents.api.paging import PageQuery, Pager, page_shape
+from agents.api.parsing import Id, Query
+from agents.api.views.runs import Problem, Usage
+from agents.services import events
+from agents.services.describing import describe_step, steps_of
+from agents.services.runs import get_run
+from tools import jsontext
+
+
+class StepUsage(Usage):
+    reasoning_tokens: int
+
+
+class Step(Reply):
+    """The fields after `usage` are for staff, and for others only if the agent shows details."""
+
+    position: int
+    kind: Literal["llm", "tool", "checkpoint", "agent"]
+    name: str
+    label: str
+    status: Literal["running", "waiting", "succeeded", "failed", "cancelled", "unknown"]
+    error: Problem | None
+    started_at: datetime
+    duration_ms: int | None
+    child: Id | None
+    usage: StepUsage | None = None
+    effect: str = ""
+    arguments: Any = None
+    result: Any = None
+    request: Any = None
+    reply: Any = None
+    agent: str = ""
+    module: str = ""
+    action: str = ""
+    preset: str = ""
+    model: str = ""
+    left_out: int = 0
+    """How many earlier messages did not fit into the request."""
+    detail: str = ""
+    """A traceback, for those who may read the log."""
+
+
+class EventQuery(Query):
+    last_event_id: str = ""
+    """For clients that cannot set the header, which wins."""
+
+
+class Steps(ApiView):
+    @operation("list_steps", page_shape(Step))
+    def get(self, id: str, query: PageQuery) -> Any:
+        """Read a run's log, in order."""
+        steps = steps_of(get_run(self.actor, id))
+        pager = Pager(self.http_request, query)
+        page = pager.items(steps, lambda step: step.position)
+        return pager.reply(describe_step(self.actor, step, steps) for step in page)
+
+
+class Events(ApiView):
+    @operation("follow_run", streaming.MEDIA_TYPE, headers={"Last-Event-ID": "Go on after this event."})
+    def get(self, id: str, query: EventQuery) -> Any:
+        """Follow a run as server-sent events.
+
+        They are `status`, `text`, `reasoning`, `reset`, `tool_call`, `tool_result`, `approval` and `done`.
+        """
+        actor, run = self.actor, get_run(self.actor, id)
+        last_id = self.http_request.headers.get("Last-Event-ID") or query.last_event_id
+        if last_id == events.END:
+            return HttpResponse(status=204)  # tells a browser's EventSource not to reconnect
+        if self.http_request.method == "HEAD":
+            return HttpResponse(content_type=streaming.MEDIA_TYPE)
+        frames = (
+            streaming.frame(jsontext.dumps(event.data), event=event.type, id=event.id) if event else None
+            for event in events.follow(actor, run, last_id)
+        )
+        return streaming.event_stream(self.http_request, frames)

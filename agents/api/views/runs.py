@@ -1,0 +1,162 @@
+import hashlib
+from datetime import datetime
+from typing import Annotated, Any, Literal
+from uuid import UUID
+
+from django.core.files import File
+from pydantic import Field, WithJsonSchema
+
+from agents.api.base import ApiView, Reply, operation
+from agents.api.paging import PageQuery, Pager, page_shape
+from agents.api.parsing import Body, Id
+from agents.api.views.approvals import Approval
+from agents.services import runs
+from agents.services.access import visible_runs
+from agents.services.describing import describe_run
+from agents.services.starting import RunRequest, start_run
+
+Status = Literal["queued", "running", "waiting", "succeeded", "failed", "cancelled"]
+
+
+class Problem(Reply):
+    code: str
+    """Stable, for programs."""
+    message: str
+    """For people."""
+
+
+class Usage(Reply):
+    input_tokens: int
+    output_tokens: int
+    cached_tokens: int
+    cost: str | None
+    """US dollars as a decimal string; null if a price is unknown."""
+    estimated: bool
+
+
+class Feedback(Body):
+    rating: Literal["up", "down", ""]
+    """Empty takes a rating back."""
+    comment: str = Field("", max_length=10_000)
+
+
+class Run(Reply):
+    id: Id
+    agent: str
+    conversation: Id | None
+    status: Status
+    answer: str
+    data: Any
+    """Structured output, or null."""
+    error: Problem | None
+    usage: Usage
+    approvals: list[Approval]
+    """The pending ones."""
+    parent: Id | None
+    version: int | None
+    """Of the agent's configuration; null for an agent in code."""
+    feedback: Feedback | None
+    created_at: datetime
+    finished_at: datetime | None
+
+
+class NewRun(Body):
+    model_config = {
+        "json_schema_extra": {"examples": [{"agent": "assistant", "message": "What is 6 * 7?", "wait": 30}]}
+    }
+
+    agent: str
+    message: str = ""
+    """May be empty if there are attachments or data."""
+    conversation: Id | None = None
+    """The conversation to continue. Without it, a new one is begun."""
+    stateless: bool = False
+    """Neither read nor keep a conversation."""
+    attachments: list[Id] = []
+    """Ids of your uploads."""
+    data: Any = None
+    """Any JSON, for the agent."""
+    replace: int | None = None
+    """The id of one of your messages in the conversation. It and all after it are dropped first."""
+    wait: float = Field(0, ge=0, le=60)
+    """Seconds to hold the reply, until the run ends or needs a person."""
+
+
+class NewRunWithFiles(NewRun):
+    attachments: list[Annotated[Any, WithJsonSchema({"type": "string", "format": "binary"})]] = []
+    """Files, or ids of your uploads."""
+    data: Annotated[Any, WithJsonSchema({"type": "string", "contentMediaType": "application/json"})] = None
+    """Any JSON, as text."""
+
+
+class SentFile(File):
+    """Known by its content too, so that an idempotency key tells two files of one name apart."""
+
+    def __str__(self) -> str:
+        digest = hashlib.sha256()
+        for chunk in self.chunks():
+            digest.update(chunk)
+        self.seek(0)
+        return f"{self.name} {digest.hexdigest()}"
+
+
+class RunQuery(PageQuery):
+    agent: str = ""
+    status: Status | None = None
+    conversation: UUID | None = None
+
+
+class Runs(ApiView):
+    @operation("list_runs", page_shape(Run))
+    def get(self, query: RunQuery) -> Any:
+        """List runs, newest first: your own, or everyone's with log rights. Child runs are left out."""
+        filters = query.model_dump(include={"agent", "status", "conversation"}, exclude_defaults=True)
+        rows = visible_runs(self.actor).filter(parent=None, **filters).defer("message", "input")
+        pager = Pager(self.http_request, query)
+        return pager.reply(describe_run(self.actor, run) for run in pager.rows(rows, "-created_at"))
+
+    @operation(
+        "start_run",
+        Run,
+        status=201,
+        errors=[404, 409, 429],
+        headers={"Idempotency-Key": "Any text. Repeating the request with it gives the same run again."},
+        form=NewRunWithFiles,
+    )
+    def post(self, body: NewRun) -> Any:
+        """Send a message to an agent."""
+        headers = self.http_request.headers
+        from_chat = self.actor.key is None and headers.get("X-Steward-Chat") == "1"
+        request = RunRequest(
+            agent=body.agent,
+            message=body.message,
+            conversation=body.conversation,
+            stateless=body.stateless,
+            attachments=[SentFile(sent) if isinstance(sent, File) else sent for sent in body.attachments],
+            data=body.data,
+            replace=body.replace,
+            idempotency_key=headers.get("Idempotency-Key", ""),
+            via="chat" if from_chat else "api",
+        )
+        return describe_run(self.actor, runs.wait_for(start_run(self.actor, request), body.wait))
+
+
+class OneRun(ApiView):
+    @operation("get_run", Run)
+    def get(self, id: str) -> Any:
+        """Read a run."""
+        return describe_run(self.actor, runs.get_run(self.actor, id))
+
+
+class Cancel(ApiView):
+    @operation("cancel_run", Run)
+    def post(self, id: str) -> Any:
+        """Stop a run. A finished one stays as it is."""
+        return describe_run(self.actor, runs.cancel_run(self.actor, id))
+
+
+class Rate(ApiView):
+    @operation("rate_run", Run)
+    def post(self, id: str, body: Feedback) -> Any:
+        """Rate the answer to your own message."""
+        return describe_run(self.actor, runs.give_feedback(self.actor, id, body.rating, body.comment))
