@@ -1,0 +1,157 @@
+"""Applies a configuration file: all of it or none."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
+from django.db import transaction
+from django.views.decorators.debug import sensitive_variables
+
+from agents.errors import StewardError
+from agents.services.access import Actor
+from agents.services.configuration import save_master_prompt
+from agents.transfer.changes import State, describe
+from agents.transfer.document import BadFile, Node, parse, suggest
+from agents.transfer.entries import Entry, Problems, read_file
+from agents.transfer.exporting import entry_of
+from agents.transfer.sections import SECTIONS, Section, key_field
+from tools import secrets
+
+
+@sensitive_variables()
+def import_configuration(data: bytes, *, dry_run: bool = False) -> list[str]:
+    """Returns a line for each change, or raises `BadFile`. It checks nobody's rights."""
+    prompt, entries = read_file(parse(data))
+    with transaction.atomic():
+        before = State.current()
+        if prompt is not None and prompt != before.master_prompt:
+            save_master_prompt(Actor(None), prompt)
+        for section in SECTIONS:
+            _save_section(section, entries[section.name])
+        _check_names(entries, before)
+        changes = describe(before, State.current())
+        transaction.set_rollback(dry_run)
+    return changes
+
+
+def _save_section(section: Section, entries: list[Entry]) -> None:
+    stored = defaultdict(list)
+    for row in section.rows():
+        stored[section.identity(entry_of(section, row))].append(row.pk)
+    matches = [stored[section.identity(entry.values)] for entry in entries]
+    keys = [unclaimed.pop(0) if unclaimed else None for unclaimed in matches]
+    # Entries may point at each other, so the new ones are first saved without those links.
+    loops = {name: None for name, field in section.fields.items() if field.related_model is section.model}
+    problems = Problems()
+    for index, entry in enumerate(entries):
+        if loops and keys[index] is None:
+            with problems.noting():
+                keys[index] = _save(section, replace(entry, values=entry.values | loops), None).pk
+    problems.raise_any()
+    for key, entry in zip(keys, entries, strict=True):
+        with problems.noting():
+            _save(section, entry, None if key is None else section.rows().get(pk=key))
+    problems.raise_any()
+
+
+@sensitive_variables()
+def _save(section: Section, entry: Entry, row: Any, **parent: Any) -> Any:
+    if row is not None and not entry.secrets and entry_of(section, row) == entry.whole():
+        return row
+    values = {name: _resolve(section, entry, name) for name in section.fields}
+    with _placing_errors(entry.node):
+        if section.save:
+            return section.save(row, entry.values)
+        row = row or section.model(**parent)
+        sets = {name: values.pop(name) for name, field in section.fields.items() if field.many_to_many}
+        values |= {column: secrets.encrypt(secret) for column, secret in entry.secrets.items()}
+        for name, value in values.items():
+            setattr(row, name, value)
+        row.full_clean()
+        row.save()
+        for name, others in sets.items():
+            getattr(row, name).set(others)
+        for child in section.children:
+            _save_children(child, entry.children[child.name], row)
+        if section.check:
+            section.check(section.rows().get(pk=row.pk))
+    return row
+
+
+def _save_children(section: Section, entries: list[Entry], parent: Any) -> None:
+    """Such a list is one value of its entry, so it ends up just as the file has it."""
+    manager = getattr(parent, section.name)
+    stored = {section.identity(entry_of(section, row)): row for row in manager.all()}
+    wanted = [section.identity(entry.values) for entry in entries]
+    kept = [key for key in stored if key in wanted]
+    if section.model._meta.ordering == ["pk"] and kept != wanted[: len(kept)]:
+        kept = []  # their order is that of their creation
+    manager.exclude(pk__in=[stored[key].pk for key in kept]).delete()
+    for key, entry in zip(wanted, entries, strict=True):
+        _save(section, entry, stored[key] if key in kept else None, **{manager.field.name: parent})
+
+
+def _resolve(section: Section, entry: Entry, name: str) -> Any:
+    field, value, node = section.fields[name], entry.values[name], entry.node.at(name)
+    if field.choices and not field.is_relation and value:
+        allowed = [str(choice) for choice, _label in field.flatchoices if choice]
+        if str(value) not in allowed:
+            raise node.problem(f"Choose one of: {', '.join(allowed)}.{suggest(str(value), allowed)}")
+    if field.many_to_many:
+        return [_find(field.related_model, item.value, item) for item in node.items()]
+    if field.is_relation:
+        return _find(field.related_model, value, node) if value else None
+    return value
+
+
+def _find(model: Any, key: str, node: Node) -> Any:
+    rows, column = model._default_manager, key_field(model)
+    if row := rows.filter(**{column: key}).first():
+        return row
+    if not any(section.model is model for section in SECTIONS):  # an API key, perhaps pasted whole
+        raise node.problem(f"The site has no {model._meta.verbose_name} with this {column}.")
+    raise _unknown(node, model._meta.verbose_name, key, rows.values_list(column, flat=True))
+
+
+def _unknown(node: Node, noun: str, name: str, known: Any) -> BadFile:
+    return node.problem(f"There is no {noun} {name!r} in the file or on the site.{suggest(name, known)}")
+
+
+def _check_names(entries: dict[str, list[Entry]], before: State) -> None:
+    """Last of all, so that order does not matter. A name that the site already used is let through."""
+    problems, known = Problems(), cache(lambda names: names.known())
+    for section in SECTIONS:
+        stored = [entry for (name, _pk), entry in before.entries.items() if name == section.name]
+        for field, names in section.names.items():
+            used = {name for row in stored for name in _listed(row[field])}
+            for entry in entries[section.name]:
+                node = entry.node.at(field)
+                for index, name in enumerate(_listed(entry.values[field])):
+                    if name not in used and name not in known(names):
+                        place = node.items()[index] if node.kind == "seq" else node
+                        problems.add(_unknown(place, names.noun, name, known(names)))
+    problems.raise_any()
+
+
+def _listed(value: str | list[str]) -> list[str]:
+    return value if isinstance(value, list) else [value] if value else []
+
+
+@contextmanager
+def _placing_errors(node: Node) -> Iterator[None]:
+    try:
+        yield
+    except ValidationError as error:
+        by_field = error.message_dict if hasattr(error, "error_dict") else {NON_FIELD_ERRORS: error.messages}
+        places = [
+            (node if name == NON_FIELD_ERRORS else node.at(name), each) for name, each in by_field.items()
+        ]
+        raise BadFile(*(place.problem(" ".join(each)).message for place, each in places)) from None
+    except BadFile:
+        raise
+    except StewardError as error:
+        raise node.problem(error.message) from None
