@@ -17,11 +17,15 @@ from unittest import mock
 
 from agents import providers
 from agents.definitions import catalog
-from agents.models import Preset, Provider
+from agents.engine.runner import drive
+from agents.models import Preset, Provider, Run
 from agents.providers import Endpoint, Message, ProviderError, Reply, Request, ToolCall, Usage
+from agents.services import approvals
+from agents.services.access import Actor
+from agents.services.runs import wait_for
 from tools import jsontext
 
-__all__ = ["ScriptedModel", "call", "fail"]
+__all__ = ["ScriptedModel", "call", "decide", "fail", "finish"]
 
 _ids = itertools.count(1)
 
@@ -35,6 +39,22 @@ def call(name: str, arguments: dict[str, Any] | str | None = None, /, **keywords
 def fail(code: str = "provider_unavailable", **options: Any) -> ProviderError:
     """A failed attempt. The engine retries it if it would retry the real thing."""
     return ProviderError(code, "Scripted.", **options)
+
+
+def finish(run: Run) -> Run:
+    """Take a queued run as far as it goes. In a test's transaction no worker would ever see it."""
+    drive(run.pk)
+    run.refresh_from_db()
+    return wait_for(run, 30) if run.status == "running" else run
+
+
+def decide(run: Run, user: Any, *, approve: bool = True, reason: str = "") -> Run:
+    """Decide the run's pending approval as this user, and let it go on."""
+    run.refresh_from_db()
+    if not run.approvals:
+        raise AssertionError(f"The run is {run.status}, and waits for no approval.")
+    approvals.decide(Actor(user), run.approvals[0], approve=approve, reason=reason)
+    return finish(run)
 
 
 class ScriptedModel:

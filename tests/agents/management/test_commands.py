@@ -1,0 +1,56 @@
+from io import StringIO
+
+import pytest
+from django.core.management import CommandError, call_command
+
+from agents.models import ApiKey, Run
+from agents.services.keys import authenticate
+from tests.support.agent_kit import make_agent
+from tests.support.model_server import call, fail
+
+pytestmark = pytest.mark.django_db(transaction=True)
+
+
+def steward(*arguments):
+    out = StringIO()
+    call_command("steward", *arguments, stdout=out, stderr=StringIO())
+    return out.getvalue()
+
+
+def test_ask_prints_the_answer_alone_and_no_control_codes(server, superuser):
+    make_agent("calculate")
+    server.script(call("calculate", operation="add", a=1, b=1), "Two\x1b[2J.")
+    assert steward("ask", "helper", "1 + 1?") == "Two[2J.\n"
+    assert Run.objects.values_list("user", "via").get() == (superuser.pk, "terminal")
+
+
+def test_ask_reports_failures_and_leaves_approvals_waiting(server, owner, sent):
+    make_agent("mail")
+    server.script(fail(401), call("mail", to="a"))
+    for arguments, complaint in [
+        (["nobody", "Hi"], "no agent named"),
+        (["helper", " "], "empty"),
+        (["helper", "Hi", "--user", "ghost"], "no user"),
+        (["helper", "Hi", "--attach", "missing.txt"], "Cannot read missing.txt"),
+        (["helper", "Hi"], "provider_auth"),
+        (["helper", "Hi", "--user", "owner"], "waiting for approval"),
+    ]:
+        with pytest.raises(CommandError, match=complaint):
+            steward("ask", *arguments)
+    assert sent == []
+
+
+def test_key_prints_a_secret_that_is_stored_only_as_a_hash(owner):
+    secret = steward("key", "owner").removesuffix("\n")
+    assert (authenticate(secret).user, authenticate(secret).key.scopes) == (owner, ["run"])
+    assert secret not in str(ApiKey.objects.values())
+    assert authenticate(secret + "x") is None
+    assert authenticate(steward("key", "owner", "--scope=logs", "--scope=run").strip()).key.scopes == [
+        "logs",
+        "run",
+    ]
+
+
+def test_a_worker_needs_redis():
+    with pytest.raises(CommandError, match="REDIS_URL"):
+        steward("worker")
