@@ -1,10 +1,6 @@
 """Books a finished model call: against its budgets, and in the daily totals."""
 
-import hashlib
-
-from django.db.models import F
-
-from agents.engine import budgets
+from agents.engine import budgets, totals
 from agents.models import Run, Spending, Step
 
 
@@ -31,8 +27,4 @@ def book(run: Run, step: Step) -> None:
         "cached_tokens": step.cached_tokens,
         "cost": step.cost,
     }
-    pk = hashlib.sha256(repr([str(value) for value in identity.values()]).encode()).hexdigest()[:32]
-    additions = {name: F(name) + amount for name, amount in amounts.items() if amount}
-    if not Spending.objects.filter(pk=pk).update(**additions):
-        Spending.objects.bulk_create([Spending(pk=pk, **identity)], ignore_conflicts=True)
-        Spending.objects.filter(pk=pk).update(**additions)
+    totals.add(Spending, identity, amounts)

@@ -1,0 +1,103 @@
+"""How full the budgets are, and which of them cannot work as they are set up."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from decimal import Decimal
+from typing import NamedTuple
+
+from django.db.models import F, Max, Q, QuerySet
+from django.utils.translation import gettext as _
+
+from agents.definitions import catalog
+from agents.definitions.configuration import PresetSpec, current_presets
+from agents.definitions.spec import AgentSpec
+from agents.engine.budgets import WARN_AT, spent, subject_of, today
+from agents.engine.pricing import price
+from agents.models import Agent, Budget, BudgetUse
+
+
+class Standing(NamedTuple):
+    budget: Budget
+    cost: Decimal
+    tokens: int
+
+    @property
+    def share(self) -> float:
+        return self.budget.share(self.cost, self.tokens)
+
+    @property
+    def percent(self) -> int:
+        return int(round(self.share * 100, 6))  # down, so that 100% means spent
+
+
+def all_budgets() -> QuerySet[Budget]:
+    return Budget.objects.select_related("preset", "group", "key__user").order_by("pk")
+
+
+def standings(budgets: Iterable[Budget]) -> dict[int, Standing]:
+    """This period's use by budget id, if any is counted. For "each user", that of the heaviest user."""
+    day = today()
+    uses = BudgetUse.objects.filter(start__in=[day, day.replace(day=1)])
+    shared = uses.exclude(budget__scope="user").values_list("budget", "start", "subject", "cost", "tokens")
+    found = {(pk, start, subject): amounts for pk, start, subject, *amounts in shared}
+    personal = uses.filter(Q(subject__contains=" user ", subject__startswith=F("budget__period")))
+    for pk, start, *amounts in personal.values_list("budget", "start").annotate(Max("cost"), Max("tokens")):
+        found[pk, start, "user"] = amounts
+    keys = {b: (b.pk, b.period_start(day), "user" if b.scope == "user" else subject_of(b)) for b in budgets}
+    return {budget.pk: Standing(budget, *found[key]) for budget, key in keys.items() if key in found}
+
+
+def start_counting(budget: Budget) -> None:
+    """Do now what the next model call would do, so that a new budget shows what is already spent."""
+    if budget.period != "run" and budget.scope != "user":
+        start = budget.period_start(today())
+        budget.uses.get_or_create(start=start, subject=subject_of(budget), defaults=spent(budget))
+
+
+def nearly_spent() -> list[Standing]:
+    return [standing for standing in standings(all_budgets()).values() if standing.share >= WARN_AT]
+
+
+def problems(budgets: Sequence[Budget] | None = None) -> list[str]:
+    """One sentence, with its remedy, for each budget that would refuse every call or never apply."""
+    budgets = list(all_budgets()) if budgets is None else budgets
+    if not budgets:
+        return []
+    agents, presets = {spec.name: spec for spec in catalog.all_specs()}, current_presets()
+    known = {*agents, *Agent.objects.values_list("name", flat=True)}
+    found = []
+    for budget in budgets:
+        if budget.scope == "agent" and budget.agent not in known:
+            found.append(
+                _("The budget “%s” names an agent that does not exist. Change or delete it.") % budget
+            )
+        met = _presets_met(budget, agents, presets) if budget.cost is not None else []
+        text = _(
+            "The budget “%(budget)s” is in money, but the price of %(model)s is unknown, so its calls are "
+            "refused. Enter prices on the preset “%(preset)s” (0 if it is free), or budget in tokens."
+        )
+        found += [
+            text % {"budget": budget, "model": preset.model, "preset": preset.key}
+            for preset in met
+            if price(preset, 1, 1) is None
+        ]
+    return found
+
+
+def _presets_met(
+    budget: Budget, agents: Mapping[str, AgentSpec], presets: Mapping[str, PresetSpec]
+) -> list[PresetSpec]:
+    if budget.scope == "preset":
+        return [presets[budget.preset.key]] if budget.preset else []
+    active = next((key for key, preset in presets.items() if preset.active), None)
+    names = [budget.agent] if budget.scope == "agent" else list(agents)
+    keys = [] if budget.scope == "agent" else [active]
+    for name in names:  # grows as it goes: a child run spends from its parent's budget
+        if agent := agents.get(name):
+            names += [other for other in agent.delegates if other not in names]
+            keys.append(agent.preset or active)
+    met: dict[str, PresetSpec] = {}
+    for key in keys:
+        while key in presets and key not in met:
+            met[key] = presets[key]
+            key = presets[key].fallback_key
+    return list(met.values())
