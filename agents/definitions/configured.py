@@ -15,7 +15,7 @@ class ConfiguredAgent(AbstractAgent):
 
     def build_ask_options(self, **options: Any) -> dict[str, Any]:
         spec = self.spec
-        own = {
+        own: dict[str, Any] = {
             "module": spec.module,
             "action": spec.action,
             "tools": spec.all_tools or spec.allowed_tools,

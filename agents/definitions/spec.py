@@ -67,7 +67,8 @@ class AgentSpec:
     def _read(cls, source: Any, **given: Any) -> "AgentSpec":
         names = {field.name for field in fields(cls)} - given.keys() - {"module", "action", "direct_tool"}
         values = {name: getattr(source, name) for name in sorted(names) if hasattr(source, name)} | given
-        return cls(**values | {"label": values.get("label") or label_for(values["name"])})
+        values["label"] = values.get("label") or label_for(values["name"])
+        return cls(**values)
 
     def admits(self, user: Any) -> bool:
         """Whether this user may use the agent. Only the site's own code can start a run without a user."""

@@ -91,13 +91,13 @@ def settle(step: Step) -> None:
                 signals.announce(event, Budget, budget=use.budget, use=use)
 
 
-def subject_of(budget: Budget, user_id: object = None) -> str:
+def subject_of(budget: Budget, user_id: Any = None) -> str:
     """Editing what a budget applies to gives it another subject, and so a fresh count."""
     target = user_id if budget.scope == "user" else budget.agent or budget.preset_id or budget.group_id
     return f"{budget.period} {budget.scope} {target or budget.key_id or ''}".strip()
 
 
-def spent(budget: Budget, user_id: object = None) -> dict[str, Any]:
+def spent(budget: Budget, user_id: Any = None) -> dict[str, Any]:
     """The `cost` and `tokens` of this period so far, from the daily totals."""
     rows = Spending.objects.filter(day__gte=budget.period_start(today()))
     match budget.scope:

@@ -25,6 +25,8 @@ def question_of(run: Run, last: Message | None, files: Sequence[Attachment]) -> 
 
 def add_outcome(run: Run, steps: Sequence[Step]) -> None:
     """What the run's remembered exchanges amount to, closed by its answer."""
+    if run.conversation_id is None:
+        return
     entries = list(transcript.entries(steps, CONVERSATION_THREAD))
     if entries and entries[0].message["content"] == run.message:
         del entries[0]

@@ -11,6 +11,7 @@ from django.db import connections, transaction
 from agents.conf import conf
 from agents.engine.keeper import Service, keeper
 from agents.engine.runner import drive
+from agents.models.run import RunId
 
 logger = logging.getLogger("steward.engine")
 
@@ -29,7 +30,7 @@ class Pool:
     def busy(self) -> int:
         return max(self._threads, len(keeper.held)) + len(self._waiting)
 
-    def submit(self, run_id: object) -> None:
+    def submit(self, run_id: RunId) -> None:
         with self._lock:
             self._waiting[str(run_id)] = None
             if self._threads < self.size:
@@ -67,13 +68,13 @@ def celery_app() -> Any:
     return current_app._get_current_object()  # type: ignore[attr-defined]
 
 
-def dispatch(run_id: object) -> None:
+def dispatch(run_id: RunId) -> None:
     """Send the hint after the commit. It may be lost, since the sweep finds the run anyway."""
     send = send_to_celery if conf.REDIS_URL else _embedded_pool(os.getpid()).submit
     transaction.on_commit(lambda: send(run_id), robust=True)
 
 
-def send_to_celery(run_id: object) -> None:
+def send_to_celery(run_id: RunId) -> None:
     try:
         celery_app().send_task(TASK, [str(run_id)], queue=conf.CELERY_QUEUE, retry=False, ignore_result=True)
     except Exception as error:

@@ -15,7 +15,7 @@ from agents.engine import conversations, live, pricing, spending
 from agents.engine.admission import UNKNOWN_OUTCOME
 from agents.engine.execution import OUTCOME_FIELDS, Execution
 from agents.models import Run, Step
-from agents.models.run import ACTIVE
+from agents.models.run import ACTIVE, RunId
 from agents.providers import Usage
 
 logger = logging.getLogger("steward.engine")
@@ -49,7 +49,7 @@ def conclude(execution: Execution, ending: Ending) -> None:
     vars(run).update(fields)
 
 
-def stop(run_id: object, ending: Ending, condition: Q | None = None, *, crashed: bool = False) -> bool:
+def stop(run_id: RunId, ending: Ending, condition: Q | None = None, *, crashed: bool = False) -> bool:
     """End a tree of runs wherever it stands. Its worker, if any, is fenced out from this commit on."""
     channel = live.channel(run_id)
     texts = live.Texts().add(channel.read(None, 0)[0])
@@ -104,7 +104,6 @@ def _cut_tool_call(step: Step) -> None:
 
 
 def _wrap_up(run: Run, steps: Sequence[Step]) -> None:
-    if run.conversation_id:
-        conversations.add_outcome(run, steps)
+    conversations.add_outcome(run, steps)
     logger.info("Run %s of %s %s. %s", run.pk, run.agent, run.status, run.error_code)
     signals.announce(signals.run_finished, Run, run=run)

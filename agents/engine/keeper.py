@@ -22,6 +22,7 @@ from agents.engine.ending import Ending, stop
 from agents.engine.interrupts import HandBack, LeaseLost
 from agents.engine.lease import Lease, expiry, out_of_time
 from agents.models import Run, Worker
+from agents.models.run import RunId
 from agents.models.worker import HEARTBEAT_SECONDS
 
 logger = logging.getLogger("steward.engine")
@@ -37,7 +38,7 @@ class Service:
     kind: str
     capacity: int
     busy: Callable[[], int]
-    submit: Callable[[object], None]
+    submit: Callable[[RunId], None]
 
 
 class Keeper:
@@ -63,7 +64,7 @@ class Keeper:
         self.service = service
         self._start()
 
-    def claim(self, run_id: object, condition: Q) -> Lease | None:
+    def claim(self, run_id: RunId, condition: Q) -> Lease | None:
         """The lease is renewed for as long as it stays in `held`."""
         lease = Lease.claim(run_id, self.name, condition)
         # Inside a test's transaction no other thread can see the run.

@@ -18,6 +18,7 @@ from agents.engine import live
 from agents.engine.database import OUTAGES, in_transaction, release_connections
 from agents.engine.interrupts import Fatal, Interrupt, LeaseLost, Outage
 from agents.models import Run
+from agents.models.run import RunId
 from agents.providers import Abort
 
 LONG_AGO = timedelta(minutes=1)  # a run due this long ago is taken by the very next sweep
@@ -32,7 +33,7 @@ def out_of_time() -> Fatal:
     return Fatal("time_limit", message % conf.MAX_ACTIVE_SECONDS)
 
 
-def requeue(runs: QuerySet[Run], run_id: object, **changes: Any) -> bool:
+def requeue(runs: QuerySet[Run], run_id: RunId, **changes: Any) -> bool:
     """Put a run back in the queue, if it is still one of `runs`."""
     with transaction.atomic():
         changes = {"run_after": timezone.now() - LONG_AGO} | changes
@@ -56,7 +57,7 @@ class Lease:
         self._clock_start = time.monotonic() - run.active_seconds
 
     @classmethod
-    def claim(cls, run_id: object, worker: str, condition: Q) -> "Lease | None":
+    def claim(cls, run_id: RunId, worker: str, condition: Q) -> "Lease | None":
         now, token = timezone.now(), uuid.uuid4()
         claimed = Run.objects.filter(
             condition, pk=run_id, status="queued", root=None, run_after__lte=now

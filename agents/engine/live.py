@@ -111,7 +111,8 @@ class Outbox:
                 batch, self._waiting = self._waiting, {}
             pipeline = _client(self._url).pipeline(transaction=False)
             for key, pieces in batch.items():
-                pipeline.xadd(key, {"pieces": json.dumps(pieces)}).expire(key, KEEP_SECONDS)
+                pipeline.xadd(key, {"pieces": json.dumps(pieces)})
+                pipeline.expire(key, KEEP_SECONDS)
             try:
                 pipeline.execute()
             except (redis.RedisError, OSError) as error:

@@ -23,6 +23,7 @@ from agents.engine.keeper import keeper
 from agents.engine.lease import Lease
 from agents.errors import StewardError
 from agents.models import Run
+from agents.models.run import RunId
 from tools import jsontext
 
 logger = logging.getLogger("steward.engine")
@@ -30,7 +31,7 @@ logger = logging.getLogger("steward.engine")
 _suspects = threading.Lock()
 
 
-def drive(run_id: object) -> None:
+def drive(run_id: RunId) -> None:
     """Does nothing if the run is not due or someone else has it, so a message may come twice."""
     lease = None
     try:
@@ -43,7 +44,7 @@ def drive(run_id: object) -> None:
         release_connections()
 
 
-def _claim(run_id: object) -> Lease | None:
+def _claim(run_id: RunId) -> Lease | None:
     if keeper.stopping_since:
         return None
     last_chance = max(1, conf.MAX_CRASHES - 1)

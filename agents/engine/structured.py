@@ -29,8 +29,10 @@ class Format:
                 return cls(response_format.model_json_schema(), response_format)
             case {"type": "json_schema", "json_schema": dict(holder)}:
                 schema = holder.get("schema") or {}
-            case {"type": "json_object"} | {"type": "json_schema", "schema": _}:
-                schema = response_format.get("schema") or {}
+            case {"type": "json_object" | "json_schema", "schema": schema}:
+                schema = schema or {}
+            case {"type": "json_object"}:
+                schema = {}
             case _:
                 raise Invalid(
                     "invalid_response_format",

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Collection
 from datetime import timedelta
+from uuid import UUID
 
 from django.db import transaction
 from django.db.models import Q
@@ -59,6 +60,6 @@ def resolve_approval(approval: Approval, **decision: object) -> bool:
     return True
 
 
-def due_runs(limit: int) -> list[object]:
+def due_runs(limit: int) -> list[UUID]:
     due = Run.objects.filter(status="queued", root=None, run_after__lte=timezone.now() - GRACE)
     return list(due.order_by("crashes", "run_after").values_list("pk", flat=True)[:limit])

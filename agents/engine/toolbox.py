@@ -116,7 +116,8 @@ class Toolbox:
             self.allowed()
         execution = self.execution
         loaded = loaded_groups(execution.run, execution.steps_before(execution.position))
-        hidden, wanted = set(), {tool if isinstance(tool, str) else tool.name for tool in self.chosen}
+        hidden: set[str] = set()
+        wanted = {tool if isinstance(tool, str) else tool.name for tool in self.chosen}
         for group in self.groups:
             (hidden if group["on_demand"] and group["name"] not in loaded else wanted).update(group["tools"])
         available = self._available or {}

@@ -1,5 +1,6 @@
 from datetime import date, timedelta
 from decimal import Decimal
+from typing import Any
 
 from django.conf import settings
 from django.core.exceptions import ValidationError
@@ -67,7 +68,7 @@ class Budget(models.Model):
         return f"{target}: {' / '.join(limits)} {self.get_period_display()}"
 
     def clean(self) -> None:
-        errors = {}
+        errors: dict[str, Any] = {}
         for field in ("agent", "preset", "group", "key"):
             if self.scope == field and not getattr(self, field):
                 errors[field] = _("This budget needs one.")
@@ -78,7 +79,7 @@ class Budget(models.Model):
 
     def share(self, cost: Decimal, tokens: int) -> float:
         """How much of the budget these amounts fill; 1 or more is all of it."""
-        pairs = [(cost, self.cost), (tokens, self.tokens)]
+        pairs: list[tuple[Any, Any]] = [(cost, self.cost), (tokens, self.tokens)]
         return max(float(used / limit) if limit else 1.0 for used, limit in pairs if limit is not None)
 
     def period_start(self, day: date) -> date:

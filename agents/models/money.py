@@ -9,9 +9,9 @@ SMALLEST = Decimal("1e-10")
 
 def money_field(*args: Any, **options: Any) -> "models.DecimalField[Any, Any]":
     """US dollars, fine enough for a single token."""
-    return models.DecimalField(
-        *args, max_digits=20, decimal_places=10, validators=[MinValueValidator(0)], **options
-    )
+    options |= {"max_digits": 20, "decimal_places": 10, "validators": [MinValueValidator(0)]}
+    field: Any = models.DecimalField
+    return field(*args, **options)
 
 
 def money_text(amount: Decimal | None) -> str | None:

@@ -152,7 +152,7 @@ class Preset(models.Model):
         super().validate_constraints({*(exclude or ()), "active"})  # `save` sees to it
 
     def clean(self) -> None:
-        errors = {}
+        errors: dict[str, Any] = {}
         self.parameters = {} if self.parameters is None else self.parameters
         if not isinstance(self.parameters, dict):
             errors["parameters"] = _("Give a JSON object.")

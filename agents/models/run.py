@@ -12,6 +12,8 @@ from agents.models.money import money_field, money_text
 from agents.models.snapshot import Snapshot
 from tools.fields import JSONTextField
 
+RunId = uuid.UUID | str
+
 ACTIVE = ("queued", "running", "waiting")
 
 

@@ -54,7 +54,10 @@ class _Follower:
                 if not self._look():
                     return
                 look_at = time.monotonic() + (POLL_SECONDS if mark else 0)
-            yield from list(self._news()) or [None]
+            news = list(self._news())
+            yield from news
+            if not news:
+                yield None
             if self.items is not None and self.run.finished:
                 yield Event(END, "done", describe_run(self.actor, self.run))
                 return
