@@ -1,0 +1,98 @@
+"""The chat page, by itself or inside the bubble's frame."""
+
+from typing import Any
+from urllib.parse import urlsplit
+from uuid import UUID
+
+from django.conf import settings
+from django.contrib.auth.decorators import login_required
+from django.http import Http404, HttpRequest, HttpResponse
+from django.middleware.csrf import get_token
+from django.shortcuts import render, resolve_url
+from django.templatetags.static import static
+from django.urls import NoReverseMatch, reverse
+from django.views.decorators.cache import never_cache
+from django.views.decorators.clickjacking import xframe_options_sameorigin
+from django.views.decorators.http import require_safe
+
+from agents.chat.wording import wording
+from agents.conf import conf
+from agents.definitions.spec import AgentSpec
+from agents.errors import NotFound
+from agents.models import Preset
+from agents.services.access import Actor, usable_agent, usable_agents
+
+
+@require_safe
+@never_cache
+@login_required
+def chat(request: HttpRequest, conversation_id: UUID | None = None) -> HttpResponse:
+    """The script reads the conversation from the address, and says so if there is none such."""
+    return _page(request, usable_agents(Actor(request.user)), framed=False)
+
+
+@require_safe
+@never_cache
+@xframe_options_sameorigin
+def bubble(request: HttpRequest, agent: str) -> HttpResponse:
+    if not request.user.is_authenticated:  # a login page would refuse to appear in a frame
+        context = {"login_url": resolve_url(settings.LOGIN_URL)}
+        return _guarded(render(request, "steward/chat/signed_out.html", context), framed=True)
+    try:
+        return _page(request, [usable_agent(Actor(request.user), agent)], framed=True)
+    except NotFound:
+        raise Http404 from None
+
+
+def _page(request: HttpRequest, agents: list[AgentSpec], *, framed: bool) -> HttpResponse:
+    actor = Actor(request.user)
+    demos = dict(Preset.objects.filter(provider__kind="demo").values_list("key", "active"))
+    admin_url = _address("admin:index") if getattr(request.user, "is_staff", False) else None
+    config = {
+        "root": reverse("steward:chat"),
+        "user": str(request.user.pk),
+        "csrf": get_token(request),
+        "framed": framed,
+        "loginUrl": resolve_url(settings.LOGIN_URL),
+        "logUrl": _address("admin:steward_run_change", "RUN") if admin_url and actor.reads_logs else None,
+        "agents": [_agent(agent, demos) for agent in agents],
+        "titles": conf.AUTOMATIC_TITLES,
+        "maxFiles": conf.MAX_ATTACHMENTS,
+        "maxFileBytes": conf.MAX_ATTACHMENT_BYTES,
+        "words": wording(),
+    }
+    may_connect = admin_url and actor.has("steward.add_provider", "configure")
+    context = {
+        "config": config,
+        "framed": framed,
+        "username": request.user.get_username(),
+        "admin_url": admin_url,
+        "connect_url": _address("admin:steward_provider_add") if may_connect else None,
+        "logout_url": _address("logout"),
+    }
+    return _guarded(render(request, "steward/chat/page.html", context), framed=framed)
+
+
+def _agent(agent: AgentSpec, demos: dict[str, bool]) -> dict[str, Any]:
+    shown = {name: getattr(agent, name) for name in ("name", "label", "emoji", "description", "starters")}
+    return shown | {"demo": agent.preset in demos if agent.preset else any(demos.values())}
+
+
+def _address(name: str, *arguments: str) -> str | None:
+    """None where the host has no such page."""
+    try:
+        return reverse(name, args=arguments)
+    except NoReverseMatch:
+        return None
+
+
+def _guarded(response: HttpResponse, *, framed: bool) -> HttpResponse:
+    host = urlsplit(static("steward/chat/main.js")).netloc  # static files may have a host of their own
+    own = f"'self' {host}".strip()
+    ancestors = "'self'" if framed else "'none'"
+    response["Content-Security-Policy"] = (
+        f"default-src 'none'; script-src {own}; style-src {own}; img-src {own}; connect-src 'self'; "
+        f"base-uri 'none'; form-action 'self'; frame-ancestors {ancestors}"
+    )
+    response["X-DNS-Prefetch-Control"] = "off"  # a link's host name could carry data out unclicked
+    return response

@@ -1,0 +1,70 @@
+"""The pieces that an answer is shown as.
+
+A piece has the same `key` while it streams and once it is stored, so the page updates it in place.
+"""
+
+from typing import Any
+
+from django.utils.text import capfirst
+
+from agents.chat import markdown
+from agents.models import Approval
+from agents.services.access import Actor
+from agents.services.describing import describe_approval
+from tools import jsontext
+
+Part = dict[str, Any]
+
+MAX_RESULT_CHARS = 4000
+
+
+def prose_key(kind: str, calls_before: int) -> str:
+    return f"{kind}-{calls_before}"
+
+
+def prose(kind: str, calls_before: int, text: str) -> Part:
+    """`kind` is "text" or "reasoning"."""
+    return {"type": kind, "key": prose_key(kind, calls_before), "html": markdown.render(text)}
+
+
+def call(event: dict[str, Any]) -> Part:
+    """From what `tool_call` and `tool_result` events hold. Only those who may see details have them."""
+    part = {"type": "call", "key": f"call-{event['id']}", "label": event["label"]}
+    part["status"] = event.get("status", "running")
+    if event.get("arguments") is not None:
+        part["arguments"] = _fields(event["arguments"])
+    if event.get("result"):
+        result = _plain(event["result"])
+        part["result"] = result[:MAX_RESULT_CHARS] + "…" * (len(result) > MAX_RESULT_CHARS)
+    return part
+
+
+def approval(actor: Actor, row: Approval) -> Part:
+    described = describe_approval(actor, row)
+    changes = [
+        {"name": _name(change["field"]), "before": _plain(change["before"]), "after": _plain(change["after"])}
+        for change in described["changes"]
+    ]
+    return {
+        "type": "approval",
+        "key": f"approval-{row.pk}",
+        "call": f"call-{row.position}",
+        "arguments": _fields(described["arguments"]),
+        "changes": changes,
+        "expires_at": row.expires_at.isoformat(),
+        **{name: described[name] for name in ("id", "label", "why", "status", "can_decide", "reason")},
+    }
+
+
+def _fields(arguments: Any) -> list[dict[str, str]]:
+    named = arguments if isinstance(arguments, dict) else {"": arguments}
+    return [{"name": _name(name), "value": _plain(value)} for name, value in named.items()]
+
+
+def _name(name: str) -> str:
+    return str(capfirst(name.replace("_", " ")))
+
+
+def _plain(value: Any) -> str:
+    # Written out here, because a browser would round a long number that someone is about to approve.
+    return value if isinstance(value, str) else jsontext.dumps(value, indent=2)

@@ -1,0 +1,83 @@
+"""A run's events as changes to the page. Each connection tells the whole run from its start."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from agents.chat import history, markdown, parts
+from agents.engine.database import release_connections
+from agents.models import Run
+from agents.services.access import Actor
+from agents.services.events import Event, follow
+
+# An unfinished block is rendered again only once it has grown by this share, or when the model pauses.
+# So even a single huge block costs a constant times its length.
+GROWTH = 1 / 64
+
+
+class Prose:
+    """Text that is still arriving. Blocks that are complete are rendered and sent only once."""
+
+    def __init__(self, kind: str, calls_before: int) -> None:
+        self._identity = {"type": kind, "key": parts.prose_key(kind, calls_before)}
+        self._tail, self._unsent, self._begun = "", "", False
+
+    def add(self, text: str) -> Iterator[parts.Part]:
+        self._unsent += text
+        if len(self._unsent) >= len(self._tail) * GROWTH:
+            yield from self.flush()
+
+    def flush(self) -> Iterator[parts.Part]:
+        if self._unsent:
+            settled, self._tail = markdown.split_settled(self._tail + self._unsent)
+            field = "append" if self._begun else "html"
+            self._unsent, self._begun = "", True
+            yield self._identity | {field: markdown.render(settled), "tail": markdown.render(self._tail)}
+
+
+def changes(actor: Actor, run: Run) -> Iterator[Event | None]:
+    """`part` adds or updates a piece, `drop` removes some, and `done` brings the turn as it was stored."""
+    teller = _Teller(actor, run)
+    for event in follow(actor, run):
+        yield from [Event("", kind, data) for kind, data in teller.tell(event)] or [None]
+
+
+class _Teller:
+    def __init__(self, actor: Actor, run: Run) -> None:
+        self.actor, self.run = actor, run
+        self.calls: dict[int, dict[str, Any]] = {}
+        self.prose: dict[str, Prose] = {}
+        self.undecided: list[str] = []
+
+    def tell(self, event: Event | None) -> Iterator[tuple[str, dict[str, Any]]]:
+        kind, data = (event.type, event.data) if event else ("pause", {})
+        for name, prose in self.prose.items():
+            if name != kind:
+                yield from (("part", part) for part in prose.flush())
+        if kind in ("text", "reasoning"):
+            prose = self.prose.setdefault(kind, Prose(kind, len(self.calls)))
+            yield from (("part", part) for part in prose.add(data["text"]))
+        elif kind == "reset":
+            self.prose = {}
+            yield "drop", {"keys": [parts.prose_key(name, len(self.calls)) for name in ("text", "reasoning")]}
+        elif kind in ("tool_call", "tool_result"):
+            self.prose = {}
+            self.calls[data["id"]] = self.calls.get(data["id"], {}) | data
+            yield "part", parts.call(self.calls[data["id"]])
+        elif kind == "approval":
+            self.undecided.append(data["id"])
+        elif kind == "status":
+            yield kind, data
+        elif kind == "done":
+            turn = history.turn_of(self.actor, self.run) if self.actor.owns(self.run) else None
+            release_connections()
+            yield kind, {"turn": turn}
+        if self.undecided and kind in ("approval", "status", "tool_result"):
+            yield from (("part", part) for part in self._approvals())
+
+    def _approvals(self) -> list[parts.Part]:
+        """A decision has no event of its own, so they are read again whenever the run moves."""
+        rows = self.run.all_approvals.filter(pk__in=self.undecided).select_related("step")
+        found = [parts.approval(self.actor, row) for row in rows.order_by("created_at")]
+        release_connections()
+        self.undecided = [part["id"] for part in found if part["status"] == "pending"]
+        return found

@@ -1,0 +1,64 @@
+"""What the chat page needs beyond the REST API. These addresses are private to the page."""
+
+from collections.abc import Generator
+from typing import Any
+
+from django.http import HttpResponse, HttpResponseBase
+from django.middleware.csrf import get_token
+from django.utils.http import content_disposition_header
+from django.utils.text import slugify
+from pydantic import Field
+from rest_framework.request import Request
+
+from agents.api.base import ApiView
+from agents.api.parsing import Query, read_query
+from agents.api.replies import json_reply
+from agents.api.streaming import event_stream, frame
+from agents.chat import export, history, stream
+from agents.conf import conf
+from agents.services.conversations import get_conversation
+from agents.services.runs import get_run, worker_is_alive
+from tools import jsontext
+
+
+class Status(ApiView):
+    def get(self, request: Request) -> HttpResponse:
+        """The token changes when the user logs in again, perhaps in another tab."""
+        alive = not conf.REDIS_URL or worker_is_alive()  # without a broker, this process is the worker
+        return json_reply({"worker_alive": alive, "csrf": get_token(self.http_request)})
+
+
+class TurnQuery(Query):
+    before: int | None = Field(None, ge=0, lt=2**31)
+
+
+class Turns(ApiView):
+    def get(self, request: Request, id: str) -> HttpResponse:
+        conversation = get_conversation(self.actor, id)
+        turns, earlier = history.page(
+            self.actor, conversation, read_query(self.http_request, TurnQuery).before
+        )
+        about = {"title": conversation.title, "agent": conversation.agent}
+        return json_reply(about | {"turns": turns, "earlier": earlier})
+
+
+class Changes(ApiView):
+    def get(self, request: Request, id: str) -> HttpResponseBase:
+        changes = stream.changes(self.actor, get_run(self.actor, id))
+        frames: Generator[Any, None, None] = (
+            change and frame(jsontext.dumps(change.data), event=change.type) for change in changes
+        )
+        return event_stream(self.http_request, frames)
+
+
+class Export(ApiView):
+    def get(self, request: Request, id: str, extension: str) -> HttpResponse:
+        conversation = get_conversation(self.actor, id)
+        write, media_type = export.FORMATS[extension]
+        name = slugify(conversation.title, allow_unicode=True)[:60] or "conversation"
+        headers = {
+            "Content-Disposition": content_disposition_header(True, f"{name}.{extension}"),
+            "X-Content-Type-Options": "nosniff",
+            "Cache-Control": "no-store",
+        }
+        return HttpResponse(write(conversation), f"{media_type}; charset=utf-8", headers=headers)

@@ -1,0 +1,64 @@
+"""The sentences that the page's scripts choose between. All others are in its templates."""
+
+from typing import Any
+
+from django.template.defaultfilters import filesizeformat
+from django.utils.translation import gettext as _
+
+from agents.conf import conf
+
+
+def wording() -> dict[str, Any]:
+    """A script puts a name or a time in the place of `%s`."""
+    return {
+        "agent": _("Agent"),
+        "newChat": _("New chat"),
+        "placeholder": _("Message %s"),
+        "optionsFor": _("Options for %s"),
+        "remove": _("Remove %s"),
+        "copied": _("Copied"),
+        "notCopied": _("The browser did not allow copying."),
+        "thanks": _("Thank you for your feedback."),
+        "expires": _("Expires %s"),
+        "noConversations": _("Your conversations will appear here."),
+        "noMatches": _("No conversation matches."),
+        "gone": _("This conversation does not exist, or has been deleted."),
+        "offline": _("The server cannot be reached. Nothing is lost: check your connection and try again."),
+        "signedOut": _("You are no longer logged in. Your draft is kept."),
+        "failed": _("The server could not do this (error %s). Please try again."),
+        "tooLarge": _("This is larger than the server accepts."),
+        "uploading": _("Uploading…"),
+        "stillUploading": _("A file is still uploading. Send again when it is ready."),
+        "tooManyFiles": _("A message can have %d files at most.") % conf.MAX_ATTACHMENTS,
+        "fileTooLarge": _("%(name)s is larger than %(limit)s.")
+        % {"name": "%s", "limit": filesizeformat(conf.MAX_ATTACHMENT_BYTES)},
+        "days": {
+            "today": _("Today"),
+            "yesterday": _("Yesterday"),
+            "week": _("Previous 7 days"),
+            "month": _("Previous 30 days"),
+        },
+        "progress": {
+            "queued": _("Waiting to start…"),
+            "running": _("Working…"),
+            "waiting": _("Waiting for approval. You can leave this page and come back."),
+            "reconnecting": _("The connection was lost. Reconnecting…"),
+        },
+        "calls": {
+            "running": _("Running"),
+            "waiting": _("Waiting"),
+            "succeeded": _("Done"),
+            "failed": _("Failed"),
+            "declined": _("Not run"),
+            "cancelled": _("Stopped"),
+            "unknown": _("Outcome unknown"),
+        },
+        "approvals": {
+            "yours": _("Needs your approval"),
+            "pending": _("Waiting for staff to approve"),
+            "approved": _("Approved"),
+            "rejected": _("Rejected"),
+            "expired": _("Not approved in time"),
+            "cancelled": _("Withdrawn"),
+        },
+    }

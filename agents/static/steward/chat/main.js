@@ -1,0 +1,166 @@
+// Ties the page together: which conversation is open, sending, and keeping tabs in step.
+
+import { address, request, startRun } from "./api.js";
+import { Composer } from "./composer.js";
+import "./controls.js";
+import { resetDrawer } from "./drawer.js";
+import { recall, remember } from "./memory.js";
+import { clearComplaint, complain, watchWorkers } from "./notices.js";
+import { config, ui, words } from "./page.js";
+import { Picker } from "./picker.js";
+import { followLatest } from "./scrolling.js";
+import { Sidebar } from "./sidebar.js";
+import { Thread } from "./thread.js";
+
+const TITLE_CHECKS_MS = [700, 2000, 5000, 12000, 30000];
+const site = document.title;
+const bubbleKey = config.framed && `bubble:${config.agents[0].name}`;
+const tabs = new BroadcastChannel(`steward:${config.root}`);
+let thread;
+let resending = false;
+
+const composer = new Composer({ send, stop });
+const picker = new Picker({ start: (prompt) => composer.start(prompt), picked: () => composer.focus() });
+const sidebar = new Sidebar({
+  open: (id) => visit(id),
+  changed(id, deleted) {
+    if (deleted) remember(`draft:${id}`, null);
+    if (deleted && id === thread.id) visit(null);
+    else if (id === thread.id) thread.sync();
+    spreadNews(id);
+  },
+  listed() {
+    const row = sidebar.rows.find(({ id }) => id === thread.id);
+    if (row) showTitle(row.title);
+  },
+});
+
+function visit(id, how = "pushState") {
+  if (config.framed) remember(bubbleKey, id);
+  else history[id === thread.id ? "replaceState" : how](null, "", address(id ? `c/${id}/` : ""));
+  open(id);
+}
+
+function open(id, agent) {
+  thread?.close();
+  let first = true;
+  thread = new Thread(id, {
+    loaded(conversation) {
+      showTitle(conversation.title);
+      ui.welcome.hidden = conversation.turns.length > 0;
+      if (!first) return;
+      first = false;
+      picker.choose(conversation.agent);
+      clearComplaint();
+    },
+    moved,
+    answered,
+    resend,
+    gone() {
+      visit(null, "replaceState");
+      if (!config.framed) complain(words.gone);
+    },
+  });
+  picker.choose(agent ?? picker.agent?.name);
+  ui.welcome.hidden = Boolean(id);
+  sidebar.current = id;
+  showTitle("");
+  clearComplaint();
+  resetDrawer();
+  composer.open(id ?? (bubbleKey || "new"));
+  composer.focus();
+  moved();
+  thread.sync();
+}
+
+function openFromAddress() {
+  const inAddress = location.pathname.slice(config.root.length).match(/^c\/([^/]+)/)?.[1] ?? null;
+  open(config.framed ? recall(bubbleKey) : inAddress, new URLSearchParams(location.search).get("agent"));
+}
+
+function showTitle(title) {
+  ui.title.textContent = title || words.newChat;
+  ui.title.classList.toggle("unseen", !title);
+  document.title = title ? `${title} · ${site}` : site;
+}
+
+function needsWorker() {
+  return ["queued", "running"].includes(thread.activeTurn?.status);
+}
+
+function moved() {
+  composer.busy = Boolean(thread.activeTurn);
+  ui.turns.classList.toggle("busy", Boolean(thread.activeTurn));
+  if (needsWorker()) watchWorkers(needsWorker);
+}
+
+function answered() {
+  refreshList();
+  if (!config.titles || picker.agent?.demo || thread.turns.length > 3) return;
+  // A run of its own names the conversation, some moments after the first answer.
+  const [asked, title] = [thread, ui.title.textContent];
+  for (const delay of TITLE_CHECKS_MS) {
+    setTimeout(() => asked === thread && ui.title.textContent === title && refreshList(), delay);
+  }
+}
+
+function refreshList() {
+  sidebar.refresh().catch(() => {}); // nobody asked for it, and the next one catches up
+}
+
+function spreadNews(id) {
+  tabs.postMessage(id);
+  refreshList();
+}
+
+async function send(message, attachments, replace) {
+  const from = thread;
+  const body = { agent: picker.agent?.name, conversation: from.id, message, attachments, replace };
+  clearComplaint();
+  const run = await startRun(body).catch((error) => {
+    if (error.status === 409 && from === thread) thread.sync(); // another device is ahead of this one
+    throw error;
+  });
+  spreadNews(run.conversation);
+  if (from === thread) {
+    if (from.id) thread.sync();
+    else visit(run.conversation);
+    followLatest();
+  }
+  return run.conversation;
+}
+
+async function resend(turn, text) {
+  if (resending) return;
+  resending = true;
+  const files = turn.data.attachments.map((file) => file.id);
+  await send(text, files, turn.data.id).then(() => composer.focus(), complain);
+  resending = false;
+}
+
+function stop() {
+  const run = thread.activeTurn?.data.run;
+  if (run) request("POST", `api/v1/runs/${run.id}/cancel/`).catch(complain);
+}
+
+function catchUp() {
+  // A browser allows six connections to a site, so tabs that nobody is looking at hold none.
+  if (document.hidden) return thread.pause();
+  thread.sync();
+  refreshList();
+  watchWorkers(needsWorker);
+}
+
+tabs.onmessage = ({ data: id }) => {
+  if (document.hidden) return;
+  if (id === thread.id) thread.sync();
+  refreshList();
+};
+ui.newChatShortcut.onclick = () => visit(null);
+addEventListener("popstate", openFromAddress);
+addEventListener("online", catchUp);
+document.addEventListener("visibilitychange", catchUp);
+
+openFromAddress();
+sidebar.refresh().catch(complain);
+watchWorkers(needsWorker);

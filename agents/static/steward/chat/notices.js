@@ -1,0 +1,39 @@
+// What the page says above the composer, and to screen readers.
+
+import { status } from "./api.js";
+import { config, ui } from "./page.js";
+
+const WORKER_CHECK_MS = 4000;
+let workerCheck;
+
+export function complain(error) {
+  ui.problem.hidden = false;
+  ui.problemText.textContent = error.message ?? error;
+  ui.logIn.hidden = error.status !== 401;
+  const login = new URL(config.loginUrl, location.href);
+  login.searchParams.set("next", top.location.pathname + top.location.search);
+  ui.logIn.href = login;
+}
+
+export function clearComplaint() {
+  ui.problem.hidden = true;
+}
+
+export function announce(text) {
+  ui.announcer.textContent = text;
+}
+
+/** Keeps asking while no worker is alive, or `stillNeeded()` holds. */
+export async function watchWorkers(stillNeeded) {
+  const reply = await status().catch(() => null);
+  if (reply) ui.noWorker.hidden = reply.worker_alive;
+  clearTimeout(workerCheck);
+  if (!document.hidden && (!ui.noWorker.hidden || stillNeeded())) {
+    workerCheck = setTimeout(watchWorkers, WORKER_CHECK_MS, stillNeeded);
+  }
+}
+
+ui.dismiss.onclick = () => {
+  clearComplaint();
+  ui.input.focus();
+};

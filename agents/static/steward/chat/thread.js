@@ -1,0 +1,140 @@
+// The open conversation: its turns, in pages, and the stream of the run that is answering.
+
+import { address, request } from "./api.js";
+import { announce, complain } from "./notices.js";
+import { ui, words } from "./page.js";
+import { followLatest, keepPlace } from "./scrolling.js";
+import { Turn } from "./turn.js";
+
+const MAX_PAUSE_MS = 8000;
+
+export class Thread {
+  turns = [];
+  #earlier = null;
+  #source = null;
+  #retry = null;
+  #failures = 0;
+  #version = 0; // a reply to an older request is stale
+  #nearTop = new IntersectionObserver(([entry]) => entry.isIntersecting && this.#loadEarlier());
+
+  /** `on` has `loaded(conversation)`, `moved()`, `answered()`, `gone()` and `resend(turn, text)`. */
+  constructor(id, on) {
+    this.id = id;
+    this.on = on;
+    ui.turns.replaceChildren();
+    ui.earlier.hidden = true;
+    ui.earlier.onclick = () => this.#loadEarlier();
+    this.#nearTop.observe(ui.earlier);
+    followLatest();
+  }
+
+  get activeTurn() {
+    return this.turns.findLast((turn) => turn.active);
+  }
+
+  close() {
+    this.pause();
+    this.#nearTop.disconnect();
+  }
+
+  pause() {
+    this.#version++;
+    this.#source?.close();
+    clearTimeout(this.#retry);
+  }
+
+  /** Catch up with the server, whatever happened meanwhile, and follow the run if one is under way. */
+  async sync() {
+    if (!this.id) return;
+    this.pause();
+    const version = this.#version;
+    const page = await request("GET", `chat/conversations/${this.id}/turns/`).catch((error) => error);
+    if (version !== this.#version) return;
+    if (page instanceof Error) return this.#failed(page);
+    const awaited = this.activeTurn;
+    this.#merge(page);
+    this.on.loaded(page);
+    this.on.moved();
+    if (this.activeTurn) this.#follow(this.activeTurn);
+    else if (awaited) this.#answered(this.turns.at(-1));
+  }
+
+  #failed(error) {
+    if (error.status === 404) return this.on.gone();
+    if (!this.activeTurn || error.status === 401) complain(error);
+    if (error.status !== 401) this.#reconnect();
+  }
+
+  #reconnect() {
+    this.pause();
+    this.activeTurn?.showProgress("reconnecting");
+    this.#retry = setTimeout(() => this.sync(), Math.min(500 * 2 ** this.#failures++, MAX_PAUSE_MS));
+  }
+
+  #merge({ turns, earlier }) {
+    const known = new Map(this.turns.map((turn) => [turn.data.id, turn]));
+    // Earlier pages that are on show stay, if the latest one still joins on to them.
+    const joint = this.turns.indexOf(known.get(turns[0]?.id));
+    if (joint <= 0) this.#setEarlier(earlier);
+    const latest = turns.map((data) => {
+      const turn = known.get(data.id);
+      if (!turn || turn.data.created_at !== data.created_at) return new Turn(data, this.on.resend);
+      turn.update(data);
+      return turn;
+    });
+    const shown = [...this.turns.slice(0, Math.max(joint, 0)), ...latest];
+    for (const turn of this.turns) if (!shown.includes(turn)) turn.root.remove();
+    shown.forEach((turn, index) => {
+      if (!turn.root.isConnected) ui.turns.insertBefore(turn.root, ui.turns.children[index] ?? null);
+    });
+    this.turns = shown;
+  }
+
+  #setEarlier(position) {
+    this.#earlier = position;
+    ui.earlier.hidden = position === null;
+  }
+
+  async #loadEarlier() {
+    const [before, first] = [this.#earlier, this.turns[0]];
+    if (before === null) return;
+    const page = await request("GET", `chat/conversations/${this.id}/turns/?before=${before}`).catch(complain);
+    if (!page || before !== this.#earlier || !first.root.isConnected) return;
+    const turns = page.turns.map((data) => new Turn(data, this.on.resend));
+    this.turns.unshift(...turns);
+    keepPlace(() => {
+      ui.turns.prepend(...turns.map((turn) => turn.root));
+      this.#setEarlier(page.earlier);
+    });
+  }
+
+  #follow(turn) {
+    this.#source = new EventSource(address(`chat/runs/${turn.data.run.id}/changes/`));
+    const handlers = {
+      part: (part) => turn.show(part),
+      drop: ({ keys }) => turn.drop(keys),
+      status: ({ status }) => {
+        this.#failures = 0;
+        turn.showProgress(status);
+        this.on.moved();
+      },
+      done: ({ turn: stored }) => {
+        this.#source.close();
+        if (!stored) return this.sync();
+        turn.update(stored);
+        this.on.moved();
+        this.#answered(turn);
+      },
+    };
+    for (const [type, handle] of Object.entries(handlers)) {
+      this.#source.addEventListener(type, (event) => handle(JSON.parse(event.data)));
+    }
+    this.#source.onerror = () => this.#reconnect();
+    announce(words.progress[turn.status]);
+  }
+
+  #answered(turn) {
+    if (turn) announce(turn.spoken);
+    this.on.answered();
+  }
+}

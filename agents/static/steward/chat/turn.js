@@ -1,0 +1,125 @@
+// One of the user's messages, with its answer.
+
+import { approvalView, callView } from "./cards.js";
+import { copyOnClick } from "./clipboard.js";
+import { feedbackControls } from "./feedback.js";
+import { fileChip } from "./files.js";
+import { announce } from "./notices.js";
+import { agentNamed, build, config, showText, ui, words } from "./page.js";
+import { proseView } from "./prose.js";
+import { fitToText, submitOnEnter } from "./typing.js";
+
+export class Turn {
+  #view = build("turn");
+  #parts = new Map();
+  #showFeedback = feedbackControls(this.#view);
+  root = this.#view.root;
+
+  /** `resend(turn, text)` replaces this turn and all after it. */
+  constructor(data, resend) {
+    const view = this.#view;
+    showText(view.message, data.message);
+    view.files.append(...data.attachments.map((file) => fileChip(file)));
+    view.message.title = new Date(data.created_at).toLocaleString();
+    copyOnClick(view.copyMessage, () => data.message);
+    copyOnClick(view.copyAnswer, () => this.data.answer);
+    view.retry.onclick = view.tryAgain.onclick = () => resend(this, data.message);
+
+    submitOnEnter(view.edited);
+    view.edit.onclick = () => this.#setEditing(true);
+    view.cancelEdit.onclick = () => this.#setEditing(false);
+    view.editor.onkeydown = (event) => {
+      if (event.key !== "Escape" || event.isComposing) return;
+      event.preventDefault();
+      this.#setEditing(false);
+    };
+    view.editor.onsubmit = (event) => {
+      event.preventDefault();
+      resend(this, view.edited.value);
+    };
+    this.update(data);
+  }
+
+  get active() {
+    return Boolean(this.data.run && !this.data.run.finished);
+  }
+
+  /** A run whose log has been purged is null. An unfinished one gets its parts from its stream. */
+  update(data) {
+    this.data = data;
+    const [view, run] = [this.#view, data.run];
+    const agent = agentNamed(run?.agent);
+    view.emoji.textContent = agent.emoji;
+    view.agent.textContent = agent.label;
+    view.actions.hidden = this.active;
+    this.root.classList.toggle("active", this.active);
+    this.showProgress(this.active ? run.status : null);
+    if (this.active) return;
+
+    const keys = new Set(data.parts.map((part) => part.key));
+    this.drop([...this.#parts.keys()].filter((key) => !keys.has(key)));
+    data.parts.forEach((part, index) => {
+      const [node, occupant] = [this.show(part), view.parts.children[index]];
+      if (node !== occupant) occupant.before(node);
+    });
+    view.stopped.hidden = run?.status !== "cancelled";
+    view.silent.hidden = run?.status !== "succeeded" || Boolean(data.answer);
+    view.error.hidden = !run?.error;
+    view.errorText.textContent = run?.error?.message ?? "";
+    view.copyAnswer.hidden = !data.answer;
+    view.up.hidden = view.down.hidden = !run;
+    view.log.hidden = !(run && config.logUrl);
+    if (!view.log.hidden) view.log.href = config.logUrl.replace("RUN", run.id);
+    if (run) this.#showFeedback(run);
+  }
+
+  showProgress(status) {
+    this.status = status;
+    showText(this.#view.progress, words.progress[status]);
+    this.#view.progress.dataset.status = status;
+  }
+
+  show(part) {
+    const isNew = !this.#parts.has(part.key);
+    if (isNew) this.#parts.set(part.key, this.#viewFor(part));
+    const view = this.#parts.get(part.key);
+    view.update(part);
+    const call = this.#parts.get(part.call);
+    call?.gate(part);
+    if (isNew && call) call.root.after(view.root);
+    else if (isNew) this.#view.parts.append(view.root);
+    if (isNew && this.active && call) announce(view.root.ariaLabel);
+    return view.root;
+  }
+
+  drop(keys) {
+    for (const key of keys) {
+      this.#parts.get(key)?.root.remove();
+      this.#parts.delete(key);
+    }
+  }
+
+  /** What a screen reader says once, at the end, in place of every piece as it comes. */
+  get spoken() {
+    const outcome = ":scope > :is(.aside, .notice):not([hidden]), .parts > .prose";
+    return [...this.#view.parts.parentNode.querySelectorAll(outcome)].map((node) => node.textContent).join("\n");
+  }
+
+  #viewFor({ type }) {
+    if (type === "call") return callView();
+    if (type !== "approval") return proseView(type);
+    return approvalView((part) => {
+      if (this.#parts.has(part.key)) this.show(part);
+      ui.scroller.focus({ preventScroll: true }); // the button that had the focus is gone
+    });
+  }
+
+  #setEditing(editing) {
+    const view = this.#view;
+    view.question.hidden = editing;
+    view.editor.hidden = !editing;
+    view.edited.value = this.data.message;
+    fitToText(view.edited);
+    (editing ? view.edited : view.edit).focus();
+  }
+}
