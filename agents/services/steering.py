@@ -50,6 +50,13 @@ class Inventory:
             held = getattr(registry.get(spec.name), "allowed_tools", ())
             yield from (tool for tool in held if isinstance(tool, Tool))
 
+    def offered_at_once(self, spec: AgentSpec) -> int:
+        """How many tools the model must choose among, before it loads a group on demand."""
+        groups = [self.groups[name] for name in spec.tool_groups if name in self.groups]
+        names = {*spec.allowed_tools, *(name for g in groups if not g.on_demand for name in g.tools)}
+        tools = self.tools.keys() if spec.all_tools else names & self.tools.keys()
+        return len(tools) + len(self.agents.keys() & set(spec.delegates))
+
     def obstacle(self, actor: Actor, specs: Iterable[AgentSpec]) -> str:
         """Why the actor may not steer these agents, or nothing."""
         pending, seen = list(specs), set()

@@ -81,14 +81,24 @@ def save_draft(
 
 
 @transaction.atomic
-def publish_draft(actor: Actor, agent: Agent, *, stamp: str | None = None) -> Agent:
+def publish_draft(
+    actor: Actor,
+    agent: Agent,
+    values: dict[str, Any] | None = None,
+    *,
+    note: str = "",
+    seen: int | None = None,
+    stamp: str | None = None,
+) -> Agent:
+    """Publish the draft as it is stored, or with `values` as a last edit of it left it."""
     agent = configuration.locked(agent)
     require_editor(actor, agent)
     draft = _draft(agent, stamp)
-    if keys := overtaken(agent, draft):
+    if values is None and (keys := overtaken(agent, draft)):
         text = _("Since the draft was saved, someone changed: %s. Edit the draft and publish it from there.")
         raise Conflict("edit_conflict", text % ", ".join(keys))
-    published = configuration.save_agent(actor, draft.changes, agent=agent, note=draft.note)
+    values = draft.changes | (values or {})
+    published = configuration.save_agent(actor, values, agent=agent, note=note or draft.note, seen=seen)
     draft.delete()
     return published
 

@@ -1,0 +1,97 @@
+"""The searchable lists of checkboxes in the agent form: tools, tool groups and other agents."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from django import forms
+from django.utils.translation import gettext_lazy as _
+
+from agents.services.steering import Inventory
+from tools import Tool
+from tools import registry as tool_registry
+
+EFFECTS = {"read": _("reads"), "write": _("changes data"), "external": _("acts outside")}
+APPROVALS = {"none": "", "user": _("the user confirms"), "staff": _("staff approve")}
+
+
+@dataclass(frozen=True)
+class Choice:
+    name: str
+    description: Any = ""
+    badges: Sequence[tuple[str, Any]] = ()  # a style and a text
+    offers: Sequence[str] = ()  # what it adds to the tools that the model is shown at once
+    locked: bool = False
+
+    @property
+    def offers_json(self) -> str:
+        return json.dumps(list(self.offers))
+
+
+class Picker(forms.CheckboxSelectMultiple):
+    template_name = "admin/steward/configuration/picker.html"
+    entries: Sequence[Choice] = ()
+    empty: Any = ""
+
+    def get_context(self, name: str, value: Any, attrs: Any) -> dict[str, Any]:
+        widget = {"name": name, "attrs": self.build_attrs(self.attrs, attrs)}
+        return {"widget": widget, "entries": self.entries, "chosen": value or [], "empty": self.empty}
+
+
+class PickerField(forms.MultipleChoiceField):
+    widget = Picker
+
+    def __init__(self, label: Any, empty: Any, help_text: Any = "") -> None:
+        super().__init__(label=label, help_text=help_text, required=False)
+        self.widget.empty = empty
+        self.widget.attrs["aria-label"] = label
+
+    def offer(self, entries: Sequence[Choice], chosen: Sequence[str]) -> None:
+        """What is chosen comes first. What has gone missing stays listed, so saving does not drop it."""
+        known = {entry.name for entry in entries}
+        note = _("This no longer exists, so the agent does without it. Untick it to remove it.")
+        missing = [Choice(name, note, [("bad", _("missing"))]) for name in chosen if name not in known]
+        self.widget.entries = sorted([*missing, *entries], key=lambda entry: entry.name not in chosen)
+
+    def valid_value(self, value: Any) -> bool:
+        return True  # the service decides
+
+
+def tool_choices(inventory: Inventory, user: Any) -> list[Choice]:
+    enabled = tool_registry.with_policies(inventory.tools.values())
+    choices = []
+    for name, tool in inventory.tools.items():
+        locked = not tool.is_available(user)
+        badges = [
+            (tool.effect, EFFECTS[tool.effect]),
+            ("plain", _approval(tool)),
+            ("bad", "" if name in enabled else _("switched off")),
+            ("bad", _("you may not use it") if locked else ""),
+        ]
+        choices.append(
+            Choice(name, tool.description, [badge for badge in badges if badge[1]], [name], locked)
+        )
+    return choices
+
+
+def _approval(tool: Tool) -> Any:
+    return _("may need approval") if callable(tool.approval) else APPROVALS[tool.approval_for({})]
+
+
+def group_choices(inventory: Inventory) -> list[Choice]:
+    choices = []
+    for name, group in inventory.groups.items():
+        tools = [tool for tool in group.tools if tool in inventory.tools]
+        description = f"{group.description} ({', '.join(tools)})".strip() if tools else group.description
+        badges = [("plain", _("on demand"))] if group.on_demand else []
+        choices.append(Choice(name, description, badges, [] if group.on_demand else tools))
+    return choices
+
+
+def delegate_choices(inventory: Inventory, but: str | None) -> list[Choice]:
+    return [
+        Choice(name, spec.description, [("plain", _("in code"))] if spec.in_code else [], [f"ask_{name}"])
+        for name, spec in sorted(inventory.agents.items())
+        if name != but
+    ]
