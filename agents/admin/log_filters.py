@@ -1,0 +1,151 @@
+"""Filtering and paging lists that may have millions of rows: no counts, and no choices read from them."""
+
+from collections.abc import Iterable, Sequence
+from datetime import date, datetime, time, timedelta
+from typing import Any, NamedTuple
+
+from django import forms
+from django.conf import settings
+from django.contrib.auth import get_user_model
+from django.core.exceptions import ValidationError
+from django.db.models import Q, QuerySet
+from django.http import HttpRequest
+from django.utils import timezone
+from django.utils.dateparse import parse_datetime
+from django.utils.translation import gettext_lazy as _
+
+from agents.definitions import registry as agent_registry
+from agents.engine.budgets import today
+from agents.models import Agent, Spending
+from agents.models.run_totals import RunTotal, ToolTotal
+from tools import registry as tool_registry
+
+PAGE_SIZE = 50
+CHOICE_DAYS = 31
+
+
+def recent_values(model: Any, column: str) -> set[str]:
+    rows = model.objects.filter(day__gt=today() - timedelta(days=CHOICE_DAYS))
+    return set(rows.values_list(column, flat=True).distinct()) - {""}
+
+
+def agent_names() -> set[str]:
+    defined = {*Agent.objects.values_list("name", flat=True), *agent_registry.names()}
+    return defined | recent_values(RunTotal, "agent") | recent_values(Spending, "agent")
+
+
+def tool_names() -> set[str]:
+    return {*tool_registry.code_tools(), *recent_values(ToolTotal, "tool")}
+
+
+def pick(label: Any) -> forms.CharField:
+    """Looks like a choice, but takes any value, so that a link to an agent of long ago still works."""
+    return forms.CharField(label=label, required=False, max_length=200, widget=forms.Select)
+
+
+def choice(label: Any, choices: Iterable[Any]) -> forms.ChoiceField:
+    return forms.ChoiceField(label=label, required=False, choices=[("", _("Any")), *choices])
+
+
+class DayField(forms.DateField):
+    def __init__(self, label: Any) -> None:
+        super().__init__(label=label, required=False, widget=forms.DateInput({"type": "date"}, "%Y-%m-%d"))
+
+    def validate(self, value: date | None) -> None:
+        if value and not 1970 <= value.year < 9999:
+            raise ValidationError(self.error_messages["invalid"])
+
+
+class Filters(forms.Form):
+    """A field named in `lookups` narrows the rows by that lookup."""
+
+    lookups: dict[str, str] = {}
+
+    agent = pick(_("Agent"))
+    user = forms.CharField(label=_("User"), required=False, max_length=254)
+    since = DayField(_("From"))
+    until = DayField(_("To"))
+
+    def __init__(self, data: Any) -> None:
+        super().__init__(data, label_suffix="")
+        self.fields["user"].widget.attrs["placeholder"] = _("Login or email")
+        self.offer("agent", agent_names())
+
+    def offer(self, name: str, values: Iterable[str]) -> None:
+        choices = sorted({*values, self.data.get(name, "")} - {""})
+        self.fields[name].widget.choices = [("", _("Any")), *((value, value) for value in choices)]
+
+    def clean_user(self) -> list[Any]:
+        text, users = self.cleaned_data["user"], get_user_model()
+        if not text:
+            return []
+        fields = {users.USERNAME_FIELD, users.get_email_field_name()} & {f.name for f in users._meta.fields}
+        matching = Q(*[(f"{field}__iexact", text) for field in fields], _connector=Q.OR)
+        if found := list(users._default_manager.filter(matching).values_list("pk", flat=True)[:100]):
+            return found
+        raise ValidationError(_("No user has this login or email address."))
+
+    def clean(self) -> None:
+        since, until = self.cleaned_data.get("since"), self.cleaned_data.get("until")
+        if since and until and since > until:
+            self.add_error("until", _("This is before the first day."))
+
+    def narrow(self, rows: QuerySet[Any]) -> QuerySet[Any]:
+        if not self.is_valid():
+            return rows.none()
+        given = self.cleaned_data
+        return rows.filter(**{lookup: given[name] for name, lookup in self.lookups.items() if given[name]})
+
+    def within_days(self, rows: QuerySet[Any], column: str) -> QuerySet[Any]:
+        """By comparing moments, which an index can serve."""
+        for name, lookup, days in (("since", "gte", 0), ("until", "lt", 1)):
+            if day := self.cleaned_data.get(name):
+                zone = timezone.get_current_timezone() if settings.USE_TZ else None
+                moment = datetime.combine(day + timedelta(days), time.min, zone)
+                rows = rows.filter(**{f"{column}__{lookup}": moment})
+        return rows
+
+
+class Page(NamedTuple):
+    rows: Sequence[Any]
+    following: str  # the query string of the next page, if there is one
+    first: str  # of the first page, if this is another
+    searched_to: datetime | None = None  # where a search paused
+
+
+def page_of(
+    request: HttpRequest, rows: QuerySet[Any], column: str, search: Q | None = None, reach: int = 0
+) -> Page:
+    """Newest first, by cursor. No index serves a `search`, so it reads `reach` rows for a page at most."""
+    rows, pause = (
+        _after_cursor(rows, column, request.GET.get("after", "")).order_by(f"-{column}", "-pk"),
+        None,
+    )
+    if search:
+        # Without the tie-breaker the index alone answers this.
+        pause = next(
+            iter(rows.order_by(f"-{column}").values_list(column, flat=True)[reach : reach + 1]), None
+        )
+        rows = rows.filter(search, **({f"{column}__gte": pause} if pause else {}))
+    found = list(rows[: PAGE_SIZE + 1])
+    query = request.GET.copy()
+    first = f"?{query.urlencode()}" if query.pop("after", None) else ""
+    if len(found) > PAGE_SIZE:
+        last, pause = found[PAGE_SIZE - 1], None
+        query["after"] = f"{getattr(last, column).isoformat()}_{last.pk}"
+    elif pause:
+        query["after"] = pause.isoformat()
+    return Page(found[:PAGE_SIZE], f"?{query.urlencode()}" if "after" in query else "", first, pause)
+
+
+def _after_cursor(rows: QuerySet[Any], column: str, cursor: str) -> QuerySet[Any]:
+    text, _separator, pk = cursor.partition("_")
+    try:
+        moment = parse_datetime(text)
+        if moment is None or timezone.is_aware(moment) != settings.USE_TZ or not 1970 <= moment.year < 9999:
+            return rows
+        if not pk:
+            return rows.filter(**{f"{column}__lt": moment})
+        return rows.filter(**{f"{column}__lte": moment}).exclude(**{column: moment, "pk__gte": pk})
+    except (ValueError, ValidationError):
+        return rows  # a mangled link leads to the first page

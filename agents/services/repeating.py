@@ -1,0 +1,68 @@
+"""Asking a logged question again."""
+
+from contextlib import ExitStack
+from itertools import dropwhile
+from typing import Any
+
+from django.core.files import File
+from django.utils.translation import gettext as _
+
+from agents.errors import Invalid
+from agents.models import Attachment, Message, Run
+from agents.services import masking
+from agents.services.access import Actor
+from agents.services.describing import steps_of
+from agents.services.runs import get_run
+from agents.services.starting import RunRequest, start_run
+
+MAX_HISTORY = 200
+
+
+def can_repeat(run: Run) -> bool:
+    """Titles, judges and published tools are no agents that someone could ask."""
+    agent = run.config.content["agent"]
+    return run.finished and not agent["direct_tool"] and agent["action"] == "agent_call"
+
+
+def run_again(actor: Actor, run_id: object, idempotency_key: str = "") -> Run:
+    """The agent as it is now gets the same message, history and files, with the actor's rights.
+
+    The new run joins no conversation, so the person who first asked does not see it.
+    """
+    run = get_run(actor, run_id)
+    if not can_repeat(run):
+        raise Invalid("invalid_request", _("Only a finished run of an agent can be run again."))
+    own, history = actor.owns(run), _history(run)
+    with ExitStack() as opened:
+        request = RunRequest(
+            agent=run.agent,
+            message=run.message,
+            data=run.input.get("data"),
+            stateless=True,
+            history=history if own else masking.mask_calls(history, masking.sensitive_in(steps_of(run))),
+            attachments=[
+                file if own else opened.enter_context(_open(file)) for file in run.attachments.all()
+            ],
+            # Someone else's words would otherwise steer the actor's rights unchecked.
+            untrusted=(run.root or run).untrusted or ("" if own else "someone else's message"),
+            dry_run=run.dry_run,
+            idempotency_key=idempotency_key,
+            via="admin",
+        )
+        return start_run(actor, request)
+
+
+def _history(run: Run) -> list[Any]:
+    if not (run.conversation_id and "place" in run.input):
+        return run.input.get("history", [])
+    rows = Message.objects.filter(conversation=run.conversation_id, offset__lt=run.input["place"]["offset"])
+    recent = reversed(rows.order_by("-offset")[:MAX_HISTORY])
+    whole_turns = dropwhile(lambda row: row.role != "user", recent)
+    return [{"role": row.role, "content": row.content, **row.extra} for row in whole_turns]
+
+
+def _open(attachment: Attachment) -> "File[bytes]":
+    try:
+        return File(attachment.file.open("rb"), attachment.name)
+    except OSError:
+        raise Invalid("file_not_found", _("The file %s is no longer stored.") % attachment.name) from None
