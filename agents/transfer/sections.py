@@ -10,6 +10,7 @@ from django.db.models import Model, Q, QuerySet
 
 from agents.definitions import registry as code_agents
 from agents.models import Agent, ApiKey, Budget, Preset, Provider, Tone
+from agents.models.published_tool import PublishedTool
 from agents.services.access import Actor
 from agents.services.configuration import save_agent
 from agents.services.steering import Inventory
@@ -124,7 +125,9 @@ SECTIONS = [
         "groups",
         Group,
         without=("permissions",),
-        exported=Q(steward_agents__isnull=False) | Q(steward_budgets__isnull=False),
+        exported=Q(steward_agents__isnull=False)
+        | Q(steward_budgets__isnull=False)
+        | Q(steward_published_tools__isnull=False),
     ),
     Section("model_sources", ModelSource),
     Section(
@@ -136,6 +139,7 @@ SECTIONS = [
     Section("mcp_servers", McpServer, children=(Section("tools", McpTool, without=("server",)),)),
     Section("tool_groups", ToolGroup, names={"tools": TOOLS}),
     Section("tool_policies", ToolPolicy, ("tool",), names={"tool": TOOLS}),
+    Section("published_tools", PublishedTool, ("tool",), names={"tool": TOOLS}),
     Section(
         "agents",
         Agent,

@@ -1,0 +1,56 @@
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.http import HttpRequest
+from django.urls import NoReverseMatch, reverse
+from django.utils.html import escape
+from django.utils.text import Truncator
+from django.utils.translation import gettext_lazy as _
+
+from agents.models.published_tool import PublishedTool
+from agents.services.access import Actor
+from agents.services.publishing import publishable_tools
+from tools import registry
+
+
+class PublishedToolForm(forms.ModelForm):
+    def clean(self) -> dict[str, Any] | None:
+        if self.cleaned_data.get("audience") == "groups" and not self.cleaned_data.get("groups"):
+            self.add_error("groups", _("Choose at least one group."))
+        return super().clean()
+
+
+@admin.register(PublishedTool)
+class PublishedToolAdmin(admin.ModelAdmin):
+    form = PublishedToolForm
+    fields = ["tool", "alias", "audience", "groups", "active"]
+    list_display = ["tool", "alias", "audience", "active", "is_usable"]
+    list_filter = ["active", "audience"]
+    search_fields = ["tool", "alias"]
+    filter_horizontal = ["groups"]
+
+    @admin.display(description=_("tool exists and is on"), boolean=True)
+    def is_usable(self, row: PublishedTool) -> bool:
+        return bool(registry.find([row.tool]))
+
+    def has_change_permission(self, request: HttpRequest, obj: PublishedTool | None = None) -> bool:
+        if not super().has_change_permission(request, obj):
+            return False
+        return obj is None or obj.tool in publishable_tools(Actor(request.user))
+
+    def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **options: Any) -> Any:
+        if db_field.name != "tool":
+            return super().formfield_for_dbfield(db_field, request, **options)
+        tools = publishable_tools(Actor(request.user)).values()
+        choices = [(tool.name, Truncator(f"{tool.name}: {tool.description}").chars(80)) for tool in tools]
+        text = _("You can publish the tools that you may use yourself.")
+        try:
+            address = request.build_absolute_uri(reverse("steward:mcp"))
+        except NoReverseMatch:
+            note = _("No client can reach them until the site's URLs include agents.urls.")
+        else:
+            note = _("MCP clients find them at %s") % escape(address)
+        return forms.ChoiceField(
+            label=_("Tool"), choices=[("", "---------"), *choices], help_text=f"{text} {note}"
+        )

@@ -1,0 +1,1 @@
+"""Agents and published tools as the tools of an MCP server."""

@@ -1,0 +1,127 @@
+"""A run as a chat completion, whole or in chunks."""
+
+import logging
+import time
+from collections.abc import Generator, Iterator
+from typing import Any
+
+from django.http import HttpRequest
+from django.utils.translation import gettext as _
+
+from agents.api.replies import Refused, explain
+from agents.api.streaming import frame
+from agents.conf import conf
+from agents.engine.database import release_connections
+from agents.errors import StewardError
+from agents.interop import approvals
+from agents.interop.openai.errors import error_body, failure_of
+from agents.interop.openai.narration import Narration
+from agents.interop.openai.requests import Completion
+from agents.models import Run
+from agents.services import events, runs
+from agents.services.access import Actor
+from agents.services.describing import describe_run
+from tools import jsontext
+
+logger = logging.getLogger("steward.interop")
+
+
+class Answer:
+    def __init__(self, request: HttpRequest, actor: Actor, completion: Completion, run: Run) -> None:
+        self.request, self.actor, self.completion, self.run = request, actor, completion, run
+        self.pending: list[dict[str, Any]] = []
+
+    def whole(self) -> dict[str, Any]:
+        until = time.monotonic() + conf.MAX_ACTIVE_SECONDS
+        while not self._is_settled():
+            if time.monotonic() >= until:
+                address = approvals.address(self.request, "api-run", self.run.pk)
+                raise Refused(504, "still_running", _("The run has not ended yet. Follow it at %s") % address)
+            self.run = runs.wait_for(self.run, until - time.monotonic())
+        message = {"role": "assistant", "content": self._text(), "refusal": self._refusal()}
+        choice = {"index": 0, "message": message, "logprobs": None, "finish_reason": self._finish_reason()}
+        return self._envelope(
+            "chat.completion", choices=[choice], usage=self._usage(), steward=self._extras()
+        )
+
+    def frames(self) -> Generator[str | None, None, None]:
+        try:
+            for chunk in self._chunks():
+                release_connections()
+                yield chunk and frame(jsontext.dumps(chunk))
+        except Exception as error:
+            if not isinstance(error, StewardError):
+                logger.exception("The stream of run %s failed.", self.run.pk)
+            release_connections()
+            yield frame(jsontext.dumps(error_body(explain(error))))
+        yield frame("[DONE]")
+
+    def _chunks(self) -> Iterator[Any]:
+        yield self._chunk({"role": "assistant", "content": ""})
+        # Data must not be mixed with other words, and a stop sequence applies to the answer alone.
+        is_live = self.completion.agent.output_schema is None and not self.completion.stop
+        narration = Narration()
+        for event in events.follow(self.actor, self.run):
+            text = narration.add(event) if event and is_live else ""
+            yield self._chunk({"content": text}) if text else None
+            if event and event.data == {"status": "waiting"} and self._is_settled() and self.pending:
+                break
+        else:
+            self._is_settled()
+        closing = self._text()
+        if text := narration.finish("" if is_live and self.run.answer and not self.pending else closing):
+            yield self._chunk({"content": text})
+        if refusal := self._refusal():
+            yield self._chunk({"refusal": refusal})
+        yield self._chunk({}, self._finish_reason()) | {"steward": self._extras()}
+        if self.completion.include_usage:
+            yield self._envelope("chat.completion.chunk", choices=[], usage=self._usage())
+
+    def _is_settled(self) -> bool:
+        """Whether the run, read afresh, has ended or needs a person."""
+        self.run = runs.get_run(self.actor, self.run)
+        self.pending = describe_run(self.actor, self.run)["approvals"]
+        return self.run.finished or bool(self.pending)
+
+    def _text(self) -> str:
+        if self.pending:
+            return approvals.notice(self.request, self.pending)
+        if self.run.status != "succeeded":
+            raise failure_of(self.run)
+        answer = self.run.answer or ("" if self.run.data is None else jsontext.dumps(self.run.data))
+        return min([answer, *(answer.partition(stop)[0] for stop in self.completion.stop)], key=len)
+
+    def _refusal(self) -> str | None:
+        """Tells a client that expects JSON not to parse the notice of an approval."""
+        return self._text() if self.pending and self.completion.structured else None
+
+    def _finish_reason(self) -> str:
+        last = self.run.steps.order_by("position").last()
+        return "length" if last and last.kind == "llm" and last.output.get("truncated") else "stop"
+
+    def _usage(self) -> dict[str, Any]:
+        return {
+            "prompt_tokens": self.run.input_tokens,
+            "completion_tokens": self.run.output_tokens,
+            "total_tokens": self.run.input_tokens + self.run.output_tokens,
+            "prompt_tokens_details": {"cached_tokens": self.run.cached_tokens},
+        }
+
+    def _extras(self) -> dict[str, Any]:
+        pending = approvals.with_links(self.request, self.pending)
+        return {"run": self.run.pk, "status": self.run.status, "approvals": pending}
+
+    def _chunk(self, delta: dict[str, Any], finish_reason: str | None = None) -> dict[str, Any]:
+        choice = {"index": 0, "delta": delta, "logprobs": None, "finish_reason": finish_reason}
+        usage = {"usage": None} if self.completion.include_usage else {}
+        return self._envelope("chat.completion.chunk", choices=[choice], **usage)
+
+    def _envelope(self, kind: str, **fields: Any) -> dict[str, Any]:
+        created = int(self.run.created_at.timestamp())
+        return {
+            "id": f"chatcmpl-{self.run.pk}",
+            "object": kind,
+            "created": created,
+            "model": self.run.agent,
+            **fields,
+        }
