@@ -101,8 +101,9 @@ DEFAULT_FROM_EMAIL = SERVER_EMAIL = env.text("DEFAULT_FROM_EMAIL", "steward@loca
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"line": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "line"}},
+    "filters": {"run_id": {"()": "agents.logs.RunIdFilter"}},
+    "formatters": {"line": {"format": "%(asctime)s %(levelname)s run=%(run_id)s %(name)s: %(message)s"}},
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "line", "filters": ["run_id"]}},
     "root": {"handlers": ["console"], "level": "WARNING"},
     "loggers": {
         # Without Django's own handlers, which would print each line twice under DEBUG.

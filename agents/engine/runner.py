@@ -9,7 +9,7 @@ from django.db.models import Q
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
-from agents import signals
+from agents import logs, signals
 from agents.conf import conf
 from agents.definitions import catalog
 from agents.definitions.contract import Input, Output
@@ -36,7 +36,8 @@ def drive(run_id: RunId) -> None:
     lease = None
     try:
         if lease := _claim(run_id):
-            _drive(lease)
+            with logs.working_on(lease.run.pk):
+                _drive(lease)
     except OUTAGES as error:
         logger.warning("Run %s is left to the sweep, because the database is away: %s", run_id, error)
     finally:

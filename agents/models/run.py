@@ -26,6 +26,17 @@ class Run(models.Model):
         FAILED = "failed", _("Failed")
         CANCELLED = "cancelled", _("Cancelled")
 
+    class Purged(models.TextChoices):
+        """What retention has removed from a tree of runs. Only its root is marked."""
+
+        NOTHING = ""
+        DUE = "due"  # nothing yet, but its agent keeps no payloads
+        PAYLOADS = "payloads"
+        TEXT = "text"  # the message and the answer as well
+        # The same, except for the arguments of calls whose outcome nobody has settled yet.
+        PAYLOADS_HELD = "payloads_held"
+        TEXT_HELD = "text_held"
+
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     agent = models.CharField(_("agent"), max_length=60)
     version = models.PositiveIntegerField(_("agent version"), null=True)
@@ -85,6 +96,7 @@ class Run(models.Model):
     created_at = models.DateTimeField(_("started"), default=timezone.now, db_index=True)
     started_at = models.DateTimeField(null=True)
     finished_at = models.DateTimeField(_("finished"), null=True)
+    purged = models.CharField(max_length=15, blank=True, choices=Purged, default=Purged.NOTHING)
 
     class Meta:
         verbose_name = _("run")
@@ -95,6 +107,9 @@ class Run(models.Model):
             models.Index(fields=["status", "run_after"], name="steward_run_due"),
             models.Index(fields=["user", "-created_at"], name="steward_run_user"),
             models.Index(fields=["agent", "-created_at"], name="steward_run_agent"),
+            models.Index(
+                fields=["purged", "finished_at"], condition=models.Q(root=None), name="steward_run_retention"
+            ),
         ]
         constraints = [
             models.UniqueConstraint(

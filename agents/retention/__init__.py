@@ -1,0 +1,1 @@
+"""Removing text from the log: by age, by an agent's choice, and with its user or conversation."""

@@ -64,13 +64,16 @@ def steps_of(run: Run) -> list[Step]:
 
 def describe_step(actor: Actor, step: Step, steps: Sequence[Step], *, request: bool = True) -> dict[str, Any]:
     """`steps` is `steps_of` its run. Rebuilding a model call's `request` takes a query or two."""
+    error = step.error_message
+    if not step.input and step.status in ("failed", "unknown"):  # purged, but the code is kept
+        error = step.get_status_display()
     described: dict[str, Any] = {
         "position": step.position,
         "kind": step.kind,
         "name": step.key,
         "label": step.input.get("label", step.key),
         "status": step.status,
-        "error": {"code": step.error_code, "message": step.error_message} if step.error_message else None,
+        "error": {"code": step.error_code, "message": error} if error else None,
         "started_at": step.started_at,
         "duration_ms": step.duration_ms,
         "child": str(step.child_id) if step.child_id else None,

@@ -73,7 +73,9 @@ class _Follower:
             if self.items is None or run.revision != self.run.revision:
                 known = next((i for i, step in enumerate(self.steps) if not step.finished), len(self.steps))
                 after = self.steps[known - 1].position if known else -1
-                self.steps[known:] = run.steps.filter(position__gt=after).order_by("position")
+                fresh = list(run.steps.filter(position__gt=after).order_by("position"))
+                self._fill_in_purged(run, fresh)
+                self.steps[known:] = fresh
                 gated = any(step.kind != "llm" for step in self.steps)
                 approvals = run.all_approvals.select_related("step").order_by("created_at") if gated else []
                 self.items = timeline(self.actor, run, self.steps, list(approvals))
@@ -83,6 +85,20 @@ class _Follower:
         finally:
             release_connections()
         return True
+
+    def _fill_in_purged(self, run: Run, fresh: list[Step]) -> None:
+        """The log may be emptied the moment that a run ends. What was heard so far stands in for it."""
+        purged = [step for step in fresh if not step.input]
+        if purged and self.items is None and (self.done or any(self.sent.values())):
+            self.lost = True  # the listener's id counts events that can no longer be told
+        seen = {step.position: step.input for step in self.steps}
+        for step in purged:
+            text, reasoning = (self.texts[step.position, kind] for kind in ("text", "reasoning"))
+            step.input = seen.get(step.position) or {"show": bool(text or reasoning)}
+            if step.kind == "llm":
+                if step is fresh[-1] and run.answer.startswith(text):
+                    text = run.answer
+                step.output = {"message": {"content": text, "reasoning": reasoning}}
 
     def _event(self, kind: str, data: dict[str, Any]) -> Event:
         return Event(f"{self.done}-{self.sent['text']}-{self.sent['reasoning']}-{self.status}", kind, data)

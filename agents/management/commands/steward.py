@@ -16,7 +16,10 @@ class Command(BaseCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         # A trailing underscore lets a module stand for a keyword, such as `import`.
         found = pkgutil.iter_modules(subcommands.__path__)
-        paths = {module.name.rstrip("_"): f"{subcommands.__name__}.{module.name}" for module in found}
+        paths = {
+            module.name.rstrip("_").replace("_", "-"): f"{subcommands.__name__}.{module.name}"
+            for module in found
+        }
         self.modules = {
             name: import_module(path) for name, path in sorted({**paths, **conf.COMMANDS}.items())
         }
