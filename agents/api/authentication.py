@@ -31,7 +31,7 @@ def actor_of(request: HttpRequest, *, cookie: bool = True) -> Actor:
 
 
 def _require_csrf(request: HttpRequest) -> None:
-    check = CSRFCheck(lambda request: None)  # type: ignore[arg-type,return-value]
+    check = CSRFCheck(lambda request: None)  # type: ignore[arg-type]
     check.process_request(request)
     if reason := check.process_view(request, None, (), {}):  # type: ignore[arg-type]
         raise Forbidden("csrf_failed", _("The CSRF check failed: %s") % reason)

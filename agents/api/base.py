@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, TypeVar, get_type_hints
 
 from django.contrib.auth.decorators import login_not_required
@@ -45,18 +45,20 @@ class Operation:
     """One method of one route. Requests are checked against it, and the schema is made from it."""
 
     name: str
-    reply: type[Reply] | str | None  # a shape, a media type, or nothing
+    reply: type[Reply] | type[bytes] | None
+    media_type: str
     status: int
     errors: Sequence[int]
     headers: Mapping[str, str]
-    query: type[parsing.Query] | None = None
-    bodies: dict[str, type[parsing.Body]] = field(default_factory=dict)
+    query: type[parsing.Query] | None
+    bodies: dict[str, type[parsing.Body]]  # by media type
 
 
 def operation(
     name: str,
-    reply: type[Reply] | str | None,
+    reply: type[Reply] | type[bytes] | None,
     *,
+    media_type: str = parsing.JSON,
     status: int = 200,
     errors: Sequence[int] = (),
     headers: Mapping[str, str] | None = None,
@@ -71,7 +73,8 @@ def operation(
         hints = get_type_hints(handler)
         bodies = {parsing.JSON: hints["body"]} if hints.get("body", form) is not form else {}
         bodies |= {parsing.MULTIPART: form} if form else {}
-        declared = Operation(name, reply, status, errors, headers or {}, hints.get("query"), bodies)
+        query = hints.get("query")
+        declared = Operation(name, reply, media_type, status, errors, headers or {}, query, bodies)
 
         @functools.wraps(handler)
         def handle(view: "ApiView", request: Request, **arguments: Any) -> HttpResponseBase:
@@ -96,13 +99,13 @@ class IgnoreAccept(BaseContentNegotiation):
 
 
 class ApiView(APIView):
-    settings = APISettings(DEFAULTS)  # type: ignore[arg-type]
+    settings = APISettings(DEFAULTS)
     authentication_classes = [KeyOrCookie]
     permission_classes = []  # the services check every right
     throttle_classes = []  # and limit the rate of runs
     parser_classes = []  # `operation` reads the body
     renderer_classes = [JSONRenderer]
-    content_negotiation_class = IgnoreAccept  # type: ignore[assignment]
+    content_negotiation_class = IgnoreAccept
     metadata_class = None
     versioning_class = None
     schema = None  # keeps these routes out of a host's own schema
@@ -128,7 +131,7 @@ class ApiView(APIView):
         parsing.refuse_oversized(request._request, self.max_files())
         super().initial(request, *args, **kwargs)
 
-    def options(self, request: Request, *args: Any, **kwargs: Any) -> Any:
+    def options(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
         return HttpResponse(status=204)
 
     def http_method_not_allowed(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:

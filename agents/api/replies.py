@@ -55,6 +55,8 @@ def explain(exception: Exception) -> StewardError:
     match exception:
         case StewardError():
             return exception
+        case exceptions.ValidationError():
+            return Invalid("invalid_request", _by_field(exception))
         case exceptions.RequestDataTooBig() | exceptions.TooManyFieldsSent() | exceptions.TooManyFilesSent():
             return too_large()
         case MultiPartParserError() | UnreadablePostError() | exceptions.BadRequest():
@@ -64,6 +66,11 @@ def explain(exception: Exception) -> StewardError:
     if isinstance(exception, OUTAGES):
         return Refused(503, "database_unavailable", _("The database is not answering. Try again shortly."))
     return Refused(500, "internal_error", _("Something went wrong on the server."))
+
+
+def _by_field(error: exceptions.ValidationError) -> str:
+    fields = error.message_dict if hasattr(error, "error_dict") else {}
+    return " ".join([f"{name}: {' '.join(texts)}" for name, texts in fields.items()] or error.messages)
 
 
 def too_large() -> Refused:

@@ -2,7 +2,7 @@
 
 from django.urls import path
 
-from agents.api.views import agents, approvals, conversations, journal, runs, uploads
+from agents.api.views import agents, approvals, choices, conversations, journal, runs, uploads, usage
 
 routes = [
     path("runs/", runs.Runs.as_view(), name="api-runs"),
@@ -22,4 +22,7 @@ routes = [
     path("uploads/<str:id>/", uploads.OneUpload.as_view(), name="api-upload"),
     path("agents/", agents.Agents.as_view(), name="api-agents"),
     path("agents/<str:name>/", agents.OneAgent.as_view(), name="api-agent"),
+    path("tools/", choices.Tools.as_view(), name="api-tools"),
+    path("presets/", choices.Presets.as_view(), name="api-presets"),
+    path("usage/", usage.Totals.as_view(), name="api-usage"),
 ]

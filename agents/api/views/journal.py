@@ -49,6 +49,13 @@ class Step(Reply):
     """A traceback, for those who may read the log."""
 
 
+class Event(Reply):
+    id: str
+    event: Literal["status", "text", "reasoning", "reset", "tool_call", "tool_result", "approval", "done"]
+    data: str
+    """A JSON object."""
+
+
 class EventQuery(Query):
     last_event_id: str = ""
     """For clients that cannot set the header, which wins."""
@@ -65,12 +72,14 @@ class Steps(ApiView):
 
 
 class Events(ApiView):
-    @operation("follow_run", streaming.MEDIA_TYPE, headers={"Last-Event-ID": "Go on after this event."})
+    @operation(
+        "follow_run",
+        Event,
+        media_type=streaming.MEDIA_TYPE,
+        headers={"Last-Event-ID": "Go on after this event."},
+    )
     def get(self, id: str, query: EventQuery) -> Any:
-        """Follow a run as server-sent events.
-
-        They are `status`, `text`, `reasoning`, `reset`, `tool_call`, `tool_result`, `approval` and `done`.
-        """
+        """Follow a run as server-sent events, up to `done`."""
         actor, run = self.actor, get_run(self.actor, id)
         last_id = self.http_request.headers.get("Last-Event-ID") or query.last_event_id
         if last_id == events.END:

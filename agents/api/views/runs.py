@@ -4,12 +4,14 @@ from typing import Annotated, Any, Literal
 from uuid import UUID
 
 from django.core.files import File
+from django.utils.translation import gettext as _
 from pydantic import Field, WithJsonSchema
 
 from agents.api.base import ApiView, Reply, operation
 from agents.api.paging import PageQuery, Pager, page_shape
 from agents.api.parsing import Body, Id
 from agents.api.views.approvals import Approval
+from agents.errors import Invalid
 from agents.services import runs
 from agents.services.access import visible_runs
 from agents.services.describing import describe_run
@@ -109,7 +111,10 @@ class RunQuery(PageQuery):
 class Runs(ApiView):
     @operation("list_runs", page_shape(Run))
     def get(self, query: RunQuery) -> Any:
-        """List runs, newest first: your own, or everyone's with log rights. Child runs are left out."""
+        """List runs, newest first.
+
+        They are your own, or everyone's with log rights. Child runs are left out.
+        """
         filters = query.model_dump(include={"agent", "status", "conversation"}, exclude_defaults=True)
         rows = visible_runs(self.actor).filter(parent=None, **filters).defer("message", "input")
         pager = Pager(self.http_request, query)
@@ -125,6 +130,8 @@ class Runs(ApiView):
     )
     def post(self, body: NewRun) -> Any:
         """Send a message to an agent."""
+        if body.replace is not None and body.conversation is None:
+            raise Invalid("invalid_request", _("replace: Name the conversation too."))
         headers = self.http_request.headers
         from_chat = self.actor.key is None and headers.get("X-Steward-Chat") == "1"
         request = RunRequest(

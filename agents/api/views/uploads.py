@@ -38,7 +38,7 @@ class Uploads(ApiView):
 
 
 class OneUpload(ApiView):
-    @operation("download_file", "*/*")
+    @operation("download_file", bytes, media_type="*/*")
     def get(self, id: str) -> Any:
         """Download a file: your own or, with log rights, one that went to a run."""
         upload = files.get_file(self.actor, id)

@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from django.contrib.auth.models import Permission
 from django.test import Client
 
 from agents.engine.runner import drive
@@ -8,6 +9,8 @@ from agents.models import Agent
 from agents.services import keys
 from agents.services.access import Actor
 from agents.testing import ScriptedModel
+from tests.support.model_server import ModelServer
+from tests.support.site import Site
 
 
 class Api(Client):
@@ -47,6 +50,17 @@ def with_key(user, *scopes, **options):
     return api
 
 
+def logged_in(user, **options):
+    api = Api(**options)
+    api.force_login(user)
+    return api
+
+
+def grant(user, *codenames):
+    user.user_permissions.add(*[Permission.objects.get(codename=codename) for codename in codenames])
+    return user
+
+
 def error_of(reply):
     assert reply["Content-Type"] == "application/json"
     assert reply.json().keys() == {"error"}
@@ -77,3 +91,32 @@ def model(helper):
 @pytest.fixture
 def api(owner, model):
     return with_key(owner)
+
+
+@pytest.fixture(scope="package")
+def shared_model_server():
+    with ModelServer() as server:
+        yield server
+
+
+@pytest.fixture
+def model_server(shared_model_server):
+    shared_model_server.reset()
+    return shared_model_server
+
+
+def site_variables(model_server):
+    return {
+        "OPENAI_BASE_URL": model_server.url,
+        "OPENAI_MODEL": "test-model",
+        "STEWARD_SETTINGS": '{"AUTOMATIC_TITLES": false}',
+    }
+
+
+@pytest.fixture(scope="package")
+def site(shared_model_server):
+    """The standalone site under uvicorn."""
+    with Site(env=site_variables(shared_model_server)) as site:
+        site.secret = site.key("admin", "all")
+        site.api = f"{site.url}/api/v1"
+        yield site

@@ -1,0 +1,1 @@
+"""A host project whose own choices would break a careless app."""

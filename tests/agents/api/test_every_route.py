@@ -1,0 +1,121 @@
+"""Every route, tried by nobody, an outsider, the owner, and staff who lack the permission."""
+
+from typing import Any, NamedTuple
+
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db import transaction
+from django.urls import URLResolver, reverse
+
+from agents import urls
+from agents.testing import call
+from tests.agents.api.conftest import Api, logged_in, with_key
+
+PRIVATE = "the owner's private words"
+
+# The statuses for nobody, an outsider, the owner and staff.
+PUBLIC = (200, 200, 200, 200)
+SIGNED_IN = (401, 200, 200, 200)
+CREATES = (401, 201, 201, 201)
+OWNER_ONLY = (401, 404, 200, 404)
+BY_PERMISSION = (401, 403, 403, 403)
+
+
+class Row(NamedTuple):
+    name: str
+    method: str
+    statuses: tuple
+    argument: str = ""  # of the address: the name of one of the owner's `things`, or the text itself
+    body: Any = None  # JSON, or a function that gives a form
+    logins: tuple = ("key", "cookie")
+
+
+TABLE = [
+    Row("healthz", "GET", PUBLIC),
+    Row("api-schema", "GET", PUBLIC),
+    Row("api-docs", "GET", PUBLIC),
+    Row("api-docs-asset", "GET", PUBLIC, "swagger-ui.css"),
+    Row("api-unknown", "GET", (404, 404, 404, 404), "nothing/"),
+    Row("api-agents", "GET", SIGNED_IN),
+    Row("api-agents", "POST", BY_PERMISSION, body={"name": "mine"}),
+    Row("api-agent", "GET", SIGNED_IN, "helper"),
+    Row("api-agent", "PATCH", BY_PERMISSION, "helper", {"label": "Mine"}),
+    Row("api-tools", "GET", BY_PERMISSION),
+    Row("api-presets", "GET", BY_PERMISSION),
+    Row("api-usage", "GET", SIGNED_IN),
+    Row("api-runs", "GET", SIGNED_IN),
+    Row("api-runs", "POST", CREATES, body={"agent": "helper", "message": "Hi"}),
+    Row("api-run", "GET", OWNER_ONLY, "run"),
+    Row("api-run-steps", "GET", OWNER_ONLY, "run"),
+    Row("api-run-events", "GET", OWNER_ONLY, "run"),
+    Row("api-run-cancel", "POST", OWNER_ONLY, "run"),
+    Row("api-run-feedback", "POST", OWNER_ONLY, "run", {"rating": "up"}),
+    Row("api-approvals", "GET", SIGNED_IN),
+    Row("api-approval", "GET", OWNER_ONLY, "approval"),
+    Row("api-approve", "POST", OWNER_ONLY, "approval"),
+    Row("api-reject", "POST", OWNER_ONLY, "approval"),
+    Row("api-conversations", "GET", SIGNED_IN),
+    Row("api-conversations", "POST", CREATES, body={"agent": "helper"}),
+    Row("api-conversation", "GET", OWNER_ONLY, "conversation"),
+    Row("api-conversation", "PATCH", OWNER_ONLY, "conversation", {"title": "Mine"}),
+    Row("api-conversation", "DELETE", (401, 404, 204, 404), "conversation"),
+    Row("api-messages", "GET", OWNER_ONLY, "conversation"),
+    Row("api-uploads", "POST", CREATES, body=lambda: {"file": SimpleUploadedFile("a.txt", b"a")}),
+    Row("api-upload", "GET", OWNER_ONLY, "upload"),
+]
+
+
+def routes(patterns):
+    """(name, method) for each; a function's methods cannot be listed, so any one row covers it."""
+    for pattern in patterns:
+        if isinstance(pattern, URLResolver):
+            yield from routes(pattern.url_patterns)
+        elif view := getattr(pattern.callback, "view_class", None):
+            methods = set(view.http_method_names) - {"head", "options"}
+            yield from ((pattern.name, method.upper()) for method in methods if hasattr(view, method))
+        else:
+            yield pattern.name, None
+
+
+def test_the_table_has_every_route():
+    served = set(routes(urls.urlpatterns))
+    served = {route for route in served if str(route[0]).startswith(("api-", "healthz"))}  # only REST's
+    covered = {(row.name, method) for row in TABLE for method in (row.method, None)}
+    assert served
+    assert served - covered == set()
+
+
+@pytest.fixture
+def things(api, model):
+    upload = api.call("POST", "uploads/", form={"file": SimpleUploadedFile("a.txt", PRIVATE.encode())}).json()
+    model.script(call("unlock_door", door=PRIVATE, pin="1"))
+    run = api.ask(PRIVATE, attachments=[upload["id"]])
+    approval, conversation = run["approvals"][0]["id"], run["conversation"]
+    return {"run": run["id"], "approval": approval, "conversation": conversation, "upload": upload["id"]}
+
+
+def attempt(client, row, things):
+    path = reverse(
+        f"steward:{row.name}", args=[things.get(row.argument, row.argument)] if row.argument else []
+    )
+    with transaction.atomic():
+        body = {"form": row.body()} if callable(row.body) else {"body": row.body}
+        reply = client.call(row.method, path, **body)
+        transaction.set_rollback(True)
+    return reply
+
+
+@pytest.mark.parametrize("login", ["key", "cookie"])
+def test_each_route_lets_in_only_those_it_should(login, things, outsider, owner, staff):
+    users = [outsider, owner, staff]
+    clients = [Api(), *(with_key(user, "all") if login == "key" else logged_in(user) for user in users)]
+    wrong = {}
+    for row in [row for row in TABLE if login in row.logins]:
+        replies = [attempt(client, row, things) for client in clients]
+        if (statuses := tuple(reply.status_code for reply in replies)) != row.statuses:
+            wrong[row.method, row.name] = statuses
+        for reply in (replies[0], replies[1], replies[3]):
+            text = "" if reply.streaming else reply.content.decode()
+            if any(secret in text for secret in [PRIVATE, *things.values()]):
+                wrong[row.method, row.name] = "shows the owner's data"
+    assert wrong == {}
