@@ -10,6 +10,7 @@ from django.db.models import Model, Q, QuerySet
 
 from agents.definitions import registry as code_agents
 from agents.models import Agent, ApiKey, Budget, Preset, Provider, Tone
+from agents.models.evaluation import EvalCase
 from agents.models.published_tool import PublishedTool
 from agents.services.access import Actor
 from agents.services.configuration import save_agent
@@ -154,4 +155,5 @@ SECTIONS = [
         exported=Q(key=None),  # an API key exists on one site only
         repeatable=True,
     ),
+    Section("tests", EvalCase, ("agent", "name"), names={"agent": AGENTS}),
 ]

@@ -1,10 +1,13 @@
 """What an administrator would enter in the admin: tools without code, and the agents."""
 
+from pathlib import Path
 from typing import Any
 
 from django.db.models import Model
 
 from agents.models import Agent
+from agents.models.evaluation import EvalCase
+from agents.transfer.importing import import_configuration
 from tools.models.http_sources import HttpParameter, HttpSource
 from tools.models.model_sources import ModelSource
 
@@ -123,6 +126,8 @@ def configure() -> None:
             HttpParameter.objects.create(source=whatsapp, name=name, place="body", description=description)
     for name, fields in AGENTS.items():
         _add(Agent, name, fields)
+    if not EvalCase.objects.filter(agent__in=AGENTS).exists():
+        import_configuration((Path(__file__).parents[1] / "tests.yaml").read_bytes())
 
 
 def _add(model: type[Model], name: str, fields: dict[str, Any]) -> Any:
