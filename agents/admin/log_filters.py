@@ -29,9 +29,12 @@ def recent_values(model: Any, column: str) -> set[str]:
     return set(rows.values_list(column, flat=True).distinct()) - {""}
 
 
+def defined_agents() -> set[str]:
+    return {*Agent.objects.values_list("name", flat=True), *agent_registry.names()}
+
+
 def agent_names() -> set[str]:
-    defined = {*Agent.objects.values_list("name", flat=True), *agent_registry.names()}
-    return defined | recent_values(RunTotal, "agent") | recent_values(Spending, "agent")
+    return defined_agents() | recent_values(RunTotal, "agent") | recent_values(Spending, "agent")
 
 
 def tool_names() -> set[str]:

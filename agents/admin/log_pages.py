@@ -1,6 +1,6 @@
 """What the pages of the log and the reports share: the admin's frame, links, and running a service."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -44,6 +44,12 @@ def link(request: HttpRequest, name: str, *arguments: Any) -> str:
         return reverse(f"admin:{name}", args=arguments, current_app=getattr(request, "current_app", None))
     except NoReverseMatch:
         return ""
+
+
+def link_if(request: HttpRequest, permissions: Sequence[str], name: str, *arguments: Any) -> str:
+    """As `link`, for someone with one of these permissions of Steward's."""
+    allowed = any(request.user.has_perm(f"steward.{permission}") for permission in permissions)
+    return link(request, name, *arguments) if allowed else ""
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from django.urls import URLPattern
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST, require_safe
 
-from agents.admin.log_pages import LogAdmin, link, showing_refusals
+from agents.admin.log_pages import LogAdmin, link, link_if, showing_refusals
 from agents.admin.run_tree import RunTree
 from agents.admin.step_details import details_of
 from agents.engine import live
@@ -104,8 +104,10 @@ def _being_written(run: Run) -> str:
 def _contents(request: HttpRequest, run: Run) -> dict[str, Any]:
     actor, state = Actor(request.user), _state(run)
     tree, agent = RunTree(actor, run), run.config.content["agent"]
-    has_version = run.version and any(request.user.has_perm(f"steward.{p}_agent") for p in ("view", "change"))
-    can_save = can_repeat(run) and request.user.has_perm("steward.add_evalcase")
+    version_url = link_if(
+        request, ["view_agent", "change_agent"], "steward_agent_version", run.agent, run.version
+    )
+    test_url = link_if(request, ["add_evalcase"], "steward_evalcase_from_run", run.pk)
     return {
         "run": run,
         "tree": tree,
@@ -120,8 +122,8 @@ def _contents(request: HttpRequest, run: Run) -> dict[str, Any]:
         "can_repeat": can_repeat(run),
         "once": uuid.uuid4(),
         "here": link(request, "steward_run_change", run.pk),
-        "version_url": link(request, "steward_agent_version", run.agent, run.version) if has_version else "",
-        "test_url": link(request, "steward_evalcase_from_run", run.pk) if can_save else "",
+        "version_url": version_url,
+        "test_url": test_url if can_repeat(run) else "",
     }
 
 

@@ -1,0 +1,41 @@
+"""The dashboard as tags, so that it appears in any admin site without a view of its own."""
+
+from typing import Any
+
+from django import template
+from django.urls import NoReverseMatch, reverse
+
+from agents.admin import attention, dashboard
+from agents.admin_site import grouped
+from agents.services.access import READ_LOGS
+from agents.services.runs import worker_is_alive
+
+register = template.Library()
+
+
+@register.inclusion_tag("admin/steward/log/attention.html", takes_context=True)
+def steward_attention(context: template.RequestContext) -> dict[str, Any]:
+    request = context.request
+    if not request.user.has_module_perms("steward"):
+        return {}
+    try:
+        chat_url = reverse("steward:chat")
+    except NoReverseMatch:
+        chat_url = ""
+    return {
+        "no_worker": not worker_is_alive(),
+        "notices": list(attention.notices(request)),
+        "tasks": attention.checklist(request, chat_url),
+    }
+
+
+@register.inclusion_tag("admin/steward/log/figures.html", takes_context=True)
+def steward_figures(context: template.RequestContext) -> dict[str, Any]:
+    return dashboard.figures(context.request) if context.request.user.has_perm(READ_LOGS) else {}
+
+
+@register.simple_tag(takes_context=True)
+def steward_groups(context: template.RequestContext) -> list[dict[str, Any]]:
+    apps = context["available_apps"]
+    already = [app for app in apps if app["app_label"].startswith("steward-")]
+    return already or grouped(apps, context.request.current_app)
