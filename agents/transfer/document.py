@@ -77,7 +77,7 @@ def parse(data: bytes) -> Node:
         line = text.count("\n", 0, error.position) + 1
         raise BadFile(f"line {line}: Remove the control character U+{error.character:04X}.") from None
     except yaml.MarkedYAMLError as error:
-        raise BadFile(_syntax_problem(error)) from None
+        raise BadFile(_syntax_problem(error, text)) from None
     except RecursionError:
         raise BadFile(f"The file is nested more than {MAX_DEPTH} levels deep.") from None
     except (ValueError, OverflowError):
@@ -101,11 +101,16 @@ def _json_as_yaml(text: str) -> str:
     return re.sub("[\x7f-\x9f\u2028\u2029\ufffe\uffff]", lambda match: f"\\u{ord(match[0]):04x}", text)
 
 
-def _syntax_problem(error: yaml.MarkedYAMLError) -> str:
+def _syntax_problem(error: yaml.MarkedYAMLError, text: str) -> str:
     """PyYAML's own text quotes the line, which may hold a key."""
+    if pasted := re.search(r"(?m)^ *(- )?(\w+:|-)?\xa0", text):
+        line = text.count("\n", 0, pasted.start()) + 1
+        return f"line {line}: Replace the no-break space, as pasted from a web page, with a plain space."
     problem = re.sub(r"(alias|anchor|handle) '.*", r"\1", error.problem or "")
     if "'\\t'" in problem:
         problem = "indent with spaces, not tabs"
+    elif "'`'" in problem:
+        problem = "remove Markdown's ``` lines, or put text that starts with ` in quotes"
     elif "mapping values are not allowed" in problem:
         problem = "check the indentation, and put text that holds a colon in quotes"
     elif "another document" in problem:

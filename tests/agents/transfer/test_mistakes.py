@@ -52,6 +52,8 @@ MISTAKES = [
     ("budgets:\n- {scope: site, cost: '5,00'}", "line 2: budgets[0].cost: Expected a number"),
     ("budgets:\n- {scope: agent, agent: x, cost: 5}", "line 2: budgets[0].agent: There is no agent 'x'"),
     ("agents:\n\t- name: a", "line 2: This is not valid YAML: indent with spaces"),
+    ("version:\xa01\nagents: []", "line 1: Replace the no-break space"),
+    ("```yaml\nversion: 1\n```", "line 1: This is not valid YAML: remove Markdown's"),
     ("version: 1\n---\nversion: 1", "line 2: This is not valid YAML: the file must hold one document"),
     ('{\n\t"version": 1\n\t"agents": []}', "line 3: This is not valid JSON"),
     ('{\n\t"version": 1,\n\t"version": 1}', "line 3: version: This key is given twice"),

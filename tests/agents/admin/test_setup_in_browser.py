@@ -1,0 +1,41 @@
+import pytest
+
+from agents.models import ApiKey
+from agents.services.keys import authenticate
+from tests.support.browser import assert_accessible, log_in
+
+pytestmark = pytest.mark.django_db(transaction=True)
+
+
+def test_kinds_fill_in_addresses_a_key_shows_once_and_a_tool_is_tried(page, live_server, superuser):
+    log_in(page, live_server.url, "superuser", then="/admin/steward/provider/add/")
+    kind, address = page.get_by_label("Kind"), page.get_by_label("Address")
+    kind.select_option("openai")
+    kind.select_option("groq")
+    assert address.input_value() == "https://api.groq.com/openai/v1"
+    address.fill("https://proxy.example.com/v1")
+    kind.select_option("mistral")
+    assert address.input_value() == "https://proxy.example.com/v1"
+
+    page.goto(f"{live_server.url}/admin/steward/apikey/add/")
+    page.get_by_role("button", name="Save").click()
+    page.wait_for_url("**/change/")
+    secret = page.locator("#steward-secret").inner_text()
+    assert authenticate(secret).user == superuser
+    assert_accessible(page, "#content")
+    page.reload()
+    assert secret not in page.content()
+    page.get_by_role("button", name="Revoke this key").click()
+    page.get_by_text("Keys revoked: 1.").wait_for()
+    assert not ApiKey.objects.get().is_valid
+
+    page.goto(f"{live_server.url}/admin/steward_tools/toolpolicy/")
+    assert_accessible(page, "#content")
+    page.get_by_role("link", name="calculate", exact=True).click()
+    page.get_by_label("operation", exact=True).select_option(label="multiply")
+    page.get_by_label("a", exact=True).fill("1.5")
+    page.get_by_label("b", exact=True).fill("4")
+    page.get_by_role("button", name="Run", exact=True).click()
+    assert '"result": 6' in page.get_by_role("status").inner_text()
+    assert page.get_by_label("a", exact=True).input_value() == "1.5"
+    assert_accessible(page, "#content")
