@@ -37,6 +37,6 @@ if [ "$(cat .venv/steward-lock 2>/dev/null)" != "$wanted" ] || [ ! -x .venv/bin/
     echo "Building .venv from uv.lock" >&2
     # The system's certificates, because a company's proxy is trusted only there.
     UV_PROJECT_ENVIRONMENT=.venv VIRTUAL_ENV='' "$uv_home/bin/uv" sync --quiet --frozen --all-extras \
-        --no-install-project --system-certs --python "$python"
+        --no-install-project --compile-bytecode --system-certs --python "$python"
     echo "$wanted" >.venv/steward-lock
 fi
