@@ -69,10 +69,10 @@ class Answer:
         else:
             self._is_settled()
         closing = self._text()
+        if refusal := self._refusal():  # first, or the SDK begins to parse the content
+            yield self._chunk({"refusal": refusal})
         if text := narration.finish("" if is_live and self.run.answer and not self.pending else closing):
             yield self._chunk({"content": text})
-        if refusal := self._refusal():
-            yield self._chunk({"refusal": refusal})
         yield self._chunk({}, self._finish_reason()) | {"steward": self._extras()}
         if self.completion.include_usage:
             yield self._envelope("chat.completion.chunk", choices=[], usage=self._usage())
