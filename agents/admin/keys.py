@@ -29,7 +29,7 @@ def _is_superuser(request: HttpRequest) -> bool:
 class KeyForm(forms.ModelForm):
     scopes = forms.MultipleChoiceField(
         label=_("Scopes"),
-        choices=lambda: [(name, format_html("<b>{}</b> {}", name, text)) for name, text in SCOPES.items()],
+        choices=lambda: [(name, format_html("<b>{}</b>: {}", name, text)) for name, text in SCOPES.items()],
         initial=["run"],
         widget=CHECKBOXES,
         help_text=_("Scopes narrow what the user may do. They never add a right."),

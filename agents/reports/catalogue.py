@@ -12,6 +12,7 @@ from agents.reports.tools import error_rates
 from agents.services.steering import Inventory
 from tools import Tool
 from tools.contract import strictest
+from tools.decorator import FunctionTool
 from tools.models import ToolPolicy
 
 DAYS = 30
@@ -68,7 +69,8 @@ class Listing:
     @property
     def approval(self) -> str:
         floor, tool = self.policy.approval, self.tool
-        if callable(tool.approval) or type(tool).approval_for is not Tool.approval_for:
+        own_rule = type(tool).approval_for not in (Tool.approval_for, FunctionTool.approval_for)
+        if own_rule or callable(tool.approval):
             return {
                 "none": _("Depends on the arguments"),
                 "user": _("At least the person who asked"),

@@ -7,7 +7,9 @@ from tests.support.browser import assert_accessible, log_in
 pytestmark = pytest.mark.django_db(transaction=True)
 
 
-def test_kinds_fill_in_addresses_a_key_shows_once_and_a_tool_is_tried(page, live_server, superuser):
+def test_kinds_fill_in_addresses_a_key_shows_once_and_a_tool_is_tried(
+    page, live_server, superuser, console_errors
+):
     log_in(page, live_server.url, "superuser", then="/admin/steward/provider/add/")
     kind, address = page.get_by_label("Kind"), page.get_by_label("Address")
     kind.select_option("openai")
@@ -39,3 +41,5 @@ def test_kinds_fill_in_addresses_a_key_shows_once_and_a_tool_is_tried(page, live
     assert '"result": 6' in page.get_by_role("status").inner_text()
     assert page.get_by_label("a", exact=True).input_value() == "1.5"
     assert_accessible(page, "#content")
+    # axe looks for the admin's own `@import` relative to the page.
+    console_errors[:] = [error for error in console_errors if "widgets.css" not in error]

@@ -50,6 +50,14 @@ def test_agents_are_found_by_name_through_groups_and_with_all_tools(db):
     assert (listing.source, listing.effect, listing.approval) == ("Code", "Only reads", "None")
 
 
+def test_the_approval_shown_is_the_one_that_applies(db, payroll_tool):
+    assert catalogue()["pay_salary"].approval == "The person who asked"
+    payroll_tool.approval = lambda args: "none"
+    assert catalogue()["pay_salary"].approval == "Depends on the arguments"
+    ToolPolicy.objects.create(tool="pay_salary", approval="staff")
+    assert catalogue()["pay_salary"].approval == "Staff"
+
+
 def test_vague_and_near_identical_descriptions_are_flagged(db):
     http_tool("get_invoice_status", "This tool gets the invoice status.")
     http_tool("parcel", "Find out where a customer's parcel is, by its tracking number.")
