@@ -33,7 +33,7 @@ class PresetForm(forms.ModelForm):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.initial |= {name: money_text(getattr(self.instance, name)) for name in PRICES}
+        self.initial.update({name: money_text(getattr(self.instance, name)) for name in PRICES})
         if fallback := self.fields.get("fallback"):
             fallback.queryset = Preset.objects.exclude(pk=self.instance.pk)  # type: ignore[attr-defined]
 

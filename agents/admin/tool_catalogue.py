@@ -106,7 +106,7 @@ class ToolCatalogueAdmin(admin.ModelAdmin):
             return None
         try:
             run = get_or_not_found(
-                Run.objects.filter(agent=TRIAL_AGENT, user=request.user), request.GET["run"]
+                Run.objects.filter(agent=TRIAL_AGENT, user=request.user.pk), request.GET["run"]
             )
         except NotFound:
             raise Http404 from None
