@@ -14,9 +14,11 @@ from agents.conf import conf
 from agents.errors import Invalid
 from agents.models import Attachment, Conversation, Run, Snapshot, Step
 from agents.models.run import ACTIVE
+from agents.models.webhook import WebhookDelivery
 from agents.retention import erasing
 
 UPLOAD_GRACE = timedelta(days=1)  # someone may still be writing the message that it is for
+KEEP_DELIVERIES = timedelta(days=30)
 MAX_DAYS = 36_500
 
 
@@ -63,7 +65,11 @@ def _rules() -> Iterator[Rule]:
         emptied |= Q(purged=Run.Purged.NOTHING, finished_at__lt=payloads)
     yield Rule("Payloads of runs", roots.filter(emptied), erasing.remove_payloads)
 
-    if cutoffs := [moment for moment in (payloads, conversations) if moment]:
+    cutoffs = [moment for moment in (payloads, conversations) if moment]
+    old = WebhookDelivery.objects.filter(created_at__lt=max([*cutoffs, timezone.now() - KEEP_DELIVERIES]))
+    yield Rule("Webhook deliveries", old.exclude(status="pending", give_up_at__gt=timezone.now()), delete)
+
+    if cutoffs:
         sent = Run.attachments.through.objects.filter(attachment=OuterRef("pk"))
         before = min(max(cutoffs), timezone.now() - UPLOAD_GRACE)
         unsent = Attachment.objects.filter(~Exists(sent), created_at__lt=before)

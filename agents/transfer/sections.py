@@ -12,6 +12,7 @@ from agents.definitions import registry as code_agents
 from agents.models import Agent, ApiKey, Budget, Preset, Provider, Tone
 from agents.models.evaluation import EvalCase
 from agents.models.published_tool import PublishedTool
+from agents.models.webhook import Webhook
 from agents.services.access import Actor
 from agents.services.configuration import save_agent
 from agents.services.steering import Inventory
@@ -156,4 +157,5 @@ SECTIONS = [
         repeatable=True,
     ),
     Section("tests", EvalCase, ("agent", "name"), names={"agent": AGENTS}),
+    Section("webhooks", Webhook),
 ]

@@ -1,0 +1,1 @@
+"""Tells other systems about events, by signed HTTP requests."""
