@@ -5,10 +5,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
+from typing import Any
 
 from django.utils.translation import gettext as _
 
-from agents.evals.checks import describe
+from agents.evals.checks import call_text, describe
 from agents.models.evaluation import EvalResult, EvalRun
 from agents.models.money import money_text
 
@@ -85,6 +86,19 @@ class Scores:
         return [result for result in self.scored if result.seconds is not None or result.calls]
 
     @property
+    def attempts(self) -> list[dict[str, Any]]:
+        """Those that have begun, with their checks and calls in words."""
+        return [
+            {
+                "result": result,
+                "checks": [(check["passed"], describe(check)) for check in result.checks],
+                "calls": [call_text(call) for call in result.calls],
+            }
+            for result in self.results
+            if result.run_id or result.status in EvalResult.SCORED
+        ]
+
+    @property
     def latency(self) -> str:
         seconds = [result.seconds for result in self.scored if result.seconds is not None]
         if not seconds:
@@ -113,6 +127,10 @@ class Scores:
 class Row:
     name: str
     cells: Sequence[Scores]  # one for each suite, empty where the suite did not have the case
+
+    @property
+    def sample(self) -> EvalResult:
+        return next(cell.results[0] for cell in self.cells if cell.results)
 
     @property
     def model_judged(self) -> bool:
