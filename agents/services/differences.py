@@ -39,7 +39,8 @@ def differences(model: type[Model], before: dict[str, Any], after: dict[str, Any
     for field in _fields(model, after):
         old, new = before.get(field.name), after[field.name]
         if old != new:
-            parts = _compare(_text(field, old), _text(field, new), by_word=not isinstance(new, list))
+            texts = _text(field, old), _text(field, new)
+            parts = _compare_items(field, old or [], new) if isinstance(new, list) else _compare(*texts)
             found.append(Setting(capfirst(field.verbose_name), [part for part in parts if part.text]))
     return found
 
@@ -62,16 +63,21 @@ def _text(field: Field, value: Any) -> str:
     return str(dict(field.flatchoices).get(value, value))
 
 
-def _compare(old: str, new: str, by_word: bool) -> Iterator[Part]:
+def _compare_items(field: Field, old: list[str], new: list[str]) -> Iterator[Part]:
+    """What left the list and what joined it; both lists whole if only the order differs."""
+    kept = set() if set(old) == set(new) else set(old) & set(new)
+    yield Part("removed", _text(field, [item for item in old if item not in kept]))
+    yield Part("added", _text(field, [item for item in new if item not in kept]))
+
+
+def _compare(old: str, new: str) -> Iterator[Part]:
     before, after = old.splitlines(keepends=True), new.splitlines(keepends=True)
     for tag, start, end, other_start, other_end in SequenceMatcher(None, before, after).get_opcodes():
         removed, added = "".join(before[start:end]), "".join(after[other_start:other_end])
         if tag == "equal":
             yield from _folded(before[start:end])
-        elif by_word:
-            yield from _compare_words(removed, added)
         else:
-            yield from (Part("removed", removed), Part("added", added))
+            yield from _compare_words(removed, added)
 
 
 def _folded(lines: Sequence[str]) -> list[Part]:

@@ -21,7 +21,8 @@ def test_a_text_differs_by_word_and_long_unchanged_stretches_fold():
 
 
 def test_lists_differ_by_item_and_choices_by_their_labels():
-    assert parts("allowed_tools", ["a"], ["a", "b"]) == [("same", "a\n"), ("added", "b\n")]
+    assert parts("allowed_tools", ["a", "b"], ["b", "c"]) == [("removed", "a\n"), ("added", "c\n")]
+    assert parts("starters", ["a", "b"], ["b", "a"]) == [("removed", "a\nb\n"), ("added", "b\na\n")]
     assert parts("audience", "staff", "users") == [
         ("removed", "Staff"),
         ("added", "Everyone who is signed in"),
