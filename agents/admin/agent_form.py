@@ -108,7 +108,7 @@ class AgentForm(VersionedForm):
     keep_payloads = _from_model("keep_payloads")
 
     class Media:
-        js = [forms.Script("steward/admin/agent-form.js", type="module")]  # type: ignore[attr-defined]
+        js = [forms.Script("steward/admin/agent-form.js", type="module")]
 
     def __init__(self, data: Any, *, initial: dict[str, Any], actor: Actor, adding: bool) -> None:
         super().__init__(data, initial=initial)

@@ -129,6 +129,6 @@ class ServiceAdmin(admin.ModelAdmin):
         return self.render_change_form(request, context, not obj, bool(obj), form_url, obj)
 
     def respond_saved(self, request: HttpRequest, form: Any, saved: Any, added: bool) -> HttpResponse:
-        message = self.construct_change_message(request, form, None, added)  # type: ignore[arg-type]
+        message = self.construct_change_message(request, form, None, added)
         (self.log_addition if added else self.log_change)(request, saved, message)
         return (self.response_add if added else self.response_change)(request, saved)

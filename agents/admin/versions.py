@@ -37,7 +37,7 @@ class VersionedForm(ServiceForm):
         """After a conflict has been shown, the next save is deliberate."""
         self.data = self.data.copy()  # type: ignore[attr-defined]
         for name, value in fields.items():
-            self.data[name] = value  # type: ignore[index]
+            self.data[name] = value
 
 
 class VersionedAdmin(ServiceAdmin):
