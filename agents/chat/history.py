@@ -82,8 +82,13 @@ def _run(run: Run) -> dict[str, Any]:
         "status": run.status,
         "finished": run.finished,
         "error": run.error,
+        "acted": any(_may_have_acted(step) for step in run.steps.all()),
         "feedback": {"rating": run.feedback, "comment": run.feedback_comment},
     }
+
+
+def _may_have_acted(step: Step) -> bool:
+    return step.kind == "agent" or (step.effect != "read" and step.status in ("succeeded", "unknown"))
 
 
 def _parts(actor: Actor, replies: Sequence[Message], run: Run | None) -> Iterator[parts.Part]:

@@ -86,13 +86,19 @@ def _address(name: str, *arguments: str) -> str | None:
         return None
 
 
+def _sources(*addresses: object) -> str:
+    """This site, and the other hosts that these addresses name."""
+    return " ".join(["'self'", *filter(None, (urlsplit(str(address)).netloc for address in addresses))])
+
+
 def _guarded(response: HttpResponse, *, framed: bool) -> HttpResponse:
-    host = urlsplit(static("steward/chat/main.js")).netloc  # static files may have a host of their own
-    own = f"'self' {host}".strip()
+    own = _sources(static("steward/chat/main.js"))
+    # Browsers hold the redirects after logging out against `form-action`.
+    forms = _sources(settings.LOGIN_URL, settings.LOGOUT_REDIRECT_URL)
     ancestors = "'self'" if framed else "'none'"
     response["Content-Security-Policy"] = (
         f"default-src 'none'; script-src {own}; style-src {own}; img-src {own}; connect-src 'self'; "
-        f"base-uri 'none'; form-action 'self'; frame-ancestors {ancestors}"
+        f"base-uri 'none'; form-action {forms}; frame-ancestors {ancestors}"
     )
     response["X-DNS-Prefetch-Control"] = "off"  # a link's host name could carry data out unclicked
     return response

@@ -3,6 +3,7 @@
 A piece has the same `key` while it streams and once it is stored, so the page updates it in place.
 """
 
+from contextlib import suppress
 from typing import Any
 
 from django.utils.text import capfirst
@@ -24,6 +25,9 @@ def prose_key(kind: str, calls_before: int) -> str:
 
 def prose(kind: str, calls_before: int, text: str) -> Part:
     """`kind` is "text" or "reasoning"."""
+    if text.startswith(("{", "[")):  # structured output
+        with suppress(ValueError):
+            text = f"```json\n{jsontext.dumps(jsontext.parse(text), indent=2)}\n```"
     return {"type": kind, "key": prose_key(kind, calls_before), "html": markdown.render(text)}
 
 
@@ -57,7 +61,7 @@ def approval(actor: Actor, row: Approval) -> Part:
 
 
 def _fields(arguments: Any) -> list[dict[str, str]]:
-    named = arguments if isinstance(arguments, dict) else {"": arguments}
+    named = arguments if isinstance(arguments, dict) else {"": arguments} if arguments else {}
     return [{"name": _name(name), "value": _plain(value)} for name, value in named.items()]
 
 

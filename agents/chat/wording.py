@@ -27,6 +27,7 @@ def wording() -> dict[str, Any]:
         "signedOut": _("You are no longer logged in. Your draft is kept."),
         "failed": _("The server could not do this (error %s). Please try again."),
         "tooLarge": _("This is larger than the server accepts."),
+        "busy": _("The agent has not finished with the last message. Wait, or stop it."),
         "uploading": _("Uploading…"),
         "stillUploading": _("A file is still uploading. Send again when it is ready."),
         "tooManyFiles": _("A message can have %d files at most.") % conf.MAX_ATTACHMENTS,
@@ -46,7 +47,6 @@ def wording() -> dict[str, Any]:
         },
         "calls": {
             "running": _("Running"),
-            "waiting": _("Waiting"),
             "succeeded": _("Done"),
             "failed": _("Failed"),
             "declined": _("Not run"),

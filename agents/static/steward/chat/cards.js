@@ -4,7 +4,7 @@ import { request } from "./api.js";
 import { complain } from "./notices.js";
 import { build, element, fill, language, setIcon, showText, words } from "./page.js";
 
-const ICONS = { running: "spinner", waiting: "clock", succeeded: "check", failed: "alert", unknown: "alert" };
+const ICONS = { running: "spinner", succeeded: "check", failed: "alert", unknown: "alert" };
 const CALL_STATUS = { pending: "waiting", rejected: "declined", expired: "declined" };
 
 export function callView() {
@@ -18,7 +18,7 @@ export function callView() {
     card.summary.tabIndex = opens ? 0 : -1;
     card.label.textContent = call.label;
     card.gist.textContent = (call.arguments ?? []).map(({ value }) => value.slice(0, 80)).join(", ");
-    card.status.textContent = words.calls[status];
+    card.status.textContent = words.calls[status] ?? "";
     setIcon(card.mark, ICONS[status] ?? "close");
     showFields(card.fields, call.arguments ?? []);
     showText(card.result, call.result);
@@ -51,7 +51,7 @@ export function approvalView(decided) {
     showFields(card.fields, part.arguments);
     card.changes.hidden = !part.changes.length;
     card.rows.replaceChildren(...part.changes.map(changeRow));
-    showText(card.why, pending ? `${part.why} ${fill(words.expires, expires)}` : "");
+    showText(card.why, pending ? `${part.why}\n${fill(words.expires, expires)}` : "");
     card.reasoned.hidden = !part.reason;
     card.reasonGiven.textContent = part.reason;
     card.decision.hidden = !part.can_decide;

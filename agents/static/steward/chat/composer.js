@@ -16,6 +16,7 @@ export class Composer {
   constructor({ send, stop }) {
     this.send = send;
     submitOnEnter(ui.input);
+    addEventListener("focus", () => config.framed && document.activeElement === document.body && this.focus());
     addEventListener("resize", () => fitToText(ui.input));
     ui.input.addEventListener("input", () => {
       this.#draft.text = ui.input.value;
@@ -45,6 +46,7 @@ export class Composer {
 
   set busy(busy) {
     this.#busy = busy;
+    if (!busy) clearComplaint(words.busy);
     this.#showButtons();
   }
 
@@ -70,7 +72,8 @@ export class Composer {
   async #submit() {
     const draft = this.#draft;
     const [text, files] = [draft.text, [...draft.files]];
-    if (this.#busy || this.#sending || !(text.trim() || files.length)) return;
+    if (this.#sending || !(text.trim() || files.length)) return;
+    if (this.#busy) return complain(words.busy);
     if (files.some((file) => !file.id)) return complain(words.stillUploading);
     this.#sending = true;
     this.#showButtons();

@@ -48,10 +48,10 @@ function open(id, agent) {
     loaded(conversation) {
       showTitle(conversation.title);
       ui.welcome.hidden = conversation.turns.length > 0;
-      if (!first) return;
+      if (first) picker.choose(conversation.agent);
       first = false;
-      picker.choose(conversation.agent);
-      clearComplaint();
+      clearComplaint(words.offline);
+      clearComplaint(words.signedOut);
     },
     moved,
     answered,

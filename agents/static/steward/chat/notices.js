@@ -15,8 +15,9 @@ export function complain(error) {
   ui.logIn.href = login;
 }
 
-export function clearComplaint() {
-  ui.problem.hidden = true;
+/** With `text`, only if that is what it says. */
+export function clearComplaint(text) {
+  if (!text || ui.problemText.textContent === text) ui.problem.hidden = true;
 }
 
 export function announce(text) {

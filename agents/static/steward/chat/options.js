@@ -1,6 +1,7 @@
 // What can be done to a conversation: rename, export, delete.
 
 import { address, request } from "./api.js";
+import { ask } from "./dialogs.js";
 import { place, ui } from "./page.js";
 
 /** `changed` is called once the server has renamed or deleted it. */
@@ -22,23 +23,5 @@ export function showOptions(conversation, button, changed) {
   ui.rename.focus();
 }
 
-function ask(dialog, act, done) {
-  const refusal = dialog.querySelector(".refusal");
-  refusal.textContent = "";
-  dialog.querySelector("[type=button]").onclick = () => dialog.close();
-  dialog.onsubmit = async (event) => {
-    event.preventDefault();
-    try {
-      await act();
-    } catch (error) {
-      refusal.textContent = error.message;
-      return;
-    }
-    dialog.close();
-    done();
-  };
-  ui.options.hidePopover();
-  dialog.showModal();
-}
-
-ui.exportMarkdown.onclick = ui.exportJson.onclick = () => ui.options.hidePopover();
+// Before the item acts, so that a dialog gives the focus back to the button.
+ui.options.addEventListener("click", () => ui.options.hidePopover(), { capture: true });

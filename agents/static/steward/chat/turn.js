@@ -2,6 +2,7 @@
 
 import { approvalView, callView } from "./cards.js";
 import { copyOnClick } from "./clipboard.js";
+import { ask } from "./dialogs.js";
 import { feedbackControls } from "./feedback.js";
 import { fileChip } from "./files.js";
 import { announce } from "./notices.js";
@@ -20,10 +21,10 @@ export class Turn {
     const view = this.#view;
     showText(view.message, data.message);
     view.files.append(...data.attachments.map((file) => fileChip(file)));
-    view.message.title = new Date(data.created_at).toLocaleString();
     copyOnClick(view.copyMessage, () => data.message);
     copyOnClick(view.copyAnswer, () => this.data.answer);
-    view.retry.onclick = view.tryAgain.onclick = () => resend(this, data.message);
+    const retry = () => resend(this, data.message);
+    view.retry.onclick = view.tryAgain.onclick = () => (this.data.run?.acted ? ask(ui.retryDialog, retry) : retry());
 
     submitOnEnter(view.edited);
     view.edit.onclick = () => this.#setEditing(true);
@@ -52,7 +53,6 @@ export class Turn {
     view.emoji.textContent = agent.emoji;
     view.agent.textContent = agent.label;
     view.actions.hidden = this.active;
-    this.root.classList.toggle("active", this.active);
     this.showProgress(this.active ? run.status : null);
     if (this.active) return;
 

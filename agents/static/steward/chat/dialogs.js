@@ -1,0 +1,18 @@
+/** Open a dialog whose form runs `act`. If that fails, the dialog stays open and says why. */
+export function ask(dialog, act, done = () => {}) {
+  const refusal = dialog.querySelector(".refusal");
+  refusal.textContent = "";
+  dialog.querySelector("[type=button]").onclick = () => dialog.close();
+  dialog.onsubmit = async (event) => {
+    event.preventDefault();
+    try {
+      await act();
+    } catch (error) {
+      refusal.textContent = error.message;
+      return;
+    }
+    dialog.close();
+    done();
+  };
+  dialog.showModal();
+}

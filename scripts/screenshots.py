@@ -1,0 +1,70 @@
+"""Photographs the example shop. The model's words are scripted; the tools and pages are real."""
+
+import shutil
+from datetime import date, timedelta
+from typing import Any
+
+from playwright.sync_api import Page, sync_playwright
+
+from tests.support.browser import _ARGUMENTS, log_in
+from tests.support.model_server import ModelServer, call, calls, say
+from tests.support.site import ROOT, Site
+
+IMAGES = ROOT / "docs/images"
+STOCK = """We sold eight items for **€351.50** in the last 30 days. Size L of the best seller is running out:
+
+| Product | Size | In stock |
+|---|---|--:|
+| T-shirt, black | L | 3 |
+| T-shirt, white | L | 0 |"""
+
+
+def ask(page: Page, model: ModelServer, question: str, *turns: Any) -> None:
+    model.script(*turns)
+    page.get_by_role("textbox", name="Message", exact=True).fill(question)
+    page.keyboard.press("Enter")
+
+
+def begin(page: Page, model: ModelServer, title: str, question: str, *turns: Any) -> None:
+    page.get_by_role("link", name="New chat").click()
+    ask(page, model, question, *turns, title)
+    page.get_by_role("link", name=title).wait_for()
+
+
+def photograph(page: Page, model: ModelServer, url: str) -> None:
+    log_in(page, url, then="/?agent=shop_analyst")
+    begin(page, model, "Open tickets", "Is any ticket open?", call("search_tickets"), "No ticket is open.")
+    hoodies = call("check_stock", product="hoodie", size="M")
+    begin(page, model, "Hoodies in size M", "Any hoodies in M?", hoodies, "They are sold out.")
+    today = date.today()
+    lookups = calls(
+        call("sales_report", first_day=str(today - timedelta(days=30)), last_day=str(today)),
+        call("check_stock", product="T-shirt", size="L"),
+        usage=(1240, 62),
+        delay=0.15,
+    )
+    answer = say(STOCK, usage=(1418, 71), delay=0.02)
+    begin(page, model, "Sales and stock", "How are sales, and what should we restock?", lookups, answer)
+    log = page.get_by_role("link", name="Open in the log").get_attribute("href")
+    mail = call("send_email", subject="Restock T-shirts", body="Size L: 3 black and no white ones are left.")
+    ask(page, model, "Mail me a reminder", mail)
+    page.get_by_role("button", name="Approve").wait_for()
+    page.mouse.move(0, 0)
+    page.screenshot(path=IMAGES / "chat.png")
+    page.goto(f"{url}{log}")
+    page.screenshot(path=IMAGES / "run.png")
+
+
+def main() -> None:
+    with ModelServer() as model:
+        env = {"OPENAI_BASE_URL": model.url, "OPENAI_MODEL": "gpt-5-mini"}  # a name with a known price
+        with Site(apps=["examples.shop"], env=env) as site, sync_playwright() as playwright:
+            site.manage("shop_demo")
+            browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=_ARGUMENTS)
+            page = browser.new_page(viewport={"width": 1280, "height": 960})
+            page.set_default_timeout(90_000)
+            photograph(page, model, site.url)
+
+
+if __name__ == "__main__":
+    main()

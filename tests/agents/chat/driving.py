@@ -1,0 +1,59 @@
+"""Drives the chat page as a person would."""
+
+from playwright.sync_api import expect
+
+from agents.chat import titles
+from tests.support.model_server import ModelServer, call, say
+
+SUM = "What is 15% of 2,450,000, plus 350,000?"
+
+expect.set_options(timeout=20_000)
+
+
+class ChatModel(ModelServer):
+    """Answers requests for a title apart from the script, since they may come at any time."""
+
+    TITLE = "A fitting title"
+
+    def _turn_for(self, path, headers, body):
+        if body["messages"][0]["content"] == titles.PROMPT:
+            return say(self.TITLE)
+        return super()._turn_for(path, headers, body)
+
+    @property
+    def env(self):
+        return {"OPENAI_BASE_URL": self.url, "OPENAI_MODEL": "test-model"}
+
+
+def send(page, text):
+    box = page.get_by_role("textbox", name="Message", exact=True)
+    box.fill(text)
+    box.press("Enter")
+
+
+def answer(page):
+    return page.locator(".answer").last
+
+
+def button(scope, name):
+    return scope.get_by_role("button", name=name, exact=True)
+
+
+def expect_answer(page, text):
+    """Waits until the run has ended too."""
+    expect(answer(page)).to_contain_text(text)
+    expect(button(answer(page), "Good answer")).to_be_visible()
+
+
+def script_the_sum(model):
+    model.script(
+        call("calculate", operation="multiply", a=2450000, b=0.15),
+        call("calculate", operation="add", a=367500, b=350000),
+        lambda body: f"The calculator says: {body['messages'][-1]['content']}",
+    )
+
+
+def expect_the_sum(page):
+    expect_answer(page, '"result": 717500')
+    expect(answer(page).locator(".call summary")).to_contain_text(["Calculate", "Calculate"])
+    expect(answer(page).locator(".call small")).to_have_text(["Done", "Done"])
