@@ -47,9 +47,12 @@ def notices(request: HttpRequest) -> Iterator[Notice]:
             yield Notice("failed" if standing.share >= 1 else "warning", text, url, _("See the budgets"))
         yield from (Notice("failed", text, url, _("See the budgets")) for text in budgets.problems())
     if demo_is_active():
-        text = _("No model is connected, so a rule-based demo answers. It is not an AI model.")
+        text = _(
+            "No model is connected, so a rule-based demo answers. It is not an AI model. To connect one, add "
+            "a provider and make a preset for it the active one."
+        )
         yield Notice(
-            "running", text, link_if(request, ["add_provider"], "steward_provider_add"), _("Connect one")
+            "running", text, link_if(request, ["add_provider"], "steward_provider_add"), _("Add a provider")
         )
 
 

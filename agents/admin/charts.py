@@ -1,4 +1,4 @@
-"""The geometry of a chart over days. Positions are percentages, so the SVG stretches and its text does not."""
+"""The geometry of a chart over days. It is in percentages, so the SVG stretches and its text does not."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence

@@ -19,7 +19,19 @@ from agents.reports.runs import working_ms
 from agents.services.runs import worker_is_alive
 
 SEARCH_REACH = 50_000
-ORIGINS = ("admin", "api", "batch", "chat", "code", "eval", "mcp", "openai", "playground", "terminal")
+ORIGINS = (
+    "admin",
+    "api",
+    "batch",
+    "chat",
+    "code",
+    "mcp",
+    "openai",
+    "playground",
+    "terminal",
+    "test",
+    "title",
+)
 LONG_TEXTS = ("message", "answer", "input", "data", "error_message", "error_detail", "feedback_comment")
 
 

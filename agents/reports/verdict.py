@@ -32,7 +32,7 @@ SOURCES = {
     "data": Source(
         _("Data"),
         _("The fault came from the data"),
-        _("A tool worked, but turned the request down. Compare its arguments with your records."),
+        _("A tool turned a request down. If its arguments were right, look at the records behind it."),
         "tool_error file_not_found",
     ),
     "code": Source(

@@ -53,9 +53,10 @@ def run_again(actor: Actor, run_id: object, idempotency_key: str = "") -> Run:
 
 
 def _history(run: Run) -> list[Any]:
-    if not (run.conversation_id and "place" in run.input):
+    question = run.messages.order_by("offset").first()  # outlives the run's payloads
+    if question is None:
         return run.input.get("history", [])
-    rows = Message.objects.filter(conversation=run.conversation_id, offset__lt=run.input["place"]["offset"])
+    rows = Message.objects.filter(conversation=question.conversation_id, offset__lt=question.offset)
     recent = reversed(rows.order_by("-offset")[:MAX_HISTORY])
     whole_turns = dropwhile(lambda row: row.role != "user", recent)
     return [{"role": row.role, "content": row.content, **row.extra} for row in whole_turns]
