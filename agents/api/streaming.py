@@ -30,6 +30,8 @@ def frame(data: str, *, event: str = "", id: str = "") -> str:
 
 def event_stream(request: HttpRequest, frames: Generator[str | None, None, None]) -> StreamingHttpResponse:
     """`frames` yields None every second or so while it has no news, and is closed when the client leaves."""
+    # Now, since under ASGI the response waits its turn at each middleware behind every other request.
+    release_connections()
     content: Iterator[str] | AsyncIterator[str]
     if isinstance(request, ASGIRequest):
         content = _in_thread(_kept_alive(frames, KEEP_ALIVE_SECONDS))
@@ -39,7 +41,7 @@ def event_stream(request: HttpRequest, frames: Generator[str | None, None, None]
 
 
 def _kept_alive(frames: Generator[str | None, None, None], seconds: float) -> Generator[str, None, None]:
-    release_connections()
+    release_connections()  # middleware may have taken one since
     due = 0.0  # at once, since some servers and proxies hold the headers back until the first byte
     with closing(frames):
         for text in frames:

@@ -94,7 +94,7 @@ def fuzz(operation, secret, real):
 def aim(case, real):
     kind = case.path.split("/")[3]
     case.path_parameters = dict.fromkeys(
-        case.path_parameters, real["reject" if case.path.endswith("/reject/") else kind]
+        case.path_parameters, real.get("reject" if case.path.endswith("/reject/") else kind)
     )
     case.query.pop("cursor", None)
     if isinstance(case.body, dict) and "agent" in case.body:
