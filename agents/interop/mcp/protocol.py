@@ -38,9 +38,8 @@ def exchange(request: HttpRequest, body: bytes, catalog: Catalog) -> HttpRespons
         max_request_body_size=len(body) + 1,  # the view has limited it
         security_settings=TransportSecuritySettings(validate_host=False, allowed_origins=origins),
     )
-    headers = [
-        (name.lower().encode(), value.encode("latin-1", "replace")) for name, value in request.headers.items()
-    ]
+    given = {"Accept": "*/*", **request.headers}  # as HTTP reads a missing Accept; the SDK would refuse
+    headers = [(name.lower().encode(), value.encode("latin-1", "replace")) for name, value in given.items()]
     scope = {
         "type": "http",
         "method": request.method,

@@ -107,7 +107,7 @@ def test_the_sdks_retry_after_a_timeout_joins_the_first_run(sdk, server):
 
     sdk._client.event_hooks = {"request": [release_at_the_retry]}
 
-    assert complete(sdk, timeout=1).choices[0].message.content == "Noted."
+    assert complete(sdk.with_options(max_retries=6), timeout=1).choices[0].message.content == "Noted."
     assert (notes(), Run.objects.count()) == (["once"], 1)
     assert complete(sdk).choices[0].message.content == "Again."
 

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.agents.interop.clients import HELLO, Mcp, complete, openai_client, text_of
+from tests.agents.interop.clients import Mcp, complete, openai_client, text_of
 from tests.support.model_server import ModelServer, call, hold, say
 from tests.support.services import wait_until
 from tests.support.site import ROOT, Site
@@ -25,7 +25,15 @@ POOL_SIZE = 3
 class GunicornSite(Site):
     def _launch(self):
         options = ["--bind", f"127.0.0.1:{self.port}", "--threads", "16", "--pythonpath", str(ROOT)]
-        command = [sys.executable, "-m", "gunicorn", "--no-control-socket", *options, "project.wsgi"]
+        command = [
+            sys.executable,
+            "-m",
+            "gunicorn",
+            "--no-control-socket",
+            "--preload",
+            *options,
+            "project.wsgi",
+        ]
         return self._spawn(command, env=self.env)
 
 
@@ -43,7 +51,13 @@ def site(request):
         if request.param == "uvicorn":
             site.start_worker()
         site.secret = site.key("ann")
-        yield site.start()
+        site.start().client().get("/healthz")  # an open port does not mean that the site has loaded
+        yield site
+
+
+@pytest.fixture(autouse=True)
+def _fresh_script(site):
+    site.model.reset()
 
 
 def test_the_openai_sdk_gets_answers_streams_and_approvals(site):
