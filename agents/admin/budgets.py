@@ -36,7 +36,7 @@ class BudgetForm(forms.ModelForm):
         super().__init__(*args, **kwargs)
         names = sorted({*defined_agents(), self.instance.agent} - {""})
         self.fields["agent"].choices = [("", "---------"), *((name, name) for name in names)]  # type: ignore[attr-defined]
-        self.initial["cost"] = money_text(self.instance.cost)  # type: ignore[index]
+        self.initial["cost"] = money_text(self.instance.cost)
 
     def clean(self) -> None:
         """The page hides the targets of other scopes, so what is left in them is dropped."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.db.models import F, Max, Q, QuerySet
 from django.utils.translation import gettext as _
@@ -38,7 +38,7 @@ def standings(budgets: Iterable[Budget]) -> dict[int, Standing]:
     day = today()
     uses = BudgetUse.objects.filter(start__in=[day, day.replace(day=1)])
     shared = uses.exclude(budget__scope="user").values_list("budget", "start", "subject", "cost", "tokens")
-    found = {(pk, start, subject): amounts for pk, start, subject, *amounts in shared}
+    found: dict[Any, Any] = {(pk, start, subject): amounts for pk, start, subject, *amounts in shared}
     personal = uses.filter(Q(subject__contains=" user ", subject__startswith=F("budget__period")))
     for pk, start, *amounts in personal.values_list("budget", "start").annotate(Max("cost"), Max("tokens")):
         found[pk, start, "user"] = amounts
@@ -97,7 +97,7 @@ def _presets_met(
             keys.append(agent.preset or active)
     met: dict[str, PresetSpec] = {}
     for key in keys:
-        while key in presets and key not in met:
+        while key and key in presets and key not in met:
             met[key] = presets[key]
             key = presets[key].fallback_key
     return list(met.values())
