@@ -9,7 +9,6 @@ from django.core.signals import request_started
 # Modules that connect receivers, checks or periodic work when they are imported.
 LISTENERS = [
     "agents.checks",
-    "agents.batches.receivers",
     "agents.chat.titles",
     "agents.evals.receivers",
     "agents.reports.warnings",

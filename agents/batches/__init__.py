@@ -1,0 +1,1 @@
+"""Running an agent on rows that someone selected in the admin."""

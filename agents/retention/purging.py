@@ -13,6 +13,7 @@ from django.utils import timezone
 from agents.conf import conf
 from agents.errors import Invalid
 from agents.models import Attachment, Conversation, Run, Snapshot, Step
+from agents.models.batch import Batch
 from agents.models.run import ACTIVE
 from agents.models.webhook import WebhookDelivery
 from agents.retention import erasing
@@ -57,6 +58,8 @@ def _rules() -> Iterator[Rule]:
         busy = Run.objects.filter(conversation=OuterRef("pk"), status__in=ACTIVE)
         idle = Conversation.objects.filter(~Exists(busy), updated_at__lt=conversations)
         yield Rule("Conversations", idle, delete)
+        recent = roots.filter(batch_rows__batch=OuterRef("pk")).exclude(finished_at__lt=conversations)
+        yield Rule("Bulk runs", Batch.objects.filter(~Exists(recent), created_at__lt=conversations), delete)
         erased |= Q(purged__in=erasing.WITH_TEXT, finished_at__lt=conversations, conversation=None)
     yield Rule("Text of runs outside a conversation", roots.filter(erased), erasing.remove_text)
 

@@ -12,6 +12,7 @@ from django.dispatch import Signal, receiver
 from agents import signals
 from agents.engine import chores
 from agents.models import Attachment, Conversation, Run
+from agents.models.batch import Batch
 from agents.retention import erasing, purging
 from agents.services.runs import cancel_all
 
@@ -44,6 +45,7 @@ def remove_due_payloads(run: Run, **_: Any) -> None:
 
 def forget_user(instance: Model, **_: Any) -> None:
     _forget(instance, Q(user=instance.pk))
+    Batch.objects.filter(user=instance.pk).delete()
 
 
 def forget_conversation(instance: Conversation, **_: Any) -> None:

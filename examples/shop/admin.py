@@ -1,5 +1,6 @@
 from django.contrib import admin
 
+from agents.admin.batches import run_agent
 from examples.shop.models import Appointment, Order, OrderLine, Product, Refund, Ticket, Variant
 
 
@@ -32,6 +33,7 @@ class OrderAdmin(admin.ModelAdmin):
 class TicketAdmin(admin.ModelAdmin):
     list_display = ["subject", "customer", "resolved"]
     list_filter = ["resolved"]
+    actions = [run_agent]
 
 
 admin.site.register(Appointment, list_display=["starts_at", "customer"])

@@ -128,7 +128,7 @@ def test_the_command_counts_first_and_then_works_through_every_batch(owner, conf
         with pytest.raises(CommandError, match="nothing is purged"):
             steward()
     configure(KEEP_CONVERSATIONS_DAYS=1)
-    counts = "  Conversations: 5\n  Text of runs outside a conversation: 5\n"
+    counts = "  Conversations: 5\n  Bulk runs: 0\n  Text of runs outside a conversation: 5\n"
     assert counts in steward("--dry-run")
     assert Conversation.objects.count() == 5
     assert counts in steward()

@@ -1,0 +1,34 @@
+// Follows a bulk run until its last row has finished. The HTML is the server's.
+const offline = document.getElementById("steward-offline");
+const current = () => document.getElementById("steward-batch");
+
+function show(html) {
+  const template = document.createElement("template");
+  template.innerHTML = html;
+  const focused = document.activeElement;
+  const scrolled = document.getElementById("steward-results").scrollLeft;
+  // Someone may be typing a reason into a row that still waits.
+  for (const row of template.content.querySelectorAll("[data-keep]")) {
+    const old = document.getElementById(row.id);
+    if (old?.dataset.keep !== row.dataset.keep) continue;
+    old.lastElementChild.colSpan = row.lastElementChild.colSpan;
+    row.replaceWith(old);
+  }
+  current().replaceWith(template.content);
+  document.getElementById("steward-results").scrollLeft = scrolled;
+  (focused?.isConnected ? focused : document.getElementById(focused?.id))?.focus({ preventScroll: true });
+}
+
+while ("live" in current().dataset) {
+  await new Promise((resume) => setTimeout(resume, 1000));
+  if (document.hidden) continue;
+  try {
+    const response = await fetch(`?seen=${current().dataset.state}`);
+    // A redirect leads to the login page.
+    if (!response.ok || response.redirected) throw new Error(response.statusText);
+    if (response.status === 200) show(await response.text());
+    offline.hidden = true;
+  } catch {
+    offline.hidden = false;
+  }
+}
