@@ -51,7 +51,7 @@ def site(request):
         if request.param == "uvicorn":
             site.start_worker()
         site.secret = site.key("ann")
-        site.start().client().get("/healthz")  # an open port does not mean that the site has loaded
+        site.start().client().get("/healthz", timeout=None)  # gunicorn listens before the site has loaded
         yield site
 
 
