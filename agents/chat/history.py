@@ -8,6 +8,7 @@ from django.db.models import Prefetch, QuerySet
 
 from agents.chat import parts
 from agents.models import Attachment, Conversation, Message, Run, Step
+from agents.models.step import CONVERSATION_THREAD
 from agents.services import masking
 from agents.services.access import Actor
 from agents.services.conversations import shown_messages
@@ -104,12 +105,11 @@ def _parts(actor: Actor, replies: Sequence[Message], run: Run | None) -> Iterato
             texts[len(cards), "reasoning"].append(reply.extra.get("reasoning", ""))
             texts[len(cards), "text"].append(reply.content)
         elif reply.display:
-            ids = [step.input.get("call_id") for step in steps]
-            if (call_id := reply.extra.get("tool_call_id")) in ids:
-                count = ids.index(call_id) + 1
-                cards += [_logged_call(actor, step) for step in steps[:count]]
-                steps = steps[count:]
-            elif not steps:
+            while steps and steps[0].thread != CONVERSATION_THREAD:
+                cards.append(_logged_call(actor, steps.pop(0)))
+            if steps:
+                cards.append(_logged_call(actor, steps.pop(0), reply.display["label"]))
+            else:
                 cards.append([parts.call(reply.display | {"id": f"message-{reply.pk}"})])
     cards += [_logged_call(actor, step) for step in steps]
     for count, card in enumerate([*cards, []]):
@@ -119,9 +119,9 @@ def _parts(actor: Actor, replies: Sequence[Message], run: Run | None) -> Iterato
         yield from card
 
 
-def _logged_call(actor: Actor, step: Step) -> list[parts.Part]:
-    event = {"id": step.position, "label": step.input.get("label", step.key), "status": step.status}
-    if actor.sees_details(step.run):
+def _logged_call(actor: Actor, step: Step, label: str = "") -> list[parts.Part]:
+    event = {"id": step.position, "label": label or step.input.get("label", step.key), "status": step.status}
+    if step.input and actor.sees_details(step.run):  # a purged step has none
         event |= {"arguments": masking.arguments_of(step), "result": step.output}
     asked = [row for row in step.run.all_approvals.all() if row.position == step.position]
     asked.sort(key=lambda row: row.created_at)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from html import escape
+from io import StringIO
 from typing import Any
 
 import nh3
@@ -35,8 +36,9 @@ def render(text: str) -> str:
 
 def split_settled(text: str) -> tuple[str, str]:
     """The leading blocks that no further text can change, and the rest."""
-    lines = re.findall(r"[^\r\n]*(?:\r\n?|\n)", text)  # half a line may yet turn out to continue a list
-    starts = [token.map[0] for token in _parser.parse("".join(lines)) if token.level == 0 and token.map]
+    whole_lines = text[: text.rfind("\n") + 1]  # half a line may yet turn out to continue a list
+    lines = list(StringIO(whole_lines, newline=""))  # broken where the parser breaks them
+    starts = [token.map[0] for token in _parser.parse(whole_lines) if token.level == 0 and token.map]
     settled = "".join(lines[: starts[-1]]) if len(starts) > 1 else ""
     return settled, text[len(settled) :]
 

@@ -76,11 +76,9 @@ def _is_provisional(conversation: Conversation) -> bool:
     first = conversation.runs.order_by("created_at").first()
     if first is None:
         return False
-    # A log that keeps no payloads has lost its copy of the message.
-    text = first.message or "".join(first.messages.filter(role="user").values_list("content", flat=True)[:1])
     names = {str(pk): name for pk, name in first.attachments.values_list("pk", "name")}
     files = ", ".join(names[key] for key in first.input.get("attachments", names) if key in names)
-    return conversation.title == (" ".join(text[:200].split()) or files)[:TITLE_CHARS]
+    return conversation.title == (" ".join(first.message[:200].split()) or files)[:TITLE_CHARS]
 
 
 def _tidy(answer: str) -> str:

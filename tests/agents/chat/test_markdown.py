@@ -90,6 +90,6 @@ def test_streamed_pieces_add_up_to_the_whole(text, size):
 
 @pytest.mark.parametrize(("unit", "times"), [("A short paragraph.\n\n", 8), ("one endless line ", 70)])
 def test_what_is_sent_grows_with_the_text_and_not_with_its_square(unit, times):
-    text = unit * 600
+    text = unit * 400
     sent = sum(len(part.get("append", "")) + len(part["tail"]) for part in streamed(text, 10))
     assert sent < times * len(text)

@@ -8,6 +8,7 @@ from django.test.utils import CaptureQueriesContext
 import agents
 from agents import Output
 from agents.models import Run
+from agents.retention import erasing
 from agents.testing import ScriptedModel, call, fail
 from tests.support.agent_kit import make_agent
 
@@ -125,11 +126,12 @@ def test_a_failed_run_keeps_the_message_and_tells_why(client, owner):
     assert (turn["message"], turn["parts"], turn["run"]["error"]["code"]) == ("Hello", [], "provider_auth")
 
 
-def test_a_conversation_outlives_its_log(client, owner):
-    run = ask(owner)
-    Run.objects.all().delete()
+@pytest.mark.parametrize("purge", [erasing.remove_payloads, erasing.remove_text, lambda runs: runs.delete()])
+def test_a_conversation_outlives_its_log(client, staff, purge):
+    run = ask(staff)
+    purge(Run.objects.all())
     [turn] = turns(client, run)
-    assert turn["run"] is None
+    assert "arguments" not in turn["parts"][1]
     assert [part.get("label", "text") for part in turn["parts"]] == ["text", "Calculate", "text"]
 
 
