@@ -1,0 +1,69 @@
+"""500 runs at once on one worker and one web process, each with a listener and three 10 s waits.
+
+python -m benchmarks.concurrency
+"""
+
+import http.client
+import json
+import statistics
+import time
+from concurrent.futures import ThreadPoolExecutor, wait
+from typing import Any
+
+from benchmarks.reference import QUESTION, full_stack, reference_turn, report, resident_mb
+
+RUNS, WAIT_SECONDS = 500, 10
+CONNECTIONS = "SELECT count(*) - 1 FROM pg_stat_activity WHERE backend_type = 'client backend'"
+
+
+def slow_turn(body: dict[str, Any]) -> Any:
+    time.sleep(WAIT_SECONDS)
+    return reference_turn(body)
+
+
+def main() -> None:
+    with full_stack() as (site, model):
+        site.ready_workers(1, "--concurrency", str(RUNS))
+        headers = {"Authorization": site.api.headers["Authorization"], "Content-Type": "application/json"}
+
+        def ask_and_listen() -> bool:
+            # The plainest client, because this process shares the cores with what it measures.
+            client = http.client.HTTPConnection("127.0.0.1", site.port, timeout=120)
+            client.request(
+                "POST", "/api/v1/runs/", json.dumps({"agent": "assistant", "message": QUESTION}), headers
+            )
+            client.request(
+                "GET", f"/api/v1/runs/{json.load(client.getresponse())['id']}/events/", None, headers
+            )
+            last = client.getresponse().read().decode().rpartition("data: ")[2]
+            client.close()
+            return json.loads(last)["status"] == "succeeded"
+
+        model.respond = reference_turn
+        ask_and_listen()  # to warm up
+        model.respond, start = slow_turn, time.perf_counter()
+        ask_and_listen()
+        one = time.perf_counter() - start
+
+        connections, pages, start = [], [], time.perf_counter()
+        with ThreadPoolExecutor(RUNS) as pool:
+            jobs = [pool.submit(lambda: (ask_and_listen(), time.perf_counter() - start)) for _ in range(RUNS)]
+            while wait(jobs, timeout=0.5).not_done:
+                connections.append(site.sql(CONNECTIONS)[0][0])
+                pages.append(site.api.get("/api/v1/agents/").raise_for_status().elapsed.total_seconds())
+        succeeded, ends = zip(*(job.result() for job in jobs), strict=True)
+        memory = resident_mb(site.workers[0].pid, "VmHWM")
+    print(f"One run took {one:.1f} s, and {RUNS} at once {max(ends):.1f} s.")
+    print(
+        f"Another page answered in a median of {statistics.median(pages):.2f} s, at worst {max(pages):.2f} s."
+    )
+    report(
+        ("Runs that succeeded", sum(succeeded), ">=", RUNS),
+        ("Time against one run", max(ends) / one, "<=", 1.5),
+        ("Database connections", max(connections), "<=", 25),
+        ("The worker's peak memory, MB", memory, "<=", 400),
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,25 @@
+from agents import AbstractAgent, AgentContext, Input, Output
+from benchmarks.probe.ai_tools import leave_trace
+from benchmarks.probe.models import Booking
+
+
+class Probe(AbstractAgent):
+    name = "probe"
+    description = "Lets the model use the probe's tools."
+    audience = "users"
+    allowed_tools = ("calculate", "look", "book", "send", "notify", "charge", "crash")
+
+    def execute(self, input: Input, context: AgentContext) -> Output:
+        return self.ask(input.message)
+
+
+class Stepper(AbstractAgent):
+    name = "stepper"
+    description = "Takes steps in code, then delegates."
+    audience = "users"
+
+    def execute(self, input: Input, context: AgentContext) -> Output:
+        marker = input.message
+        booking = context.step("book", lambda: Booking.objects.create(marker=marker).pk, effect="write")
+        context.step("notify", lambda: leave_trace("notify", marker, 0), effect="external")
+        return Output(context.call_agent("probe", input).answer, {"booking": booking})
