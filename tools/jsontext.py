@@ -1,5 +1,6 @@
 """JSON that keeps decimals exact and that every database and model server accepts."""
 
+import contextlib
 import dataclasses
 import datetime
 import enum
@@ -57,6 +58,11 @@ def plain(value: Any) -> Any:
 
 
 def dumps(value: Any, *, indent: int | None = None, sort_keys: bool = False) -> str:
+    if indent is None and not sort_keys:
+        with contextlib.suppress(TypeError, ValueError):  # most values are plain already
+            text = _encoder.encode(value)
+            if "\\u0000" not in text and not _UNSAFE.search(text):
+                return text
     return simplejson.dumps(
         plain(value), ensure_ascii=False, use_decimal=True, indent=indent, sort_keys=sort_keys
     )
@@ -64,7 +70,9 @@ def dumps(value: Any, *, indent: int | None = None, sort_keys: bool = False) -> 
 
 def loads(text: str | bytes) -> Any:
     """Read JSON that we wrote. A fraction is a float, or a `Decimal` where a float would lose digits."""
-    return json.loads(text, parse_float=_fraction)
+    return _decoder.decode(
+        text if isinstance(text, str) else text.decode(json.detect_encoding(text), "surrogatepass")
+    )
 
 
 def parse(text: str | bytes) -> Any:
@@ -99,3 +107,7 @@ def _fraction(text: str) -> float | Decimal:
     except InvalidOperation:
         raise ValueError("A number in the JSON is too large.") from None
     return rounded if Decimal(repr(rounded)) == exact else exact
+
+
+_encoder = json.JSONEncoder(ensure_ascii=False, allow_nan=False)
+_decoder = json.JSONDecoder(parse_float=_fraction)

@@ -9,6 +9,7 @@ from typing import Any, cast
 from django.apps import apps
 from django.core.exceptions import ImproperlyConfigured
 
+from tools import sql
 from tools.contract import Approval, Tool, require_effect, strictest
 from tools.discovery import defined_in
 
@@ -78,8 +79,11 @@ def find(names: Iterable[str]) -> dict[str, Tool]:
 def with_policies(tools: Iterable[Tool], *, include_disabled: bool = False) -> dict[str, Tool]:
     """Drop the tools that are switched off, and tighten the approval of the rest. One query."""
     result = {tool.name: tool for tool in tools}
-    policies = apps.get_model("steward_tools", "ToolPolicy").objects.filter(tool__in=list(result))
-    for name, enabled, floor in policies.order_by().values_list("tool", "enabled", "approval"):
+    for name, enabled, floor in sql.values(
+        apps.get_model("steward_tools", "ToolPolicy"), ("tool", "enabled", "approval")
+    ):
+        if name not in result:
+            continue
         if not enabled and not include_disabled:
             del result[name]
         elif floor != "none":

@@ -10,6 +10,7 @@ from agents.definitions.contract import AgentInterface
 from agents.definitions.spec import AgentSpec
 from agents.errors import NotFound
 from agents.models.agent import NAME_PATTERN, Agent
+from tools import sql
 
 
 def unknown_agent(name: object) -> NotFound:
@@ -22,7 +23,7 @@ def find(name: str) -> AgentSpec:
         raise unknown_agent(name)
     if agent := registry.get(name):
         return AgentSpec.from_code(agent)
-    if row := Agent.objects.select_related("preset", "tone").filter(name=name, active=True).first():
+    if row := sql.first(Agent, name=name, active=True):
         return AgentSpec.from_row(row)
     raise unknown_agent(name)
 

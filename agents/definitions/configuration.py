@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from django.db.models import F
 from django.utils.translation import gettext as _
 
 from agents.definitions.spec import AgentSpec
 from agents.errors import RunFailed
-from agents.models import MasterPrompt, Preset, Snapshot, Tone
+from agents.models import MasterPrompt, Preset, Provider, Snapshot, Tone
 from agents.models.money import money_text
+from tools import sql
 from tools.models import ToolGroup
 
 PRICES = ("input_price", "cached_input_price", "output_price")
@@ -22,6 +22,7 @@ class PresetSpec:
 
     key: str
     model: str
+    id: int = 0
     provider_id: int = 0
     provider_name: str = ""
     kind: str = "compatible"
@@ -48,15 +49,21 @@ class Configuration:
     @classmethod
     def current(cls, agent: AgentSpec) -> "Configuration":
         """Code may name any preset, tone or group as it goes, so for a code agent all are kept."""
-        groups = ToolGroup.objects.order_by("name").values("name", "description", "tools", "on_demand")
-        if not agent.in_code:
-            groups = groups.filter(name__in=agent.tool_groups)
+        groups = sql.select(ToolGroup, order="name") if agent.in_code or agent.tool_groups else []
         return cls(
             agent,
             current_presets(),
-            dict(Tone.objects.values_list("key", "prompt")) if agent.in_code or agent.tone else {},
+            {tone.key: tone.prompt for tone in sql.select(Tone, order="key")}
+            if agent.in_code or agent.tone
+            else {},
             MasterPrompt.current() if agent.in_code or agent.use_master_prompt else "",
-            {group["name"]: dict(group) for group in groups} if agent.in_code or agent.tool_groups else {},
+            {
+                group.name: {
+                    name: getattr(group, name) for name in ("name", "description", "tools", "on_demand")
+                }
+                for group in groups
+                if agent.in_code or group.name in agent.tool_groups
+            },
         )
 
     @classmethod
@@ -90,12 +97,15 @@ class Configuration:
 
 
 def current_presets() -> dict[str, PresetSpec]:
-    related = {
-        "provider_name": F("provider__name"),
-        "kind": F("provider__kind"),
-        "fallback_key": F("fallback__key"),
-    }
-    rows = Preset.objects.values(*PresetSpec.__dataclass_fields__.keys() - related.keys(), **related)
-    return {
-        row["key"]: PresetSpec(**row | {price: money_text(row[price]) for price in PRICES}) for row in rows
-    }
+    presets = {preset.pk: preset for preset in sql.select(Preset, order="key")}
+    providers = {pk: (name, kind) for pk, name, kind in sql.values(Provider, ("id", "name", "kind"))}
+    specs = {}
+    for preset in presets.values():
+        own = {name: value for name, value in vars(preset).items() if name in PresetSpec.__dataclass_fields__}
+        own |= {price: money_text(own[price]) for price in PRICES}
+        name, kind = providers.get(
+            preset.provider_id, ("", "compatible")
+        )  # unless it was deleted this instant
+        fallback = presets[preset.fallback_id].key if preset.fallback_id else None
+        specs[preset.key] = PresetSpec(**own, provider_name=name, kind=kind, fallback_key=fallback)
+    return specs

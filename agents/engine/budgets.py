@@ -5,7 +5,7 @@ from datetime import date
 from decimal import Decimal
 from typing import Any
 
-from django.db.models import F, Q, Sum
+from django.db.models import F, Sum
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -14,6 +14,7 @@ from agents.definitions.configuration import PresetSpec
 from agents.engine.pricing import price
 from agents.errors import RunFailed
 from agents.models import Budget, BudgetUse, Run, Spending, Step
+from tools import sql
 
 WARN_AT = 0.8
 
@@ -31,16 +32,18 @@ def today() -> date:
 def applying_to(runs: Sequence[Run], preset: PresetSpec, user: Any) -> list[Budget]:
     """`runs` is a run and its ancestors, root first: a child spends from their agents' budgets too."""
     agents, key = {run.agent for run in runs}, runs[0].api_key_id
-    candidates = Budget.objects.filter(Q(key=None) | Q(key=key)).annotate(preset_key=F("preset__key"))
+    candidates = sql.select(Budget, key=None) + (sql.select(Budget, key=key) if key else [])
     applies = {
         "site": lambda budget: True,
         "agent": lambda budget: budget.agent in agents,
-        "preset": lambda budget: budget.preset_key == preset.key,
+        "preset": lambda budget: budget.preset_id == preset.id,
         "group": lambda budget: hasattr(user, "groups") and user.groups.filter(pk=budget.group_id).exists(),
         "key": lambda budget: key is not None,
         "user": lambda budget: user is not None,
     }
-    return [budget for budget in candidates.order_by("pk") if applies[budget.scope](budget)]
+    return sorted(
+        (budget for budget in candidates if applies[budget.scope](budget)), key=lambda budget: budget.pk
+    )
 
 
 def reserve(budgets: Sequence[Budget], runs: Sequence[Run], step: Step, preset: PresetSpec) -> None:
@@ -70,7 +73,7 @@ def reserve(budgets: Sequence[Budget], runs: Sequence[Run], step: Step, preset: 
     for use in uses:
         use.reserved_cost += cost or 0
         use.reserved_tokens += sum(tokens)
-        use.save(update_fields=["reserved_cost", "reserved_tokens"])
+        sql.save(use, ["reserved_cost", "reserved_tokens"])
     step.input["reserved"] = {"uses": [use.pk for use in uses], "cost": str(cost or 0), "tokens": sum(tokens)}
 
 
@@ -78,14 +81,15 @@ def settle(step: Step) -> None:
     reserved = step.input.get("reserved")
     if not reserved:
         return
-    uses = BudgetUse.objects.filter(pk__in=reserved["uses"]).select_related("budget")
-    for use in uses.select_for_update(of=["self"]).order_by("budget_id"):
+    # In the order in which they were reserved, which is the same for everyone, so locks cannot cross.
+    for use in (use for pk in reserved["uses"] for use in sql.select(BudgetUse, pk=pk, lock=True)):
+        [use.budget] = sql.select(Budget, pk=use.budget_id)
         before = use.share
         use.reserved_cost = max(Decimal(0), use.reserved_cost - Decimal(reserved["cost"]))
         use.reserved_tokens = max(0, use.reserved_tokens - reserved["tokens"])
         use.cost += step.cost or 0
         use.tokens += step.input_tokens + step.output_tokens
-        use.save()
+        sql.save(use, ["cost", "tokens", "reserved_cost", "reserved_tokens"])
         for mark, event in ((WARN_AT, signals.budget_warning), (1, signals.budget_reached)):
             if before < mark <= use.share:
                 signals.announce(event, Budget, budget=use.budget, use=use)
@@ -118,13 +122,11 @@ def spent(budget: Budget, user_id: Any = None) -> dict[str, Any]:
 
 def _locked_use(budget: Budget, run: Run) -> BudgetUse:
     identity = {"start": budget.period_start(today()), "subject": subject_of(budget, run.user_id)}
-    uses = budget.uses.select_for_update().filter(**identity)
-    if use := uses.first():
-        return use
-    # A budget that is added in the middle of its period starts from what has been spent already.
-    fresh = BudgetUse(budget=budget, **identity, **spent(budget, run.user_id))
-    BudgetUse.objects.bulk_create([fresh], ignore_conflicts=True)
-    return uses.get()
+    while not (use := sql.first(BudgetUse, budget=budget.pk, lock=True, **identity)):
+        # A budget that is added in the middle of its period starts from what has been spent already.
+        sql.insert(BudgetUse(budget=budget, **identity, **spent(budget, run.user_id)), ignore_conflicts=True)
+    use.budget = budget
+    return use
 
 
 def _exceeded(budget: Budget) -> RunFailed:

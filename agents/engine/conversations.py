@@ -10,7 +10,7 @@ from agents.engine import attachments, transcript, window
 from agents.engine.toolbox import loaded_groups
 from agents.models import Attachment, Conversation, Message, Run, Step
 from agents.models.step import CONVERSATION_THREAD
-from tools import jsontext
+from tools import jsontext, sql
 
 
 def question_of(run: Run, last: Message | None, files: Sequence[Attachment]) -> Message:
@@ -39,7 +39,7 @@ def add_outcome(run: Run, steps: Sequence[Step]) -> None:
         entries.append(transcript.Entry(closing, None))
 
     keys = {key for message, _ in entries for key in message.get("attachments", ())}
-    files = list(Attachment.objects.filter(pk__in=keys))
+    files = list(Attachment.objects.filter(pk__in=keys)) if keys else []
     rows = [Message(**run.input["place"])]
     for message, step in entries:
         display = {}
@@ -47,10 +47,13 @@ def add_outcome(run: Run, steps: Sequence[Step]) -> None:
             display = {"tool": step.key, "label": step.input.get("label", step.key), "status": step.status}
         internal = bool(step and step.kind == "llm" and (message["role"] == "user" or not step.input["show"]))
         rows.append(_row(run, message, rows[-1], files, display=display, internal=internal))
-    Message.objects.bulk_create(rows[1:])
-    Conversation.objects.filter(pk=run.conversation_id).update(
-        updated_at=timezone.now(), untrusted=run.untrusted, loaded_groups=loaded_groups(run, steps)
-    )
+        sql.insert(rows[-1])
+    state = {
+        "updated_at": timezone.now(),
+        "untrusted": run.untrusted,
+        "loaded_groups": loaded_groups(run, steps),
+    }
+    sql.update(Conversation, {"pk": run.conversation_id}, state)
 
 
 def _row(

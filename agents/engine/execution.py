@@ -13,6 +13,7 @@ from agents.engine.interrupts import Fatal, Parked
 from agents.engine.lease import Lease
 from agents.engine.prompt import Prompter
 from agents.models import Run, Step
+from tools import sql
 
 INTERRUPTED = "interrupted"
 
@@ -34,7 +35,9 @@ class Execution:
         self.user: Any = parent.user if parent else run.user
         self.config = Configuration.load(run.config)
         self.prompter = Prompter(run)
-        self.steps = {step.position: step for step in run.steps.order_by("position")}
+        self.steps = {step.position: step for step in sql.select(Step, run=run.pk, order="position")}
+        for step in self.steps.values():
+            step.run = run
         self.position = 0  # of the next step
         self.child_position = 0  # of the step whose child is running
         self.stored_prompts: set[str] = set()
@@ -83,10 +86,9 @@ class Execution:
                 before()
             for step in steps:
                 if self.is_stored(step):
-                    step.save(update_fields=OUTCOME_FIELDS)
+                    sql.save(step, OUTCOME_FIELDS)
                 else:
-                    step.pk = None  # an id from an attempt that was rolled back may be someone else's by now
-                    step.save(force_insert=True)
+                    sql.insert(step)
             if after:
                 after()
 
@@ -132,7 +134,7 @@ class Execution:
         if self.run.user_id is None:
             return
         if refresh:
-            self.user = get_user_model()._default_manager.filter(pk=self.run.user_id).first()
+            self.user = sql.first(get_user_model(), pk=self.run.user_id)
         if self.user is None or not self.user.is_active:
             raise Fatal("user_inactive", _("The account that started this run is no longer active."))
         if not self.config.agent.admits(self.user):

@@ -64,9 +64,9 @@ class Keeper:
         self.service = service
         self._start()
 
-    def claim(self, run_id: RunId, condition: Q) -> Lease | None:
+    def claim(self, run_id: RunId, **condition: int) -> Lease | None:
         """The lease is renewed for as long as it stays in `held`."""
-        lease = Lease.claim(run_id, self.name, condition)
+        lease = Lease.claim(run_id, self.name, **condition)
         # Inside a test's transaction no other thread can see the run.
         if lease and not connection.in_atomic_block:
             self.held[lease.token] = lease

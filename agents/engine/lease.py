@@ -7,9 +7,9 @@ from collections.abc import Callable
 from datetime import datetime, timedelta
 from typing import Any
 
+from django.contrib.auth import get_user_model
 from django.db import connection, transaction
-from django.db.models import Q, QuerySet, Value
-from django.db.models.functions import Coalesce
+from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -17,9 +17,10 @@ from agents.conf import conf
 from agents.engine import live
 from agents.engine.database import OUTAGES, in_transaction, release_connections
 from agents.engine.interrupts import Fatal, Interrupt, LeaseLost, Outage
-from agents.models import Run
+from agents.models import Run, Snapshot
 from agents.models.run import RunId
 from agents.providers import Abort
+from tools import sql
 
 LONG_AGO = timedelta(minutes=1)  # a run due this long ago is taken by the very next sweep
 
@@ -39,7 +40,7 @@ def requeue(runs: QuerySet[Run], run_id: RunId, **changes: Any) -> bool:
         changes = {"run_after": timezone.now() - LONG_AGO} | changes
         found = runs.filter(pk=run_id).update(status="queued", lease=None, hand_back=False, **changes)
         if found:
-            Run.objects.filter(root=run_id, status__in=("running", "waiting")).update(status="queued")
+            Run.objects.filter(root__pk=run_id, status__in=("running", "waiting")).update(status="queued")
             transaction.on_commit(lambda: live.channel(run_id).publish(live.CHANGED))
     return bool(found)
 
@@ -57,20 +58,20 @@ class Lease:
         self._clock_start = time.monotonic() - run.active_seconds
 
     @classmethod
-    def claim(cls, run_id: RunId, worker: str, condition: Q) -> "Lease | None":
-        now, token = timezone.now(), uuid.uuid4()
-        claimed = Run.objects.filter(
-            condition, pk=run_id, status="queued", root=None, run_after__lte=now
-        ).update(
-            status="running",
-            lease=token,
-            lease_expires_at=expiry(),
-            worker=worker,
-            started_at=Coalesce("started_at", Value(now)),
-        )
-        runs = Run.objects.select_related("config", "user").filter(pk=run_id, lease=token)
-        run = runs.first() if claimed else None
-        return cls(run, first=run.started_at == now) if run else None
+    def claim(cls, run_id: RunId, worker: str, **condition: Any) -> "Lease | None":
+        token = uuid.uuid4()
+        due = {"pk": run_id, "status": "queued", "root": None, "run_after__lte": timezone.now(), **condition}
+        held = {"status": "running", "lease": token, "lease_expires_at": expiry(), "worker": worker}
+        run = sql.first(Run, pk=run_id, lease=token) if sql.update(Run, due, held) else None
+        if run is None:
+            return None
+        [run.config] = sql.select(Snapshot, pk=run.config_id)
+        if run.user_id is not None:
+            run.user = sql.first(get_user_model(), pk=run.user_id) or run.user
+        if first := run.started_at is None:
+            run.started_at = timezone.now()
+            sql.save(run, ["started_at"])
+        return cls(run, first)
 
     @property
     def held(self) -> QuerySet[Run]:
@@ -135,7 +136,7 @@ class Lease:
                 limit = round(conf.LEASE_SECONDS * 500)
                 with connection.cursor() as cursor:
                     cursor.execute(f"SET LOCAL idle_in_transaction_session_timeout = {limit:d}")
-            if not self.held.update(**changes):
+            if not sql.update(Run, {"pk": self.run.pk, "lease": self.token, "status": "running"}, changes):
                 self.stop(LeaseLost())
                 raise LeaseLost
             work()

@@ -80,7 +80,7 @@ class RedisChannel:
             streams: Any = _client(conf.REDIS_URL).xread({self._key: after or 0}, block=block)
         except redis.RedisError:
             time.sleep(seconds)
-            return [], after
+            return [CHANGED], after  # anything may have happened meanwhile
         entries = streams[0][1] if streams else []
         pieces = [Piece(*piece) for _, fields in entries for piece in json.loads(fields[b"pieces"])]
         return pieces, entries[-1][0] if entries else after

@@ -21,6 +21,7 @@ from agents.engine.retries import Retries, advice
 from agents.errors import RunFailed
 from agents.models import Provider, Snapshot, Step
 from agents.providers import Aborted, Endpoint, Message, ProviderError, Request, Usage
+from tools import sql
 
 logger = logging.getLogger("steward.engine")
 
@@ -108,7 +109,7 @@ class Attempt:
         return request
 
     def _endpoint(self) -> Endpoint:
-        provider = Provider.objects.filter(pk=self.preset.provider_id).first()
+        provider = sql.first(Provider, pk=self.preset.provider_id)
         if provider is None:
             raise RunFailed("preset_not_found", _("This agent's provider has been removed. Send it again."))
         options = prompt.endpoint_options(self.step, self.preset)

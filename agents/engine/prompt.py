@@ -1,7 +1,7 @@
 """Builds the request of a model call from the journal. The log shows what the same code rebuilds."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 from django.utils.translation import gettext as _
 
@@ -11,10 +11,20 @@ from agents.engine import attachments, transcript, window
 from agents.errors import RunFailed
 from agents.models.step import CONVERSATION_THREAD
 from agents.providers import Endpoint, Message, Request, build_body
-from tools import jsontext
+from tools import jsontext, sql
 
 CORRECTION = "Your answer cannot be used: "
 ANSWER_NOW = "You cannot call any more tools. Answer now with what you have, and say what is missing."
+
+
+class Row(NamedTuple):
+    """What a request needs of a conversation's message."""
+
+    id: int
+    role: str
+    content: str
+    extra: dict[str, Any]
+    internal: bool
 
 
 def room_for_messages(preset: PresetSpec, prompt: dict[str, Any], output_cap: int | None) -> int:
@@ -35,7 +45,7 @@ class Prompter:
         self.run = run
         self.for_display = for_display
         self._files: dict[str, models.Attachment] = {}
-        self._history: dict[int, list[models.Message]] = {}
+        self._history: dict[int, list[Row]] = {}
 
     def request(self, step: models.Step, earlier: Iterable[models.Step], preset: PresetSpec) -> Request:
         """For a new step this also notes, in its input, which history went in and what was left out."""
@@ -55,14 +65,15 @@ class Prompter:
             note = f"{expanded[question]['content']}\n\n{prompt['instruction']}"
             kept = [{**m, "content": note} if m is expanded[question] else m for m in kept]
 
-        history: list[models.Message] = []
+        history: list[Row] = []
         if self.for_display:
-            history = list(self._messages().filter(pk__range=plan["history"])) if plan.get("history") else []
+            first, last = plan.get("history") or (1, 0)
+            history = self._rows(id__gte=first, id__lte=last)
         else:
             place = self.run.input.get("place") if remembers else None
             if place and len(kept) == len(own):
                 history = self._recent(place["offset"], plan["target"] - window.tokens(kept))
-            plan["history"] = [history[0].pk, history[-1].pk] if history else None
+            plan["history"] = [history[0].id, history[-1].id] if history else None
             plan["left_out"] = (place["position"] if place else 0) - len(history) + len(own) - len(kept)
 
         messages: list[Message] = (
@@ -74,14 +85,16 @@ class Prompter:
             messages[-1] = {**messages[-1], "content": f"{messages[-1]['content']}\n\n{ANSWER_NOW}"}
         return Request(messages, prompt["tools"], plan["must_answer"], prompt["schema"])
 
-    def _messages(self) -> Any:
-        return models.Message.objects.filter(conversation=self.run.conversation_id).order_by("offset")
+    def _rows(self, **where: int) -> list[Row]:
+        found = sql.values(
+            models.Message, Row._fields, conversation=self.run.conversation_id, order="offset", **where
+        )
+        return [Row(*row) for row in found]
 
-    def _recent(self, end: int, room: int) -> list[models.Message]:
+    def _recent(self, end: int, room: int) -> list[Row]:
         start = window.history_start(end, room)
         if start < end and start not in self._history:
-            rows = self._messages().filter(offset__gte=start, offset__lt=end)
-            rows = list(rows.values_list("pk", "role", "content", "extra", "internal", named=True))
+            rows = self._rows(offset__gte=start, offset__lt=end)
             first = next(
                 (i for i, row in enumerate(rows) if row.role == "user" and not row.internal), len(rows)
             )

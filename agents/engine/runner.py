@@ -49,13 +49,13 @@ def _claim(run_id: RunId) -> Lease | None:
     if keeper.stopping_since:
         return None
     last_chance = max(1, conf.MAX_CRASHES - 1)
-    if lease := keeper.claim(run_id, Q(crashes__lt=last_chance)):
+    if lease := keeper.claim(run_id, crashes__lt=last_chance):
         return lease
     # A run that kills its worker takes its neighbours with it. So runs on their last chance go one at a
     # time, and only the guilty one is given up.
     with _suspects:
         if all(other.run.crashes < last_chance for other in list(keeper.held.values())):
-            return keeper.claim(run_id, Q())
+            return keeper.claim(run_id)
     return None
 
 

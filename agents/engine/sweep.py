@@ -6,12 +6,13 @@ from datetime import timedelta
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from agents import signals
 from agents.conf import conf
+from agents.engine.database import OUTAGES
 from agents.engine.ending import Ending, stop
 from agents.engine.lease import requeue
 from agents.models import Approval, Run
@@ -25,20 +26,27 @@ BATCH = 500
 def recover_abandoned(own_tokens: Collection[object] = ()) -> None:
     expired = Q(status="running", root=None, lease_expires_at__lt=timezone.now())
     for run_id, token, crashes in Run.objects.filter(expired).values_list("pk", "lease", "crashes")[:BATCH]:
-        if token in own_tokens:
-            continue
-        with transaction.atomic():
-            # A frozen worker may hold the row, and must not hold up the sweep as well.
-            run = Run.objects.filter(expired, pk=run_id, lease=token)
-            if not run.select_for_update(skip_locked=True).values_list("pk"):
-                continue
-            logger.warning("Run %s lost its worker.", run_id)
-            if crashes + 1 < conf.MAX_CRASHES:
-                requeue(run, run_id, crashes=crashes + 1)
-            else:
-                run.update(lease=None)
-                message = _("The run was given up, because its worker died %d times at the same step.")
-                stop(run_id, Ending("failed", "worker_crashed", message % (crashes + 1)), crashed=True)
+        try:
+            if token not in own_tokens:
+                _recover(Run.objects.filter(expired, pk=run_id, lease=token), run_id, crashes + 1)
+        except OUTAGES:
+            raise
+        except Exception:  # one run must not stand in the way of the rest
+            logger.exception("Run %s could not be recovered.", run_id)
+
+
+@transaction.atomic
+def _recover(run: QuerySet[Run], run_id: UUID, crashes: int) -> None:
+    # A frozen worker may hold the row, and must not hold up the sweep as well.
+    if not run.select_for_update(skip_locked=True).values_list("pk"):
+        return
+    logger.warning("Run %s lost its worker.", run_id)
+    if crashes < conf.MAX_CRASHES:
+        requeue(run, run_id, crashes=crashes)
+    else:
+        run.update(lease=None)
+        message = _("The run was given up, because its worker died %d times at the same step.")
+        stop(run_id, Ending("failed", "worker_crashed", message % crashes), crashed=True)
 
 
 def expire_approvals() -> None:

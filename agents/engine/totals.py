@@ -4,14 +4,15 @@ import hashlib
 from collections.abc import Mapping
 from typing import Any
 
-from django.db.models import F, Model
+from django.db.models import Model
+
+from tools import sql
 
 
 def add(model: type[Model], identity: Mapping[str, Any], amounts: Mapping[str, Any]) -> None:
     """One query, but for a row's first time. Safe when several workers add to it at once."""
     pk = hashlib.sha256(repr([str(value) for value in identity.values()]).encode()).hexdigest()[:32]
-    rows = model._default_manager
-    additions = {name: F(name) + amount for name, amount in amounts.items() if amount}
-    if not rows.filter(pk=pk).update(**additions):
-        rows.bulk_create([model(pk=pk, **identity)], ignore_conflicts=True)
-        rows.filter(pk=pk).update(**additions)
+    additions = {name: amount for name, amount in amounts.items() if amount}
+    if not sql.update(model, {"pk": pk}, additions, adding=True):
+        sql.insert(model(pk=pk, **identity), ignore_conflicts=True)
+        sql.update(model, {"pk": pk}, additions, adding=True)

@@ -7,6 +7,7 @@ from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from agents.models.provider import Preset
+from tools import sql
 from tools.fields import JSONTextField
 
 NAME_PATTERN = r"^[a-z][a-z0-9_]{0,59}\Z"  # short enough that `ask_<name>` is a valid tool name
@@ -59,7 +60,7 @@ class MasterPrompt(models.Model):
 
     @classmethod
     def current(cls) -> str:
-        return cls.objects.values_list("text", flat=True).first() or ""
+        return "".join(text for (text,) in sql.values(cls, ("text",)))
 
 
 class Agent(models.Model):

@@ -3,7 +3,7 @@ from typing import Any
 
 from django.db import models
 
-from tools import jsontext
+from tools import jsontext, sql
 from tools.fields import JSONTextField
 
 
@@ -21,4 +21,4 @@ class Snapshot(models.Model):
         return cls(hashlib.sha256(jsontext.dumps(content).encode()).hexdigest(), content)
 
     def store(self) -> None:
-        Snapshot.objects.bulk_create([self], ignore_conflicts=True)
+        sql.insert(self, ignore_conflicts=True)

@@ -8,14 +8,15 @@ from typing import Any, NamedTuple
 from agents.engine import live
 from agents.engine.database import OUTAGES, release_connections
 from agents.engine.execution import INTERRUPTED
-from agents.models import Run, Step
+from agents.models import Approval, Run, Step
 from agents.services.access import Actor
 from agents.services.describing import describe_run
 from agents.services.timeline import Item, timeline
+from tools import sql
 
 END = "end"  # the id of `done`
-READ_SECONDS = 0.5
-POLL_SECONDS = 2  # while the channel is delivering, the journal is looked at only this often
+READ_SECONDS = 1
+POLL_SECONDS = 5  # while the channel is delivering, the journal is looked at only this often
 
 
 class Event(NamedTuple):
@@ -25,7 +26,7 @@ class Event(NamedTuple):
 
 
 def follow(actor: Actor, run: Run, last_id: str = "") -> Iterator[Event | None]:
-    """The events after `last_id`, up to `done`. None comes about twice a second while there is no news.
+    """The events after `last_id`, up to `done`. None comes about once a second while there is no news.
 
     `run` must be one that the actor may see. No database connection is held between events.
     """
@@ -66,17 +67,17 @@ class _Follower:
     def _look(self) -> bool:
         """Catch up with the journal. False if the run is gone."""
         try:
-            run = Run.objects.filter(pk=self.run.pk).defer("message", "input").first()
+            run = sql.first(Run, pk=self.run.pk)
             if run is None:
                 return False
             run.config = self.run.config
             if self.items is None or run.revision != self.run.revision:
                 known = next((i for i, step in enumerate(self.steps) if not step.finished), len(self.steps))
                 after = self.steps[known - 1].position if known else -1
-                fresh = list(run.steps.filter(position__gt=after).order_by("position"))
+                fresh = sql.select(Step, run=run.pk, position__gt=after, order="position")
                 self._fill_in_purged(run, fresh)
                 self.steps[known:] = fresh
-                gated = any(step.kind != "llm" for step in self.steps)
+                gated = sql.values(Approval, ("id",), run=run.pk)
                 approvals = run.all_approvals.select_related("step").order_by("created_at") if gated else []
                 self.items = timeline(self.actor, run, self.steps, list(approvals))
             self.run = run

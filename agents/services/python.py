@@ -11,6 +11,7 @@ from agents.engine.runner import drive
 from agents.models import Run
 from agents.services.access import Actor
 from agents.services.starting import RunRequest, create_run, start_run
+from tools import sql
 
 
 def run(
@@ -31,8 +32,7 @@ def run(
         )
     created = create_run(Actor(user), _request(agent, message, conversation, stateless, attachments, data))
     drive(created.pk)
-    created.refresh_from_db()
-    return created
+    return sql.first(Run, pk=created.pk) or created
 
 
 def start(

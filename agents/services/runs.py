@@ -13,7 +13,7 @@ from agents.errors import Conflict, Forbidden, Invalid
 from agents.models import Run, Step, Worker
 from agents.services.access import APPROVE, CANCEL, Actor, visible_runs
 from agents.services.lookup import get_or_not_found
-from tools import jsontext
+from tools import jsontext, sql
 
 
 def get_run(actor: Actor, run_id: object) -> Run:
@@ -27,7 +27,7 @@ def wait_for(run: Run, seconds: float) -> Run:
         release_connections()
         pieces, mark = channel.read(mark, min(left, 1))
         if not pieces or live.CHANGED in pieces:
-            run = get_or_not_found(Run.objects.select_related("config"), run)
+            run = sql.first(Run, pk=run.pk) or get_or_not_found(Run.objects.all(), run)
     return run
 
 

@@ -24,7 +24,7 @@ from agents.models.run import ACTIVE
 from agents.services.access import Actor, usable_agent
 from agents.services.conversations import get_conversation
 from agents.services.lookup import get_or_not_found
-from tools import jsontext
+from tools import jsontext, sql
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -131,8 +131,9 @@ def _throttle(actor: Actor) -> None:
     if actor.user is None:
         return
     now, limit = timezone.now(), conf.MAX_RUNS_PER_MINUTE
-    recent = Run.objects.filter(user=actor.user, parent=None, created_at__gt=now - timedelta(minutes=1))
-    for oldest in recent.order_by("-created_at").values_list("created_at", flat=True)[limit - 1 : limit]:
+    recent = {"user": actor.user.pk, "parent": None, "created_at__gt": now - timedelta(minutes=1)}
+    at_the_limit = f"LIMIT 1 OFFSET {int(limit) - 1}"
+    for (oldest,) in sql.values(Run, ("created_at",), order="-created_at", tail=at_the_limit, **recent):
         wait = max(1, 61 - int((now - oldest).total_seconds()))
         text = _(
             "You have started %(limit)d runs within a minute, which is the limit. Try again in %(wait)d s."
@@ -145,16 +146,18 @@ def _store(actor: Actor, run: Run, request: RunRequest, files: Sequence[Attachme
     if not request.stateless:
         if request.conversation is None:
             title = " ".join(run.message[:200].split())[:80] or ", ".join(file.name for file in files)[:80]
-            run.conversation = Conversation.objects.create(user=actor.user, agent=run.agent, title=title)
+            run.conversation = Conversation(user=actor.user, agent=run.agent, title=title)
+            sql.insert(run.conversation)
             last = None
         else:
             last = _join(actor, run, request)
         question = question_of(run, last, files)
     run.config.store()
-    run.save(force_insert=True)
-    run.attachments.add(*files)
+    sql.insert(run)
+    if files:
+        run.attachments.add(*files)
     if question:
-        question.save()
+        sql.insert(question)
 
 
 def _join(actor: Actor, run: Run, request: RunRequest) -> Message | None:
@@ -162,20 +165,19 @@ def _join(actor: Actor, run: Run, request: RunRequest) -> Message | None:
     conversation = get_conversation(actor, request.conversation)
     if conversation.runs.filter(status__in=ACTIVE).exists():
         raise _busy()
-    conversation.refresh_from_db()  # the run before may have ended only just now
+    # Read again, because the run before may have ended only just now.
+    conversation = sql.first(Conversation, pk=conversation.pk) or conversation
     if request.replace is not None:
         replaced = get_or_not_found(
             conversation.messages.filter(role="user", internal=False), request.replace
         )
         conversation.messages.filter(offset__gte=replaced.offset).delete()
     conversation.agent, conversation.updated_at = run.agent, timezone.now()
-    conversation.save(update_fields=["agent", "updated_at"])
+    sql.save(conversation, ["agent", "updated_at"])
     run.conversation, run.untrusted = conversation, conversation.untrusted or run.untrusted
     if conversation.loaded_groups:
         run.input["loaded_groups"] = conversation.loaded_groups
-    return (
-        conversation.messages.order_by("-offset").only("position", "offset", "tokens", "conversation").first()
-    )
+    return sql.first(Message, conversation=conversation.pk, order="-offset")
 
 
 def _busy() -> Conflict:

@@ -27,7 +27,7 @@ def require_permission(actor: Actor, permission: str) -> None:
 
 
 class Inventory:
-    """What an agent can be given. What is switched off counts too, since it can be switched on again."""
+    """What an agent can be given. A tool that a policy switches off counts too: it can be switched on."""
 
     @cached_property
     def tools(self) -> dict[str, Tool]:

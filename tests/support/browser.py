@@ -72,7 +72,7 @@ def assert_accessible(page, context=None, ignore=()):
     """Fail on what axe-core finds in the page or the selector `context`, but for the rules in `ignore`."""
     from axe_playwright_python.sync_playwright import Axe
 
-    violations = Axe().run(page, context=context).response["violations"]
+    violations = Axe().run(page, context=context, options={"preload": False}).response["violations"]
     found = [
         f"{rule['id']}: {rule['help']}: {node['html'][:200]}"
         for rule in violations

@@ -26,7 +26,7 @@ class ToolPolicy(models.Model):
 
     class Meta:
         verbose_name = _("tool policy")
-        verbose_name_plural = _("tool policies")
+        verbose_name_plural = _("tool catalogue")
         ordering = ["tool"]
         constraints = [
             models.CheckConstraint(condition=models.Q(approval__in=APPROVALS), name="steward_policy_approval")

@@ -1,0 +1,52 @@
+"""The prepared statements must mean what the ORM means."""
+
+from datetime import timedelta
+from decimal import Decimal
+
+import pytest
+from django.forms.models import model_to_dict
+from django.utils import timezone
+
+from agents.models import Run, Snapshot, Step
+from tools import sql
+
+pytestmark = [pytest.mark.django_db, pytest.mark.postgres]
+
+
+@pytest.fixture
+def run(owner):
+    Snapshot.of({"b": 1, "a": 2}).store()
+    run = Run(
+        agent="a",
+        config=Snapshot.objects.get(),
+        user=owner,
+        message="100% '; --",
+        cost=Decimal("0.0000000123"),
+        estimated=True,
+        data={"n": Decimal("12345678901234567890.5")},
+    )
+    sql.insert(run)
+    return run
+
+
+def test_a_row_reads_back_as_the_orm_reads_it(run):
+    fetched = sql.first(Run, pk=str(run.pk), parent=None, message=run.message)
+    assert model_to_dict(fetched) == model_to_dict(Run.objects.get()) == model_to_dict(run)
+    assert (fetched.pk, fetched.user) == (run.pk, run.user)
+
+
+def test_conditions_order_and_automatic_keys(run):
+    steps = [Step(pk=7, run=run, position=position) for position in (2, 0, 1)]
+    for step in steps:
+        sql.insert(step)
+    assert [step.pk for step in steps] == list(Step.objects.order_by("pk").values_list("pk", flat=True))
+    assert sql.values(Step, ("position",), run=run.pk, position__gte=1, order="-position") == [[2], [1]]
+    assert sql.select(Run, created_at__lt=timezone.now() - timedelta(minutes=1)) == []
+    assert sql.select(Run, created_at__lte=timezone.now(), lock=True) == [run]
+
+
+def test_updates_are_conditional_and_can_add(run):
+    assert sql.update(Run, {"pk": run.pk, "status": "running"}, {"answer": "no"}) == 0
+    assert sql.update(Run, {"pk": run.pk}, {"cost": Decimal("1.5"), "revision": 2}, adding=True) == 1
+    sql.insert(run, ignore_conflicts=True)
+    assert Run.objects.values_list("answer", "cost", "revision").get() == ("", Decimal("1.5000000123"), 2)

@@ -1,0 +1,141 @@
+"""Single-table statements whose SQL is built once.
+
+A run makes some sixty small queries, and the ORM spends several times longer on building each than the
+database on answering it. Use these on that path only. Values are converted by the model's own fields, but
+no signal is sent. A condition is `field=value` (None is NULL), or `field__lt`, `__lte`, `__gt` or `__gte`.
+"""
+
+import functools
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, TypeVar
+
+from django.db import DEFAULT_DB_ALIAS, connections
+from django.db.models import Model
+
+M = TypeVar("M", bound=Model)
+Shape = tuple[tuple[str, bool], ...]  # each condition's name, and whether its value is None
+
+_OPERATORS = {"": "=", "lt": "<", "lte": "<=", "gt": ">", "gte": ">="}
+
+
+def select(model: type[M], *, order: str = "", tail: str = "", lock: bool = False, **where: Any) -> list[M]:
+    """`tail` is SQL such as "LIMIT 1". `lock` is `select_for_update`."""
+    names = _selection(model, ())[1]
+    rows = values(model, (), order=order, tail=tail, lock=lock, **where)
+    return [model.from_db(DEFAULT_DB_ALIAS, names, row) for row in rows]
+
+
+def first(model: type[M], **options: Any) -> M | None:
+    return next(iter(select(model, tail="LIMIT 1", **options)), None)
+
+
+def values(
+    model: type[Model],
+    names: tuple[str, ...],
+    *,
+    order: str = "",
+    tail: str = "",
+    lock: bool = False,
+    **where: Any,
+) -> list[list[Any]]:
+    connection = connections[DEFAULT_DB_ALIAS]
+    statement, _, converters = _selection(model, names)
+    condition, parameters = _where(model, where, connection)
+    statement += condition
+    if order:
+        statement += f" ORDER BY {_column(model, order.lstrip('-'))}{' DESC' if order[0] == '-' else ''}"
+    statement += f" {tail}{' FOR UPDATE' if lock and connection.features.has_select_for_update else ''}"
+    with connection.cursor() as cursor:
+        cursor.execute(statement, parameters)
+        rows = [list(row) for row in cursor.fetchall()]
+    for row in rows:
+        for index, (functions, expression) in converters:
+            for convert in functions:
+                row[index] = convert(row[index], expression, connection)
+    return rows
+
+
+def insert(row: Model, *, ignore_conflicts: bool = False) -> None:
+    """An automatic key is always made anew: one from an attempt that was rolled back may be taken by now."""
+    connection, meta = connections[DEFAULT_DB_ALIAS], row._meta
+    fields = [field for field in meta.concrete_fields if field is not meta.auto_field]
+    statement = "INSERT INTO {} ({}) VALUES ({})".format(
+        _quote(meta.db_table),
+        ", ".join(_quote(field.column) for field in fields),
+        ", ".join(["%s"] * len(fields)),
+    )
+    statement += " ON CONFLICT DO NOTHING" if ignore_conflicts else ""
+    statement += f" RETURNING {_quote(meta.pk.column)}" if meta.auto_field else ""
+    with connection.cursor() as cursor:
+        cursor.execute(statement, [f.get_db_prep_save(getattr(row, f.attname), connection) for f in fields])
+        if meta.auto_field:
+            row.pk = next((key for (key,) in cursor.fetchall()), None)
+    row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
+
+
+def update(
+    model: type[Model], where: Mapping[str, Any], changes: Mapping[str, Any], *, adding: bool = False
+) -> int:
+    """Set the columns, or add to them. Returns how many rows matched."""
+    connection = connections[DEFAULT_DB_ALIAS]
+    condition, parameters = _where(model, where, connection)
+    new = [_field(model, name).get_db_prep_save(value, connection) for name, value in changes.items()]
+    with connection.cursor() as cursor:
+        cursor.execute(_assignment(model, tuple(changes), adding) + condition, new + parameters)
+        return cursor.rowcount
+
+
+def save(row: Model, names: Iterable[str]) -> None:
+    model = type(row)
+    update(model, {"pk": row.pk}, {name: getattr(row, _field(model, name).attname) for name in names})
+
+
+@functools.cache
+def _field(model: Any, name: str) -> Any:
+    return model._meta.pk if name == "pk" else model._meta.get_field(name)
+
+
+@functools.cache
+def _quote(name: Any) -> str:
+    return connections[DEFAULT_DB_ALIAS].ops.quote_name(name)
+
+
+@functools.cache
+def _column(model: Any, name: str) -> str:
+    field = _field(model, name)
+    return f"{_quote(field.model._meta.db_table)}.{_quote(field.column)}"
+
+
+@functools.cache
+def _selection(model: Any, names: tuple[str, ...]) -> tuple[str, Sequence[str], list[Any]]:
+    rows = model._base_manager.order_by()
+    compiler = (rows.values_list(*names) if names else rows).query.get_compiler(DEFAULT_DB_ALIAS)
+    statement, columns = compiler.as_sql()[0], [column for column, *_ in compiler.select]
+    return (
+        statement,
+        [column.target.attname for column in columns],
+        [*compiler.get_converters(columns).items()],
+    )
+
+
+@functools.cache
+def _assignment(model: Any, names: tuple[str, ...], adding: bool) -> str:
+    columns = [_quote(_field(model, name).column) for name in names]
+    assignments = (f"{column} = {column} + %s" if adding else f"{column} = %s" for column in columns)
+    return f"UPDATE {_quote(model._meta.db_table)} SET {', '.join(assignments)}"
+
+
+def _where(model: Any, where: Mapping[str, Any], connection: Any) -> tuple[str, list[Any]]:
+    condition, fields = _condition(model, tuple((name, value is None) for name, value in where.items()))
+    given = (value for value in where.values() if value is not None)
+    return condition, [f.get_db_prep_value(value, connection) for f, value in zip(fields, given, strict=True)]
+
+
+@functools.cache
+def _condition(model: Any, shape: Shape) -> tuple[str, list[Any]]:
+    parts, fields = [], []
+    for lookup, is_null in shape:
+        name, _, operator = lookup.partition("__")
+        parts.append(f"{_column(model, name)} {'IS NULL' if is_null else _OPERATORS[operator] + ' %s'}")
+        fields += [] if is_null else [_field(model, name)]
+    return " WHERE " + " AND ".join(parts) if parts else "", fields
