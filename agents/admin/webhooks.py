@@ -25,7 +25,10 @@ class SuperuserReads:
 
 class WebhookForm(forms.ModelForm):
     events = forms.MultipleChoiceField(
-        label=_("Events"), choices=list(EVENTS.items()), widget=forms.CheckboxSelectMultiple
+        label=_("Events"),
+        choices=list(EVENTS.items()),
+        initial=list(EVENTS),
+        widget=forms.CheckboxSelectMultiple,
     )
     replace_secret = forms.BooleanField(
         label=_("Replace the secret"),

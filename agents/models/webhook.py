@@ -17,7 +17,7 @@ SECRET_PREFIX = "whsec_"
 EVENTS = {
     "run.succeeded": _("A run succeeded"),
     "run.failed": _("A run failed"),
-    "approval.requested": _("An action waits for approval"),
+    "approval.requested": _("Approval is needed"),
     "budget.reached": _("A budget is used up"),
 }
 
