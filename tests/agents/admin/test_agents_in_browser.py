@@ -21,12 +21,6 @@ def site(model):
         yield site
 
 
-@pytest.fixture(autouse=True)
-def _axe_imports(page):
-    """axe looks for a style sheet's `@import` beside the page, and would log a 404 that is not ours."""
-    page.route("**/admin/steward/**/widgets.css", lambda route: route.fulfill(body=""))
-
-
 def try_it(page, message):
     page.get_by_label("Message to try").fill(message)
     page.get_by_label("Message to try").press("Enter")
