@@ -21,10 +21,7 @@ from agents.services.repeats import Attempt
 from agents.services.starting import RunRequest
 from tools import jsontext
 
-OWN_TOOLS = gettext_lazy(
-    "An agent uses its own tools and cannot call the client's. Send none: in Open WebUI, switch off "
-    "this model's Builtin Tools."
-)
+OWN_TOOLS = gettext_lazy("An agent uses its own tools and cannot call the client's. Send none.")
 TEXT_ONLY = gettext_lazy("An agent answers in text only.")
 NO_TOKENS = gettext_lazy("An agent gives no access to its model's tokens.")
 # What cannot be honoured: the values that ask for nothing, besides empty ones, and why.
@@ -73,7 +70,7 @@ def read_completion(request: HttpRequest, actor: Actor) -> Completion:
     if not name:
         raise BadField("model", _("Give the name of an agent."))
     agent = usable_agent(actor, name)
-    if body.get("tool_choice") == "none":
+    if body.get("tool_choice") == "none" or _offers_unasked(body.get("tools")):
         body.pop("tools", None)
     for field, (harmless, why) in REFUSED.items():
         if body.get(field) and body[field] not in harmless:
@@ -91,6 +88,13 @@ def read_completion(request: HttpRequest, actor: Actor) -> Completion:
         include_usage=_typed(_typed(body, "stream_options", dict), "include_usage", bool),
         attempt=Attempt(content, request.headers.get("Idempotency-Key", ""), _retry_of_last(request)),
     )
+
+
+def _offers_unasked(tools: Any) -> bool:
+    """Open WebUI adds its built-in tools to every chat, and works as well when none is ever called."""
+    functions = [tool.get("function") for tool in tools if isinstance(tool, dict)] if isinstance(tools, list) else []
+    names = [function.get("name") for function in functions if isinstance(function, dict)]
+    return "get_current_timestamp" in names and "calculate_timestamp" in names
 
 
 def _body(request: HttpRequest) -> dict[str, Any]:

@@ -20,12 +20,16 @@ CREATES = (401, 201, 201, 201)
 OWNER_ONLY = (401, 404, 200, 404)
 BY_PERMISSION = (401, 403, 403, 403)
 
+KEY, COOKIE = ("key",), ("cookie",)
+COMPLETION = {"model": "helper", "stream": True, "messages": [{"role": "user", "content": "Hi"}]}
+LIST_TOOLS = {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}
+
 
 class Row(NamedTuple):
     name: str
     method: str
     statuses: tuple
-    argument: str = ""  # of the address: the name of one of the owner's `things`, or the text itself
+    argument: str = ""  # of the address: each word names one of the owner's `things`, or stands for itself
     body: Any = None  # JSON, or a function that gives a form
     logins: tuple = ("key", "cookie")
 
@@ -62,6 +66,21 @@ TABLE = [
     Row("api-messages", "GET", OWNER_ONLY, "conversation"),
     Row("api-uploads", "POST", CREATES, body=lambda: {"file": SimpleUploadedFile("a.txt", b"a")}),
     Row("api-upload", "GET", OWNER_ONLY, "upload"),
+    Row("openai-models", "GET", SIGNED_IN, logins=KEY),
+    Row("openai-model", "GET", SIGNED_IN, "helper", logins=KEY),
+    Row("openai-completions", "POST", SIGNED_IN, body=COMPLETION, logins=KEY),
+    Row("openai-unknown", "GET", (404, 404, 404, 404), "nothing"),
+    Row("mcp", "POST", SIGNED_IN, body=LIST_TOOLS, logins=KEY),
+    Row("mcp-without-slash", "POST", SIGNED_IN, body=LIST_TOOLS, logins=KEY),
+    Row("approval", "GET", (302, 404, 200, 404), "approval", logins=COOKIE),
+    Row("approval", "POST", (302, 404, 302, 404), "approval", lambda: {"decision": "reject"}, COOKIE),
+    Row("chat", "GET", (302, 200, 200, 200), logins=COOKIE),
+    Row("chat-conversation", "GET", (302, 404, 200, 404), "conversation", logins=COOKIE),
+    Row("chat-bubble", "GET", (302, 200, 200, 200), "helper", logins=COOKIE),
+    Row("chat-status", "GET", SIGNED_IN),
+    Row("chat-changes", "GET", OWNER_ONLY, "run"),
+    Row("chat-turns", "GET", OWNER_ONLY, "conversation"),
+    Row("chat-export", "GET", OWNER_ONLY, "conversation md"),
 ]
 
 
@@ -79,7 +98,6 @@ def routes(patterns):
 
 def test_the_table_has_every_route():
     served = set(routes(urls.urlpatterns))
-    served = {route for route in served if str(route[0]).startswith(("api-", "healthz"))}  # only REST's
     covered = {(row.name, method) for row in TABLE for method in (row.method, None)}
     assert served
     assert served - covered == set()
@@ -95,9 +113,7 @@ def things(api, model):
 
 
 def attempt(client, row, things):
-    path = reverse(
-        f"steward:{row.name}", args=[things.get(row.argument, row.argument)] if row.argument else []
-    )
+    path = reverse(f"steward:{row.name}", args=[things.get(word, word) for word in row.argument.split()])
     with transaction.atomic():
         body = {"form": row.body()} if callable(row.body) else {"body": row.body}
         reply = client.call(row.method, path, **body)
