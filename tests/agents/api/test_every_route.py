@@ -75,8 +75,8 @@ TABLE = [
     Row("approval", "GET", (302, 404, 200, 404), "approval", logins=COOKIE),
     Row("approval", "POST", (302, 404, 302, 404), "approval", lambda: {"decision": "reject"}, COOKIE),
     Row("chat", "GET", (302, 200, 200, 200), logins=COOKIE),
-    Row("chat-conversation", "GET", (302, 404, 200, 404), "conversation", logins=COOKIE),
-    Row("chat-bubble", "GET", (302, 200, 200, 200), "helper", logins=COOKIE),
+    Row("chat-conversation", "GET", (302, 200, 200, 200), "conversation", logins=COOKIE),  # an empty shell
+    Row("chat-bubble", "GET", PUBLIC, "helper", logins=COOKIE),
     Row("chat-status", "GET", SIGNED_IN),
     Row("chat-changes", "GET", OWNER_ONLY, "run"),
     Row("chat-turns", "GET", OWNER_ONLY, "conversation"),

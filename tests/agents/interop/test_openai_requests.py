@@ -49,6 +49,13 @@ def test_only_a_key_with_the_run_scope_is_let_in(helper, live_server, client, su
     assert client.post("/openai/v1/chat/completions").status_code == 401
 
 
+def test_the_tools_that_open_webui_adds_to_every_chat_are_ignored(sdk, server):
+    server.script("Hello.")
+    names = ["get_current_timestamp", "calculate_timestamp", "search_chats"]
+    reply = complete(sdk, tools=[{"type": "function", "function": {"name": name}} for name in names])
+    assert (reply.choices[0].message.content, "search_chats" in str(server.requests)) == ("Hello.", False)
+
+
 def test_a_completion_is_a_logged_run_with_the_usage_of_all_its_calls(sdk, server, owner):
     server.script(say("Let me see.") + call("calculate", operation="add", a=1, b=2), say("It is 3."))
     usual = {"temperature": 0.7, "top_p": 1, "n": 1, "frequency_penalty": 0, "presence_penalty": 0, "seed": 1}
