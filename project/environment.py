@@ -121,7 +121,7 @@ def _postgresql(config: dict[str, Any]) -> dict[str, Any]:
         "timeout": 15,
     }
     options = {"connect_timeout": 5, **config.get("OPTIONS", {}), "pool": pool}
-    return {**config, "ENGINE": "project.postgresql", "OPTIONS": options}
+    return {**config, "ENGINE": f"{__package__}.postgresql", "OPTIONS": options}
 
 
 def home(name: str) -> Path:

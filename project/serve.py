@@ -13,6 +13,7 @@ from argparse import ArgumentParser
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Any, NoReturn
 
 import uvicorn
@@ -24,8 +25,9 @@ from django.db import OperationalError, connection, connections
 from agents.engine.dispatch import serve_embedded
 from agents.engine.keeper import keeper
 from agents.services.setup import prepare_site
-from project import environment as env
-from project import supervisor
+
+from . import environment as env
+from . import supervisor
 
 HELP = "Migrate, set up on first start, and serve the site."
 DEMO_APP = "examples.shop"
@@ -109,7 +111,8 @@ def _superuser() -> str:
     name = env.text("DJANGO_SUPERUSER_USERNAME", "admin")
     if existing := users.filter(is_superuser=True).order_by("pk").first():
         name = existing.get_username()
-        return f"Login: {name} (to set a new password: manage.py changepassword {name})"
+        manage = "steward manage" if Path(sys.argv[0]).name == "steward" else "manage.py"
+        return f"Login: {name} (to set a new password: {manage} changepassword {name})"
     if users.filter(username=name).exists():
         return f"There is no superuser, and the name {name} is taken. Set DJANGO_SUPERUSER_USERNAME."
     given = os.environ.get("DJANGO_SUPERUSER_PASSWORD")
@@ -122,7 +125,7 @@ def _superuser() -> str:
 
 def _server() -> uvicorn.Server:
     config = uvicorn.Config(
-        "project.asgi:application",
+        f"{__package__}.asgi:application",
         lifespan="off",
         ws="none",
         log_config=None,

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from project import environment as env
+from . import environment as env
 
 env.load_file(Path(env.text("STEWARD_ENV_FILE", ".env")))
 
@@ -12,7 +12,7 @@ STEWARD = {
     "LEASE_SECONDS": env.positive("STEWARD_LEASE_SECONDS", float, 30),
     "ENCRYPTION_KEYS": env.items("STEWARD_ENCRYPTION_KEYS"),
     "HTTP_ALLOWED_HOSTS": env.items("STEWARD_HTTP_ALLOWED_HOSTS"),
-    "COMMANDS": {"serve": "project.serve"},
+    "COMMANDS": {"serve": f"{__package__}.serve"},
     **env.json_object("STEWARD_SETTINGS"),
 }
 
@@ -65,8 +65,8 @@ TEMPLATES = [
         },
     }
 ]
-ROOT_URLCONF = "project.urls"
-WSGI_APPLICATION = "project.wsgi.application"
+ROOT_URLCONF = f"{__package__}.urls"
+WSGI_APPLICATION = f"{__package__}.wsgi.application"
 
 DATABASES = {"default": env.database("DATABASE_URL", STEWARD_HOME / "db.sqlite3")}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"

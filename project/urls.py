@@ -4,7 +4,7 @@ from django.templatetags.static import static
 from django.urls import include, path
 from django.views.generic import RedirectView
 
-from project.logins import TEMPLATE, throttled
+from .logins import TEMPLATE, throttled
 
 admin.site.site_header = admin.site.site_title = "Steward"
 
