@@ -32,6 +32,9 @@ class EvalRunAdmin(LogAdmin):
     list_select_related = ["user"]
     actions = ["compare"]
 
+    class Media:
+        css = {"all": ["steward/admin/evals.css"]}
+
     def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return request.user.has_perm("steward.view_evalrun") or self.has_add_permission(request)
 
@@ -68,7 +71,7 @@ class EvalRunAdmin(LogAdmin):
     def pass_rate(self, suite: Any) -> str:
         return str(Share(suite.passed, suite.scored))
 
-    @admin.display(description=_("cost, with judging"))
+    @admin.display(description=_("total cost"))
     def cost(self, suite: Any) -> str:
         return dollars([None if suite.unpriced else round(suite.spent, 10)], bool(suite.estimates))
 

@@ -23,8 +23,8 @@ class StartForm(forms.Form):
     parallel = forms.IntegerField(label=_("Cases at once"), min_value=1, max_value=50, initial=Plan.parallel)
     judge_preset = forms.ChoiceField(label=_("Judge's preset"), required=False)
 
-    def __init__(self, agent: str, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, label_suffix="", **kwargs)
+    def __init__(self, agent: str, posted: Any, initial: dict[str, Any]) -> None:
+        super().__init__(posted, initial=initial, label_suffix="")
         self.agent = agent
         numbers = Version.objects.filter(subject=agent).values_list("number", flat=True)[:RECENT_VERSIONS]
         versions: list[Any] = [("published", _("Published"))]

@@ -29,10 +29,10 @@ def site(redis_server):
 
 
 def inspect(page, name):
-    """With STEWARD_SCREENSHOTS set to a folder, the page is also pictured there."""
+    """With TEST_SCREENSHOTS set to a folder, the page is also pictured there."""
     assert_accessible(page, "#content")
-    folder = os.environ.get("STEWARD_SCREENSHOTS")
-    for width, scheme in [(390, "dark"), (1280, "light")]:
+    folder = os.environ.get("TEST_SCREENSHOTS")
+    for width, scheme in [(390, "dark"), *[(390, "light"), (1280, "dark")] * bool(folder), (1280, "light")]:
         page.set_viewport_size({"width": width, "height": 800})
         page.emulate_media(color_scheme=scheme)
         assert page.evaluate("document.documentElement.scrollWidth") <= width
