@@ -18,7 +18,6 @@ from agents.services.access import Actor
 from agents.services.keys import create_key
 from agents.services.setup import prepare_site
 from examples.shop import models as shop
-from tests.support import model_server
 from tools import Tool
 from tools import registry as tool_registry
 
@@ -51,7 +50,6 @@ def given(monkeypatch, superuser, owner, outsider, web_server, allow_loopback):
     monkeypatch.setattr(signals.approval_requested, "receivers", [])
     prepare_site()
     return {
-        **{name: getattr(model_server, name) for name in model_server.__all__},
         **signed_delivery(),
         **dict.fromkeys(["user", "admin_user"], superuser),
         "stranger": outsider,
@@ -63,7 +61,9 @@ def given(monkeypatch, superuser, owner, outsider, web_server, allow_loopback):
 
 @pytest.mark.django_db(transaction=True)
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if examples(page) and page.name not in RUN_ELSEWHERE], ids=lambda p: p.name
+    "page",
+    [page for page in PAGES if examples(page) and page.name not in RUN_ELSEWHERE],
+    ids=lambda p: p.name,
 )
 def test_the_python_examples_run(page, given, request):
     names = {"__name__": "example", **given}
@@ -102,5 +102,7 @@ def test_every_link_leads_somewhere_and_the_readme_lists_every_page():
             if not target.exists() or (anchor and anchor not in anchors(target)):
                 broken.append(f"{page.name}: {path}#{anchor}")
     readme = (ROOT / "README.md").read_text()
-    broken += [f"unlisted: {page.name}" for page in ROOT.glob("docs/*.md") if f"docs/{page.name}" not in readme]
+    broken += [
+        f"unlisted: {page.name}" for page in ROOT.glob("docs/*.md") if f"docs/{page.name}" not in readme
+    ]
     assert broken == []

@@ -110,7 +110,7 @@ def _unsaved_run(actor: Actor, agent: AgentSpec, request: RunRequest) -> Run:
     )
     if request.idempotency_key:
         run.idempotency_key = _digest([str(run.user_id), request.idempotency_key])
-        sources = [request.conversation, *request.attachments]
+        sources = [request.conversation, request.replace, *request.attachments]
         references = [str(getattr(source, "pk", source)) for source in sources]
         run.request_digest = _digest([agent.name, message, request.stateless, request.data, references])
     return run

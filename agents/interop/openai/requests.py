@@ -92,7 +92,9 @@ def read_completion(request: HttpRequest, actor: Actor) -> Completion:
 
 def _offers_unasked(tools: Any) -> bool:
     """Open WebUI adds its built-in tools to every chat, and works as well when none is ever called."""
-    functions = [tool.get("function") for tool in tools if isinstance(tool, dict)] if isinstance(tools, list) else []
+    functions = (
+        [tool.get("function") for tool in tools if isinstance(tool, dict)] if isinstance(tools, list) else []
+    )
     names = [function.get("name") for function in functions if isinstance(function, dict)]
     return "get_current_timestamp" in names and "calculate_timestamp" in names
 
