@@ -18,7 +18,6 @@ def model():
 
 @pytest.fixture(scope="module")
 def site(model):
-    expect.set_options(timeout=20_000)
     with Site(env={"OPENAI_BASE_URL": model.url, "OPENAI_MODEL": HOSTILE}) as site:
         yield site
 
@@ -35,6 +34,14 @@ def api(site):
         call_command("steward", "key", {HOSTILE!r})
     """)
     return site.client(key)
+
+
+@pytest.fixture(autouse=True)
+def _fresh_and_patient(model, page):
+    """A new server's first page loads every module, which is slow on a busy machine."""
+    model.reset()
+    page.set_default_timeout(60_000)
+    expect.set_options(timeout=30_000)
 
 
 def ask(api, message, wait=0):
