@@ -113,7 +113,8 @@ class Attempt:
         if provider is None:
             raise RunFailed("preset_not_found", _("This agent's provider has been removed. Send it again."))
         options = prompt.endpoint_options(self.step, self.preset)
-        return provider.endpoint(self.preset.model, timeout=conf.MODEL_TIMEOUT_SECONDS, **options)
+        options |= dict.fromkeys(["timeout", "read_timeout"], conf.MODEL_TIMEOUT_SECONDS)
+        return provider.endpoint(self.preset.model, **options)
 
     def _store_prompt(self) -> None:
         if self.step.prompt and self.step.prompt_id not in self.execution.stored_prompts:

@@ -1,4 +1,3 @@
-import re
 import sys
 from argparse import ArgumentParser
 from pathlib import Path
@@ -10,6 +9,7 @@ from agents.conf import conf
 from agents.engine.dispatch import Pool, dispatch
 from agents.engine.keeper import keeper
 from agents.management.accounts import find_user
+from agents.management.terminal import inert
 from agents.models import Run
 from agents.services import approvals, runs
 from agents.services.access import Actor
@@ -52,11 +52,6 @@ def handle(command: BaseCommand, **options: Any) -> None:
         raise CommandError("Cancelled.", returncode=130) from None
 
 
-def _inert(text: str) -> str:
-    """A model's text must not drive the terminal."""
-    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "", text)
-
-
 class Terminal:
     def __init__(self, command: BaseCommand, actor: Actor, run: Run) -> None:
         self.out, self.err, self.actor, self.run = command.stdout, command.stderr, actor, run
@@ -75,7 +70,7 @@ class Terminal:
     def _show(self, event: Event) -> None:
         data = event.data
         if event.type == "text":
-            self.out.write(_inert(data["text"]), ending="")
+            self.out.write(inert(data["text"]), ending="")
             self.out.flush()
             self.mid_line = True
         elif event.type == "reset":
@@ -91,14 +86,14 @@ class Terminal:
         elif event.type == "done":
             self._note("")
             if data["status"] != "succeeded":
-                raise CommandError(_inert(self._failure()))
+                raise CommandError(inert(self._failure()))
 
     def _note(self, text: str) -> None:
         if self.mid_line:
             self.out.write("")
             self.mid_line = False
         if text:
-            self.err.write(_inert(text), style_func=str)
+            self.err.write(inert(text), style_func=str)
 
     def _ask_approval(self, approval: dict[str, Any]) -> None:
         self._note(f"{approval['label']} {jsontext.dumps(approval['arguments'])}\n{approval['why']}")

@@ -1,4 +1,3 @@
-import re
 import time
 from argparse import ArgumentParser
 from collections.abc import Sequence
@@ -17,6 +16,7 @@ from agents.evals import progress, suites
 from agents.evals.junit import junit_xml
 from agents.evals.report import Report, Scores, problems
 from agents.management.accounts import find_user
+from agents.management.terminal import inert
 from agents.models.evaluation import EvalCase, EvalResult, EvalRun
 from agents.services.access import Actor
 from agents.services.runs import worker_is_alive
@@ -62,7 +62,7 @@ def handle(command: BaseCommand, **options: Any) -> None:
                 started.append(prepared.start())
                 _watch(command, prepared.suite)
             report = Report([prepared.suite for prepared in group])
-            command.stdout.write(_inert(_table(report)))
+            command.stdout.write(inert(_table(report)))
             tested = report.scores[0]
             if len(tested.scored) < len(tested.results):
                 short.append(f"{report.suites[0].agent} was cancelled.")
@@ -104,7 +104,7 @@ def _watch(command: BaseCommand, suite: EvalRun) -> None:
         for result in suite.results.filter(status__in=EvalResult.SCORED).exclude(pk__in=seen):
             seen.add(result.pk)
             line = f"[{len(seen)}/{total}] {result.status:6} {result.expected['name']}"
-            command.stderr.write(_inert(line), style_func=str)
+            command.stderr.write(inert(line), style_func=str)
         if suite.finished_at:
             return
         if not (conf.REDIS_URL and worker_is_alive()):  # then the runs are driven here
@@ -140,8 +140,3 @@ def _write_junit(path: Path | None, started: Sequence[EvalRun]) -> None:
             path.write_bytes(junit_xml(started))
     except OSError as error:
         raise CommandError(f"Cannot write {path}: {error.strerror}.", returncode=CANNOT_RUN) from None
-
-
-def _inert(text: str) -> str:
-    """A model's text must not drive the terminal."""
-    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "", text)
