@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import django
+
 from . import environment as env
 
 env.load_file(Path(env.text("STEWARD_ENV_FILE", ".env")))
@@ -96,6 +98,10 @@ DATA_UPLOAD_MAX_MEMORY_SIZE = 32 * 1024 * 1024
 TIME_ZONE = env.time_zone("TIME_ZONE")
 globals().update(env.email("EMAIL_URL"))
 EMAIL_TIMEOUT = 10
+# They get the budget warnings. Before Django 6 an entry is a pair of name and address.
+ADMINS = [
+    address if django.VERSION >= (6,) else (address, address) for address in env.items("STEWARD_ADMINS")
+]
 DEFAULT_FROM_EMAIL = SERVER_EMAIL = env.text("DEFAULT_FROM_EMAIL", "steward@localhost")
 
 LOGGING = {

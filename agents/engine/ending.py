@@ -41,7 +41,9 @@ def conclude(execution: Execution, ending: Ending) -> None:
 
     def wrap_up() -> None:
         vars(run).update(fields)
-        if not is_root:
+        if is_root:
+            run.active_seconds = execution.lease.active_seconds
+        else:
             run.save(update_fields=fields)
         _wrap_up(run, list(execution.steps.values()))
 

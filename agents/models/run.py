@@ -107,6 +107,7 @@ class Run(models.Model):
             models.Index(fields=["status", "run_after"], name="steward_run_due"),
             models.Index(fields=["user", "-created_at"], name="steward_run_user"),
             models.Index(fields=["agent", "-created_at"], name="steward_run_agent"),
+            models.Index(fields=["-created_at"], condition=~models.Q(feedback=""), name="steward_run_rated"),
             models.Index(
                 fields=["purged", "finished_at"], condition=models.Q(root=None), name="steward_run_retention"
             ),

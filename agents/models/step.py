@@ -84,6 +84,9 @@ class Step(models.Model):
         indexes = [
             models.Index(fields=["kind", "key", "-started_at"], name="steward_step_key"),
             models.Index(
+                fields=["-started_at"], condition=models.Q(status="failed"), name="steward_step_failed"
+            ),
+            models.Index(
                 fields=["started_at"],
                 condition=models.Q(status="unknown", settlement=""),
                 name="steward_step_unsettled",
