@@ -53,7 +53,7 @@ def main() -> None:
     ]
     sizes = [(stored[turn + AROUND] - stored[turn - AROUND]) / (2 * AROUND) for turn in (100, 1000)]
     print(
-        f"Turn 100: {times[0]:.1f} ms, {sizes[0]:.0f} bytes. Turn 1,000: {times[1]:.1f} ms, {sizes[1]:.0f} bytes."
+        f"Turns 100 and 1,000: {times[0]:.1f} and {times[1]:.1f} ms, {sizes[0]:.0f} and {sizes[1]:.0f} bytes"
     )
     # Ids and counters gain a digit, and nothing else may grow.
     report(("CPU", times[1] / times[0], "<=", 1.3), ("Bytes stored", sizes[1] / sizes[0], "<=", 1.02))

@@ -23,7 +23,9 @@ def test_a_word_contract_gives_clauses_points_and_a_recommendation(staff, monkey
     contract.add_paragraph("7. Liability. The supplier is liable without limit.")
     contract.save(file)
     with ScriptedModel(json.dumps(ANALYSIS)) as model:
-        run = agents.run("contract_analyzer", user=staff, attachments=[ContentFile(file.getvalue(), "Deal.DOCX")])
+        run = agents.run(
+            "contract_analyzer", user=staff, attachments=[ContentFile(file.getvalue(), "Deal.DOCX")]
+        )
     assert "liable without limit" in model.requests[0].messages[-1]["content"]
     assert run.data == ANALYSIS
     assert run.answer.startswith("**Recommendation: negotiate.**")
