@@ -59,11 +59,11 @@ class Environment:
     def install(self, *requirements):
         """Leave these and their dependencies in the environment, and nothing else."""
         options = ["--python", "venv", "--constraints", "locked.txt", "--reinstall-package", "django-steward"]
-        self._uv("pip", "install", "--exact", *options, *requirements)
+        self._uv("pip", "install", "--exact", "--compile-bytecode", *options, *requirements)
 
     def variables(self, **variables):
-        """For a process that cannot see the checkout, and compiles each module only once."""
-        unwanted = ("PYTHONPATH", "PYTHONDONTWRITEBYTECODE", "VIRTUAL_ENV")
+        """For a process that cannot see the checkout."""
+        unwanted = ("PYTHONPATH", "VIRTUAL_ENV")
         return {name: value for name, value in clean_environment(**variables).items() if name not in unwanted}
 
     def _build(self, name, *flags):

@@ -143,6 +143,7 @@ def test_the_chat_page_and_the_bubble_answer(host, model, page):
 
     def ask(chat):
         box = chat.get_by_role("textbox", name="Message", exact=True)
+        expect(box).to_be_focused(timeout=60_000)  # the scripts have loaded
         box.fill(QUESTION)
         box.press("Enter")
         expect(chat.locator(".answer").last).to_contain_text(ANSWER, timeout=60_000)

@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 
 from tests.support.model_server import call, hold, say
 from tests.support.site import PASSWORD
@@ -22,9 +23,10 @@ def run_the_main_job(api, model, prefix=""):
     model.script(MULTIPLY, answer)
     started = api.post(f"{prefix}/api/v1/runs/", json={"agent": "assistant", "message": QUESTION})
     assert started.status_code == 201, started.text
-    events = []
+    events, deadline = [], time.monotonic() + 90
     with api.stream("GET", f"{prefix}/api/v1/runs/{started.json()['id']}/events/") as stream:
         for line in stream.iter_lines():
+            assert time.monotonic() < deadline, events  # keep-alives would defeat the client's timeout
             if line.startswith("event: "):
                 events.append(line.removeprefix("event: "))
             elif line.startswith("data: "):
