@@ -11,7 +11,7 @@ from tests.support.model_server import ModelServer, call, calls, say
 from tests.support.site import ROOT, Site
 
 IMAGES = ROOT / "docs/images"
-STOCK = """We sold eight items for **€351.50** in the last 30 days. Size L of the best seller is running out:
+STOCK = """We sold seven items for **€232.50** in the last 30 days. Size L of the best seller is running out:
 
 | Product | Size | In stock |
 |---|---|--:|
@@ -61,7 +61,7 @@ def main() -> None:
         with Site(apps=["examples.shop"], env=env) as site, sync_playwright() as playwright:
             site.manage("shop_demo")
             browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=_ARGUMENTS)
-            page = browser.new_page(viewport={"width": 1280, "height": 960})
+            page = browser.new_page(viewport={"width": 1280, "height": 1000})
             page.set_default_timeout(90_000)
             photograph(page, model, site.url)
 

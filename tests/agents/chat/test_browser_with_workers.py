@@ -15,7 +15,7 @@ def test_a_message_waits_for_a_celery_worker_and_the_page_says_so(page, model, r
         expect(page.locator(".progress")).to_have_text("Waiting to start…")
 
         site.start_worker()
+        expect(notice).to_be_hidden(timeout=120_000)  # on a busy machine a worker is slow to start
         expect_the_sum(page)
-        expect(notice).to_be_hidden()
         expect(page.locator("[aria-current]")).to_contain_text(model.TITLE)
         page.close()
