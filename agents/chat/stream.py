@@ -38,7 +38,10 @@ def changes(actor: Actor, run: Run) -> Iterator[Event | None]:
     """`part` adds or updates a piece, `drop` removes some, and `done` brings the turn as it was stored."""
     teller = _Teller(actor, run)
     for event in follow(actor, run):
-        yield from [Event("", kind, data) for kind, data in teller.tell(event)] or [None]
+        told = [Event("", kind, data) for kind, data in teller.tell(event)]
+        yield from told
+        if not told:
+            yield None
 
 
 class _Teller:

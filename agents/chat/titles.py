@@ -30,7 +30,7 @@ PROMPT = (
 def ask_for_title(run: Run, **_: Any) -> None:
     if not (conf.AUTOMATIC_TITLES and run.via == "chat" and run.status == "succeeded" and run.user):
         return
-    conversation = Conversation.objects.filter(pk=run.conversation_id).first()
+    conversation = Conversation.objects.filter(runs=run).first()
     if conversation is None or conversation.runs.filter(status="succeeded").exclude(pk=run.pk).exists():
         return
     if not _is_provisional(conversation):
