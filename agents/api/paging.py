@@ -27,7 +27,9 @@ class PageQuery(Query):
 def page_shape(item: type[Reply]) -> type[Reply]:
     following = Field(description="The address of the next page, or null on the last.")
     fields: dict[str, Any] = {"results": (list[item], ...), "next": (str | None, following)}  # type: ignore[valid-type]
-    return create_model(f"{item.__name__}Page", __base__=Reply, **fields)
+    # The class has no source, and Pydantic would spend half a second of start-up on looking for it.
+    options = {"use_attribute_docstrings": False}
+    return create_model(f"{item.__name__}Page", __base__=Reply, __cls_kwargs__=options, **fields)
 
 
 class Pager:
