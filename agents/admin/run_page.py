@@ -21,7 +21,7 @@ from agents.reports.verdict import judge
 from agents.services import masking
 from agents.services.access import CANCEL, Actor
 from agents.services.files import get_file
-from agents.services.repeating import can_repeat, run_again
+from agents.services.run_again import can_repeat, run_again
 from agents.services.runs import cancel_run, get_run, worker_is_alive
 from tools import registry
 

@@ -17,7 +17,7 @@ from agents.errors import Invalid
 from agents.interop.openai.errors import BadField, Unsupported
 from agents.interop.openai.messages import Turn, read_messages, stored_history
 from agents.services.access import Actor, usable_agent
-from agents.services.repeats import Attempt
+from agents.services.idempotency import Attempt
 from agents.services.starting import RunRequest
 from tools import jsontext
 
