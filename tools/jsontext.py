@@ -68,17 +68,18 @@ def dumps(value: Any, *, indent: int | None = None, sort_keys: bool = False) -> 
     )
 
 
-def loads(text: str | bytes) -> Any:
-    """Read JSON that we wrote. A fraction is a float, or a `Decimal` where a float would lose digits."""
-    return _decoder.decode(
-        text if isinstance(text, str) else text.decode(json.detect_encoding(text), "surrogatepass")
-    )
+def loads(text: str) -> Any:
+    """Read JSON that we wrote, such that it is written the same again: 54.00 is a `Decimal`."""
+    return _decoder.decode(text)
 
 
 def parse(text: str | bytes) -> Any:
-    """Read JSON from outside: as `loads`, but cleaned and bounded in depth. Raises `ValueError`."""
+    """Read JSON from outside, cleaned and bounded in depth. Raises `ValueError`.
+
+    A fraction is a float, or a `Decimal` where a float would lose digits.
+    """
     try:
-        value = loads(text)
+        value = json.loads(text, parse_float=_fraction)
     except RecursionError:
         raise _too_deep() from None
     check_depth(value)
@@ -110,4 +111,6 @@ def _fraction(text: str) -> float | Decimal:
 
 
 _encoder = json.JSONEncoder(ensure_ascii=False, allow_nan=False)
-_decoder = json.JSONDecoder(parse_float=_fraction)
+_decoder = json.JSONDecoder(
+    parse_float=lambda text: float(text) if repr(float(text)) == text else Decimal(text)
+)

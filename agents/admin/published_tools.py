@@ -48,7 +48,7 @@ class PublishedToolAdmin(admin.ModelAdmin):
         try:
             address = request.build_absolute_uri(reverse("steward:mcp"))
         except NoReverseMatch:
-            note = _("No client can reach them until the site's URLs include agents.urls.")
+            note = str(_("No client can reach them until the site's URLs include agents.urls."))
         else:
             note = _("MCP clients find them at %s") % escape(address)
         return forms.ChoiceField(

@@ -76,7 +76,7 @@ def _field_for(part: dict[str, Any], required: bool) -> forms.Field:
     if values := part.get("enum") or ([True, False] if kind == "boolean" else []):
         choices = [(jsontext.dumps(v), v if isinstance(v, str) else jsontext.dumps(v)) for v in values]
         return forms.TypedChoiceField(
-            choices=[("", "---------"), *choices], coerce=jsontext.loads, required=required
+            choices=[("", "---------"), *choices], coerce=jsontext.parse, required=required
         )
     if kind == "integer":
         return forms.IntegerField(required=required)

@@ -33,7 +33,8 @@ class Source:
     def __init__(self, admin: ModelAdmin, request: HttpRequest) -> None:
         self.admin, self.request, self.opts = admin, request, admin.opts
         # The same fields as model tools may expose, which leaves out passwords, tokens, keys and files.
-        allowed = catalog.columns(admin.model).keys() | {
+        model: Any = admin.model
+        allowed = catalog.columns(model).keys() | {
             field.name for field in self.opts.many_to_many if not catalog.is_closed(field.related_model)
         }
         self.fields: dict[str, Any] = {

@@ -13,12 +13,12 @@ from agents.definitions.spec import AgentSpec
 from agents.errors import StewardError
 from agents.models import Conversation, Run
 from agents.services.access import Actor
+from agents.services.conversations import TITLE_CHARS, provisional_title
 from agents.services.starting import RunRequest, start_run
 
 logger = logging.getLogger("steward.chat")
 
 EXCERPT_CHARS = 600
-TITLE_CHARS = 80
 PROMPT = (
     "You name conversations. Reply with a title of two to six words for the exchange that you are given, "
     "in the language of its question, with no quotation marks and nothing else. "
@@ -77,8 +77,8 @@ def _is_provisional(conversation: Conversation) -> bool:
     if first is None:
         return False
     names = {str(pk): name for pk, name in first.attachments.values_list("pk", "name")}
-    files = ", ".join(names[key] for key in first.input.get("attachments", names) if key in names)
-    return conversation.title == (" ".join(first.message[:200].split()) or files)[:TITLE_CHARS]
+    files = (names[key] for key in first.input.get("attachments", names) if key in names)
+    return conversation.title == provisional_title(first.message, files)
 
 
 def _tidy(answer: str) -> str:

@@ -85,7 +85,7 @@ class Prompter:
             messages[-1] = {**messages[-1], "content": f"{messages[-1]['content']}\n\n{ANSWER_NOW}"}
         return Request(messages, prompt["tools"], plan["must_answer"], prompt["schema"])
 
-    def _rows(self, **where: int) -> list[Row]:
+    def _rows(self, **where: Any) -> list[Row]:
         found = sql.values(
             models.Message, Row._fields, conversation=self.run.conversation_id, order="offset", **where
         )

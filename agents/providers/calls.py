@@ -24,7 +24,7 @@ def as_object(arguments: str) -> str | None:
         if arguments.strip() in ("", "null"):
             return "{}"
         try:
-            value = jsontext.loads(arguments)
+            value = jsontext.parse(arguments)
         except (ValueError, RecursionError):
             return None
         if not isinstance(value, str):

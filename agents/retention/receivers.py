@@ -51,7 +51,10 @@ def forget_user(instance: Model, **_: Any) -> None:
 def forget_conversation(instance: Conversation, **_: Any) -> None:
     # The run that made up its title holds the start of the conversation.
     titles = Run.objects.filter(
-        user=instance.user_id, via="title", created_at__gte=instance.created_at, input__contains=instance.pk
+        user=instance.user_id,
+        via="title",
+        created_at__gte=instance.created_at,
+        input__contains=str(instance.pk),
     )
     _forget(instance, Q(conversation=instance.pk) | Q(pk__in=list(titles.values_list("pk", flat=True))))
 
@@ -88,4 +91,4 @@ for _model in apps.get_models():
         (post_delete, Attachment, delete_file),
     ]:
         if _model._meta.concrete_model is _concrete:
-            _signal.connect(_receiver, sender=_model)
+            _signal.connect(_receiver, sender=_model)  # type: ignore[arg-type]

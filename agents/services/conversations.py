@@ -1,5 +1,7 @@
 """A user's conversations. Nobody else reads them here, staff included: the log is their way in."""
 
+from collections.abc import Iterable
+
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils.translation import gettext as _
@@ -10,6 +12,8 @@ from agents.services.access import Actor, usable_agent
 from agents.services.lookup import get_or_not_found
 from agents.services.runs import cancel_all
 from tools import jsontext
+
+TITLE_CHARS = 80  # of a title that the user did not choose
 
 
 def own_conversations(actor: Actor, search: str = "") -> QuerySet[Conversation]:
@@ -51,6 +55,10 @@ def delete_conversation(actor: Actor, conversation_id: object) -> None:
     with transaction.atomic():
         cancel_all(conversation.runs.all())
         conversation.delete()
+
+
+def provisional_title(message: str, file_names: Iterable[str]) -> str:
+    return (_title(message[:200]) or ", ".join(file_names))[:TITLE_CHARS]
 
 
 def _title(text: str) -> str:

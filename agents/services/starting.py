@@ -22,7 +22,7 @@ from agents.errors import Conflict, Forbidden, Invalid, Throttled
 from agents.models import Attachment, Conversation, Message, Run
 from agents.models.run import ACTIVE
 from agents.services.access import Actor, usable_agent
-from agents.services.conversations import get_conversation
+from agents.services.conversations import get_conversation, provisional_title
 from agents.services.lookup import get_or_not_found
 from tools import jsontext, sql
 
@@ -131,7 +131,11 @@ def _throttle(actor: Actor) -> None:
     if actor.user is None:
         return
     now, limit = timezone.now(), conf.MAX_RUNS_PER_MINUTE
-    recent = {"user": actor.user.pk, "parent": None, "created_at__gt": now - timedelta(minutes=1)}
+    recent: dict[str, Any] = {
+        "user": actor.user.pk,
+        "parent": None,
+        "created_at__gt": now - timedelta(minutes=1),
+    }
     at_the_limit = f"LIMIT 1 OFFSET {int(limit) - 1}"
     for (oldest,) in sql.values(Run, ("created_at",), order="-created_at", tail=at_the_limit, **recent):
         wait = max(1, 61 - int((now - oldest).total_seconds()))
@@ -145,7 +149,7 @@ def _store(actor: Actor, run: Run, request: RunRequest, files: Sequence[Attachme
     question = None
     if not request.stateless:
         if request.conversation is None:
-            title = " ".join(run.message[:200].split())[:80] or ", ".join(file.name for file in files)[:80]
+            title = provisional_title(run.message, (file.name for file in files))
             run.conversation = Conversation(user=actor.user, agent=run.agent, title=title)
             sql.insert(run.conversation)
             last = None

@@ -95,7 +95,7 @@ def _data(node: Node, expected: Any = None) -> Any:
     if node.kind in ("int", "float"):
         if not NUMBER.match(node.value) or len(node.value) > 100 or re.search(r"[eE].?\d{4}", node.value):
             raise node.problem("This could be text or a number. Put it in quotes, or write it as 10 or 0.5.")
-        return jsontext.loads(node.value)
+        return jsontext.parse(node.value)
     return None if node.kind == "null" else node.value
 
 

@@ -17,7 +17,7 @@ def leave_trace(kind: str, marker: str, pause: float) -> None:
         time.sleep(0.02)
 
 
-@tool(effect="read")
+@tool(effect="read", timeout=120)
 def look(marker: str, pause: float = 0) -> int:
     """Count the bookings with a marker."""
     leave_trace("look", marker, pause)
@@ -39,7 +39,7 @@ def send(marker: str, pause: float = 0) -> str:
     return "sent"
 
 
-@tool(effect="external", approval="none")
+@tool(effect="external", approval="none", timeout=120)
 def notify(marker: str, pause: float = 0) -> str:
     """Act outside, without asking."""
     leave_trace("notify", marker, pause)

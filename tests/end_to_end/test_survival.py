@@ -189,7 +189,7 @@ def test_open_streams_and_waiting_runs_hold_no_connection(site):
     assert [list(stream)[-1][2]["status"] for stream in streams] == ["succeeded"] * 30
 
 
-@pytest.mark.parametrize("pool", ["threads", "prefork"])
+@pytest.mark.parametrize("pool", ["threads", "processes"])
 def test_sigterm_hands_runs_back_and_lets_an_external_call_finish(site, marker, pool):
     held = hold()
 

@@ -81,7 +81,7 @@ def _server(catalog: Catalog) -> Server[Any]:
         result = await _on_request_thread(lambda: _call(offer, params.arguments or {}))
         return types.CallToolResult(
             content=[types.TextContent(text=result.text)],
-            structured_content=jsontext.loads(jsontext.dumps(result.data)),
+            structured_content=jsontext.parse(jsontext.dumps(result.data)),
             is_error=result.is_error,
         )
 
@@ -100,7 +100,7 @@ def _tool(offer: Offer) -> types.Tool:
         name=offer.name,
         title=offer.title,
         description=offer.description,
-        input_schema=jsontext.loads(jsontext.dumps(offer.schema)),
+        input_schema=jsontext.parse(jsontext.dumps(offer.schema)),
         annotations=types.ToolAnnotations.model_validate(offer.hints),
     )
 
