@@ -3,7 +3,8 @@ from io import StringIO
 
 from django.core.management import call_command
 
-from agents.models import Agent
+import agents
+from agents.models import Agent, Preset, Provider
 from examples.shop.models import Order, Product
 from tools import registry, secrets
 from tools.models.http_sources import HttpSource
@@ -55,3 +56,21 @@ def test_whatsapp_once_configured_sends_the_cloud_apis_shape(shop, web_server, a
         "type": "text",
         "text": {"body": "Ready"},
     }
+
+
+def test_the_printed_tool_calls_work_with_the_demo_provider(shop):
+    assert "demo provider" not in shop.output
+    Preset.objects.create(
+        key="demo", provider=Provider.objects.create(name="demo", kind="demo"), model="rules"
+    )
+    output = StringIO()
+    call_command("shop_demo", stdout=output)
+    *asked, report = re.findall(r"^  (\w+ \{.*)$", output.getvalue(), re.MULTILINE)
+
+    stock, own, refund, foreign = [agents.run("shop_assistant", text, user=shop.customer1) for text in asked]
+
+    assert '"in_stock": 3' in stock.answer
+    assert "PKG-1002-77" in own.answer
+    assert refund.status == "waiting"
+    assert "no order with this number" in foreign.answer
+    assert '"orders": 5' in agents.run("shop_analyst", report, user=shop.manager).answer

@@ -3,6 +3,7 @@ from typing import Any
 from django.core.management.base import BaseCommand
 from django.db import transaction
 
+from agents.services.setup import demo_is_active
 from examples.shop.demo import configuration, data
 
 QUESTIONS = """
@@ -13,6 +14,15 @@ As customer1, ask the shop assistant:
   Where is order A-1003?             (it is customer2's, so it is not found)
 As manager, ask the shop analyst:
   What did we sell in the last 30 days?
+"""
+TOOL_CALLS = """The demo provider is no AI model and cannot read those questions. Send it tool calls instead.
+As customer1:
+  check_stock {"product": "black T-shirt", "size": "L"}
+  track_order {"order_number": "A-1002"}
+  refund_order {"order_number": "A-1001"}
+  track_order {"order_number": "A-1003"}
+As manager:
+  sales_report {"first_day": "2000-01-01", "last_day": "2099-12-31"}
 """
 
 
@@ -28,3 +38,5 @@ class Command(BaseCommand):
         for login, password in passwords.items():
             self.stdout.write(f"  Log in as {login} with the password {password}")
         self.stdout.write(QUESTIONS)
+        if demo_is_active():
+            self.stdout.write(TOOL_CALLS)
