@@ -12,6 +12,7 @@ from django.template.response import TemplateResponse
 from django.utils.text import capfirst
 from django.utils.translation import gettext_lazy as _
 
+from tools.admin.remote_sources import SuperuserWrites
 from tools.models.model_sources import ModelSource
 from tools.sources.django_models import catalog
 from tools.sources.django_models.catalog import Model
@@ -99,7 +100,7 @@ class ModelSourceForm(forms.ModelForm):
 
 
 @admin.register(ModelSource)
-class ModelSourceAdmin(admin.ModelAdmin):
+class ModelSourceAdmin(SuperuserWrites, admin.ModelAdmin):
     form = ModelSourceForm
     list_display = ["name", "model", "scope", "tool_names", "active"]
     list_filter = ["active", "scope"]
@@ -123,12 +124,6 @@ class ModelSourceAdmin(admin.ModelAdmin):
             return ", ".join(tool.name for tool in source.tools())
         except ValidationError as error:
             return _("None: %s") % " ".join(error.messages)
-
-    def has_add_permission(self, request: HttpRequest) -> bool:
-        return bool(request.user.is_active and getattr(request.user, "is_superuser", False))
-
-    def has_change_permission(self, request: HttpRequest, obj: ModelSource | None = None) -> bool:
-        return self.has_add_permission(request)
 
     def get_form(self, request: HttpRequest, obj: Any = None, change: bool = False, **kwargs: Any) -> Any:
         form: Any = super().get_form(request, obj, change, **kwargs)  # a new class for each request

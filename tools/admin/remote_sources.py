@@ -54,7 +54,7 @@ class RemoteSourceForm(forms.ModelForm):
 
 
 class SuperuserWrites:
-    """A source lends the site's credentials to others, so no grantable permission is enough to edit one."""
+    """A source lends the site's data or credentials to others, so no permission is enough to edit one."""
 
     def has_add_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return bool(getattr(request.user, "is_superuser", False))

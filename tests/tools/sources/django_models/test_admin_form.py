@@ -11,9 +11,11 @@ CHANGE = "admin:steward_tools_modelsource_change"
 POSTED = ACCOUNTS | {"approval": "user", "page_size": 20, "untrusted": "on", "active": "on"}
 
 
-def test_only_a_superuser_adds_or_changes_a_source(client, staff):
+def test_only_a_superuser_adds_changes_or_deletes_a_source(client, staff):
     source = ModelSource.objects.create(**ACCOUNTS)
-    client.force_login(allow(staff, "add_modelsource", "change_modelsource", "view_modelsource"))
+    client.force_login(allow(staff, "add_modelsource", "change_modelsource", "delete_modelsource"))
+    delete = reverse("admin:steward_tools_modelsource_delete", args=[source.pk])
+    assert client.post(delete, {"post": "yes"}).status_code == 403
     assert client.get(reverse(ADD)).status_code == 403
     assert client.post(f"{reverse(ADD)}?model=host.Account", POSTED).status_code == 403
     assert client.post(reverse(CHANGE, args=[source.pk]), POSTED).status_code == 403
