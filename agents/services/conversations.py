@@ -7,7 +7,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils.translation import gettext as _
 
 from agents.errors import Invalid
-from agents.models import Conversation, Message
+from agents.models import Conversation, Message, Run
 from agents.services.access import Actor, usable_agent
 from agents.services.lookup import get_or_not_found
 from agents.services.runs import cancel_all
@@ -20,6 +20,8 @@ def own_conversations(actor: Actor, search: str = "") -> QuerySet[Conversation]:
     rows = Conversation.objects.filter(
         actor.own_rows() if actor.user else Q(user=None), actor.reachable_rows()
     )
+    if reachable := actor.reachable_rows():  # a conversation names only the agent that was asked last
+        rows = rows.exclude(Exists(Run.objects.filter(~reachable, conversation=OuterRef("pk"))))
     if search := jsontext.clean_text(search).strip():
         found = shown_messages(OuterRef("pk")).exclude(role="tool").filter(content__icontains=search)
         rows = rows.filter(Q(title__icontains=search) | Exists(found))

@@ -84,3 +84,14 @@ def test_a_key_for_one_agent_sees_nothing_of_the_others(api, owner, model):
         assert narrow.call("GET", path).status_code == 404
     for listing in ("runs/", "conversations/", "usage/?by=agent"):
         assert narrow.read(listing)["results"] == []
+
+
+def test_a_key_for_one_agent_cannot_read_a_conversation_that_another_took_part_in(api, owner, model):
+    Agent.objects.create(name="other", audience="users")
+    model.script("A secret.", "Hi.", "Hi.")
+    mixed = api.ask(agent="other", conversation=api.ask()["conversation"])["conversation"]
+    plain = api.ask(agent="other")["conversation"]
+    narrow = with_key(owner, agents=["other"])
+    assert [each["id"] for each in narrow.read("conversations/")["results"]] == [plain]
+    assert narrow.call("GET", f"conversations/{mixed}/messages/").status_code == 404
+    assert narrow.call("POST", "runs/", HELLO | {"agent": "other", "conversation": mixed}).status_code == 404
