@@ -50,18 +50,24 @@ def read_query(request: HttpRequest, shape: type[S]) -> S:
     return _validated(shape, given, strict=False)
 
 
+def read_bytes(request: HttpRequest, room_for_files: int = 0) -> bytes:
+    limit = max_json_bytes() + room_for_files
+    raw = request.read(limit + 1)
+    if len(raw) > limit:
+        raise too_large()
+    return raw
+
+
 def read_body(request: HttpRequest, shapes: dict[str, type[Body]]) -> Body:
     """`shapes` is by media type. No body at all counts as an empty JSON object."""
     media_type = request.content_type or ""
     if media_type == MULTIPART and MULTIPART in shapes:
         return _validated(shapes[MULTIPART], _form(request, shapes[MULTIPART]), strict=False)
-    raw = request.read(max_json_bytes() + 1) if media_type != MULTIPART else b""
-    if len(raw) > max_json_bytes():
-        raise too_large()
+    raw = read_bytes(request) if media_type != MULTIPART else b""
     if (media_type != JSON or JSON not in shapes) and (raw or _has_form(request)):
         raise Refused(415, "unsupported_media_type", _("Send the body as %s.") % " or ".join(shapes))
     shape = shapes.get(JSON) or shapes[MULTIPART]
-    return _validated(shape, _json_object(raw) if raw else {}, strict=True)
+    return _validated(shape, json_object(raw) if raw else {}, strict=True)
 
 
 def _has_form(request: HttpRequest) -> bool:
@@ -69,7 +75,7 @@ def _has_form(request: HttpRequest) -> bool:
     return bool(request.POST or request.FILES or request.read(1))
 
 
-def _json_object(raw: bytes) -> dict[str, Any]:
+def json_object(raw: bytes) -> dict[str, Any]:
     try:
         value = jsontext.parse(raw)
     except ValueError as error:

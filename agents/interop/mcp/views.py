@@ -4,7 +4,7 @@ from django.utils.translation import gettext as _
 from agents.api import parsing
 from agents.api.authentication import actor_of
 from agents.api.base import self_contained
-from agents.api.replies import Refused, exception_reply, explain, too_large
+from agents.api.replies import Refused, exception_reply, explain
 from agents.interop.mcp.catalog import Catalog
 from tools import jsontext
 
@@ -29,7 +29,4 @@ def _serve(request: HttpRequest) -> HttpResponse:
     except ImportError:
         text = _('The MCP server needs the MCP SDK on this site: pip install "django-steward[mcp]".')
         raise Refused(501, "mcp_not_installed", text) from None
-    body = request.read(parsing.max_json_bytes() + 1)
-    if len(body) > parsing.max_json_bytes():
-        raise too_large()
-    return protocol.exchange(request, body, Catalog(request, actor))
+    return protocol.exchange(request, parsing.read_bytes(request), Catalog(request, actor))

@@ -9,7 +9,6 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from agents.api import parsing
-from agents.api.replies import too_large
 from agents.conf import conf
 from agents.definitions.spec import AgentSpec
 from agents.engine.structured import Format
@@ -19,7 +18,6 @@ from agents.interop.openai.messages import Turn, read_messages, stored_history
 from agents.services.access import Actor, usable_agent
 from agents.services.idempotency import Attempt
 from agents.services.starting import RunRequest
-from tools import jsontext
 
 OWN_TOOLS = gettext_lazy("An agent uses its own tools and cannot call the client's. Send none.")
 TEXT_ONLY = gettext_lazy("An agent answers in text only.")
@@ -65,7 +63,7 @@ class Completion:
 
 
 def read_completion(request: HttpRequest, actor: Actor) -> Completion:
-    body = _body(request)
+    body = parsing.json_object(parsing.read_bytes(request, 2 * conf.MAX_ATTACHMENT_BYTES))
     name = _typed(body, "model", str)
     if not name:
         raise BadField("model", _("Give the name of an agent."))
@@ -97,20 +95,6 @@ def _offers_unasked(tools: Any) -> bool:
     )
     names = [function.get("name") for function in functions if isinstance(function, dict)]
     return "get_current_timestamp" in names and "calculate_timestamp" in names
-
-
-def _body(request: HttpRequest) -> dict[str, Any]:
-    limit = parsing.max_json_bytes() + 2 * conf.MAX_ATTACHMENT_BYTES  # files come within the JSON
-    raw = request.read(limit + 1)
-    if len(raw) > limit:
-        raise too_large()
-    try:
-        body = jsontext.parse(raw)
-    except ValueError as error:
-        raise Invalid("invalid_json", _("The body is not valid JSON: %s") % error) from None
-    if not isinstance(body, dict):
-        raise Invalid("invalid_request", _("The body must be a JSON object."))
-    return body
 
 
 def _typed(holder: dict[str, Any], field: str, kind: type) -> Any:
