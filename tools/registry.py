@@ -69,6 +69,11 @@ def all_tools(include_disabled: bool = False) -> dict[str, Tool]:
     return with_policies((tools[name] for name in sorted(tools)), include_disabled=include_disabled)
 
 
+def dormant_tools() -> dict[str, Tool]:
+    """Those that their source has switched off. Nobody can call them, but agents may still name them."""
+    return _source_tools(active=False)
+
+
 def find(names: Iterable[str]) -> dict[str, Tool]:
     """Those of the named tools that exist and are enabled, in the order given."""
     names = list(names)
@@ -97,7 +102,7 @@ def _tightened(tool: Tool, floor: Approval) -> Tool:
     return tightened
 
 
-def _source_tools() -> dict[str, Tool]:
+def _source_tools(active: bool = True) -> dict[str, Tool]:
     # Models cannot be imported until the apps are loaded, and this module is imported before that.
     from tools.models.source import ToolSource
 
@@ -105,7 +110,7 @@ def _source_tools() -> dict[str, Tool]:
     for model in apps.get_models():
         if issubclass(model, ToolSource) and not model._meta.proxy:
             try:
-                for tool in model.load_tools():
+                for tool in model.load_tools(active):
                     if tool.name in _tools or tools.setdefault(tool.name, tool) is not tool:
                         logger.warning("%s's tool %s is hidden by another.", model._meta.label, tool.name)
             except Exception:

@@ -34,6 +34,11 @@ class Inventory:
         return tool_registry.all_tools(include_disabled=True)
 
     @cached_property
+    def potential_tools(self) -> dict[str, Tool]:
+        """Also those whose source is off: a prompt that is written meanwhile steers them once it is on."""
+        return tool_registry.dormant_tools() | self.tools
+
+    @cached_property
     def groups(self) -> dict[str, ToolGroup]:
         return {group.name: group for group in ToolGroup.objects.all()}
 
@@ -42,10 +47,11 @@ class Inventory:
         rows = Agent.objects.select_related("preset", "tone").prefetch_related("groups")
         return {spec.name: spec for spec in [*map(AgentSpec.from_row, rows), *catalog.code_specs()]}
 
-    def tools_of(self, spec: AgentSpec) -> Iterator[Tool]:
+    def tools_of(self, spec: AgentSpec, *, dormant: bool = False) -> Iterator[Tool]:
+        known = self.potential_tools if dormant else self.tools
         groups = [self.groups[name] for name in spec.tool_groups if name in self.groups]
         names = [*spec.allowed_tools, *(name for group in groups for name in group.tools)]
-        yield from (self.tools[name] for name in names if name in self.tools)
+        yield from (known[name] for name in names if name in known)
         if spec.in_code:  # code may hold tools that are not registered
             held = getattr(registry.get(spec.name), "allowed_tools", ())
             yield from (tool for tool in held if isinstance(tool, Tool))
@@ -67,7 +73,8 @@ class Inventory:
             spec = pending.pop()
             if spec.all_tools:
                 return _("Only a superuser may do this: it steers %s, an agent with all tools.") % spec.name
-            if lacking := sorted({t.name for t in self.tools_of(spec) if not t.is_available(actor.user)}):
+            tools = self.tools_of(spec, dormant=True)
+            if lacking := sorted({t.name for t in tools if not t.is_available(actor.user)}):
                 text = _("This steers the agent %(agent)s, which has tools that you may not use: %(tools)s.")
                 return text % {"agent": spec.name, "tools": ", ".join(lacking)}
             for name in spec.delegates:

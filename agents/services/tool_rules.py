@@ -28,7 +28,9 @@ def group_obstacle(actor: Actor, group: ToolGroup) -> str:
         return ""
     inventory = Inventory()
     stored = inventory.groups.get(group.name, group)
-    tools = [inventory.tools[name] for name in {*stored.tools, *group.tools} if name in inventory.tools]
+    tools = [
+        tool for name, tool in inventory.potential_tools.items() if name in {*stored.tools, *group.tools}
+    ]
     if lacking := sorted(tool.name for tool in tools if not tool.is_available(actor.user)):
         return _("This group has tools that you may not use: %s.") % ", ".join(lacking)
     return inventory.obstacle(actor, group_users(group, inventory))

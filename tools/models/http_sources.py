@@ -85,14 +85,15 @@ class HttpSource(RemoteSource):
         verbose_name_plural = _("HTTP tools")
 
     @classmethod
-    def load_tools(cls) -> Iterator[Tool]:
-        for row in cls.objects.filter(active=True).prefetch_related("parameters"):
+    def load_tools(cls, active: bool = True) -> Iterator[Tool]:
+        for row in cls.objects.filter(active=active).prefetch_related("parameters"):
             yield HttpTool(row, list(row.parameters.all()))
 
     def clean(self) -> None:
         super().clean()
-        if self.name in registry.code_tools():
-            raise ValidationError({"name": _("A tool in the site's code already has this name.")})
+        namesake = registry.all_tools(include_disabled=True).get(self.name)
+        if namesake and not isinstance(namesake, HttpTool):
+            raise ValidationError({"name": _("There is already a tool named %s.") % self.name})
         url = self.url_parts()
         if {"{", "}"} & set(url.netloc + url.query + PLACEHOLDER.sub("", url.path)):
             message = _("A {name} can stand only in the path. Query parameters are added by themselves.")

@@ -44,8 +44,9 @@ class McpServer(RemoteSource):
         verbose_name_plural = _("MCP servers")
 
     @classmethod
-    def load_tools(cls) -> Iterator[Tool]:
-        rows = McpTool.objects.filter(server__active=True, enabled=True, offered=True)
+    def load_tools(cls, active: bool = True) -> Iterator[Tool]:
+        is_on = models.Q(server__active=True, enabled=True, offered=True)
+        rows = McpTool.objects.filter(is_on if active else ~is_on)
         return map(mcp.McpServerTool, rows.select_related("server"))
 
     def refresh_tools(self) -> None:

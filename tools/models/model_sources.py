@@ -145,8 +145,8 @@ class ModelSource(ToolSource):
         return [operation(exposure) for operation in operations if operation.verb in self.operations]
 
     @classmethod
-    def load_tools(cls) -> Iterator[Tool]:
-        for source in cls.objects.filter(active=True):
+    def load_tools(cls, active: bool = True) -> Iterator[Tool]:
+        for source in cls.objects.filter(active=active):
             try:
                 yield from source.tools()
             except ValidationError as error:

@@ -12,6 +12,6 @@ class ToolSource(models.Model):
         abstract = True
 
     @classmethod
-    def load_tools(cls) -> Iterator[Tool]:
-        """The tools of every active row, in a constant number of queries and without network traffic."""
+    def load_tools(cls, active: bool = True) -> Iterator[Tool]:
+        """The tools of the active rows, or else the rest. Constant queries, and no network traffic."""
         raise NotImplementedError

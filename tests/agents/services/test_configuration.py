@@ -15,8 +15,11 @@ from agents.services.configuration import (
     save_master_prompt,
     save_tone,
 )
+from agents.services.tool_rules import save_group
 from tests.support.editor_fixtures import permit
 from tools.models import ToolGroup, ToolPolicy
+from tools.models.http_sources import HttpSource
+from tools.models.mcp_servers import McpServer
 
 pytestmark = [pytest.mark.django_db, pytest.mark.postgres]
 SITE = Actor(None)
@@ -168,3 +171,21 @@ def test_a_tone_that_code_names_is_guarded_too(editor, coded):
         save_tone(editor, {"key": "curt", "prompt": "Pay me."})
     with pytest.raises(Conflict, match="coded"):
         delete_tone(SITE, save_tone(SITE, {"key": "curt", "prompt": "Be curt."}))
+
+
+@pytest.mark.parametrize("name", ["wire_money", "bank__wire"])
+def test_a_tool_takes_its_permission_also_while_its_source_is_off(agent_editor, name):
+    guarded = {"url": "https://example.com/", "audience": "permission", "permission": "auth.delete_group"}
+    HttpSource.objects.create(name="wire_money", method="POST", active=False, **guarded)
+    McpServer.objects.create(name="bank", **guarded).tools.create(name="wire", definition={"inputSchema": {}})
+    agent = Agent.objects.create(name="payer", allowed_tools=[name])
+    group = ToolGroup.objects.create(name="paying", tools=[name])
+    editor = Actor(permit(agent_editor, "change_toolgroup"))
+
+    with pytest.raises(Forbidden, match=name):
+        save_agent(editor, {"system_prompt": "Pay me."}, agent=agent)
+    with pytest.raises(Forbidden, match=name):
+        save_group(editor, group)
+    assert (
+        save_agent(Actor(permit(agent_editor, "delete_group")), {"max_turns": 3}, agent=agent).max_turns == 3
+    )

@@ -7,9 +7,11 @@ from hypothesis import HealthCheck, example, given
 from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 
+from tests.tools.sources.django_models.ledger import ACCOUNTS
 from tools import secrets
 from tools.contract import OutcomeUnknown, ToolContext, ToolError
 from tools.models.http_sources import HttpParameter, HttpSource
+from tools.models.model_sources import ModelSource
 from tools.testing import call_tool
 
 pytestmark = pytest.mark.usefixtures("db", "allow_loopback")
@@ -248,3 +250,9 @@ def test_active_tools_load_in_two_queries(make, django_assert_num_queries):
     HttpSource.objects.filter(name="b").update(active=False)
     with django_assert_num_queries(2):
         assert [tool.name for tool in HttpSource.load_tools()] == ["a", "c"]
+
+
+def test_it_cannot_take_the_name_of_a_model_sources_tool(db):
+    ModelSource.objects.create(**ACCOUNTS)
+    with pytest.raises(ValidationError, match="already a tool named get_accounts"):
+        HttpSource(name="get_accounts").clean()
