@@ -45,6 +45,10 @@ def admit(execution: Execution, step: Step, tools: Mapping[str, Tool], since: in
     started = execution.is_stored(step) and step.status == "running"
     if started and step.kind == "agent":
         return Plan(step)  # the child checks the user for itself
+    # A deploy may have changed the effect since the step was stored, and the call runs by the new one.
+    effects = {step.effect, tool.effect} if tool else {step.effect}
+    if tool:
+        step.effect = tool.effect
     try:
         plan = _check(execution, step, tool, tools, since)
     except OUTAGES:
@@ -53,9 +57,9 @@ def admit(execution: Execution, step: Step, tools: Mapping[str, Tool], since: in
         logger.exception("Run %s: checking the call of %s failed.", step.run_id, step.key)
         failure = {"status": "error", "message": "The call could not be checked, so it was not run."}
         plan = Plan(step, tool, outcome=Outcome(failure, False, "exception", traceback.format_exc()))
-    if started and step.effect == "external" and (plan.outcome or not (tool and tool.idempotent)):
+    if started and "external" in effects and (plan.outcome or not (tool and tool.idempotent)):
         return Plan(step, tool, outcome=Outcome(UNKNOWN_OUTCOME, False, "outcome_unknown", unknown=True))
-    if started:
+    if started and len(effects) == 1:
         plan.need = None  # it passed the gate before the crash
     return plan
 
@@ -72,7 +76,6 @@ def _check(
             "unknown_tool", f"There is no tool {step.key!r} here. The tools are: {names or 'none'}."
         )
     if not execution.is_stored(step):
-        step.effect = tool.effect
         step.input |= {"label": str(tool.label), "sensitive": list(tool.sensitive)}
     if not tool.is_available(execution.user):
         return refuse("forbidden", f"The person asking does not have permission to use {tool.name}.")

@@ -21,6 +21,7 @@ INTERRUPTED = "interrupted"
 OUTCOME_FIELDS = (
     *("status", "output", "error_code", "error_message", "error_detail", "started_at", "duration_ms"),
     *("input_tokens", "output_tokens", "cached_tokens", "reasoning_tokens", "cost", "estimated", "child"),
+    "effect",
 )
 
 

@@ -151,6 +151,24 @@ def test_a_gate_that_is_tightened_during_the_wait_asks_again(owner, manager, sen
     assert sent == ["a"]
 
 
+def test_a_tool_that_is_declared_external_during_the_wait_runs_once(owner, add_tool, configure):
+    configure(MAX_ACTIVE_SECONDS=5)
+    shipped = []
+
+    @add_tool(effect="write", approval="user")
+    def ship():
+        shipped.append(1)
+
+    make_agent("ship")
+    with ScriptedModel(call("ship")) as model:
+        run = agents.run("helper", "Ship", user=owner)
+        ship.effect = "external"
+        model.script("Shipped.")
+        run = decide(run, owner)
+        assert len(shipped) == 1
+    assert (run.answer, run.steps.get(kind="tool").effect) == ("Shipped.", "external")
+
+
 @pytest.mark.parametrize("swept", [True, False])
 def test_an_approval_expires(owner, sent, swept):
     make_agent("mail")
