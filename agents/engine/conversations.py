@@ -42,6 +42,9 @@ def add_outcome(run: Run, steps: Sequence[Step]) -> None:
     files = list(Attachment.objects.filter(pk__in=keys)) if keys else []
     rows = [Message(**run.input["place"])]
     for message, step in entries:
+        if message["content"] and message.get("attachments"):  # the question's row holds its own files
+            others = [key for key in message["attachments"] if key not in run.input.get("attachments", ())]
+            message = {**message, "attachments": others}
         display = {}
         if step and message["role"] == "tool":
             display = {"tool": step.key, "label": step.input.get("label", step.key), "status": step.status}

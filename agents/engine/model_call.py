@@ -126,14 +126,12 @@ class Attempt:
             if self.budgets:
                 budgets.reserve(self.budgets, self.runs, self.step, self.preset)
 
-        has_files = any(message.get("attachments") for message in self.step.input["messages"])
-        changes: dict[str, Any] = self.execution.distrust("an attached file") if has_files else {}
         pause = 0.05
         while not self.execution.is_stored(self.step):
             self.lease.check()
             self.step.started_at = timezone.now()
             with contextlib.suppress(budgets.FullyReserved):
-                self.execution.save(self.step, before=before, **changes)
+                self.execution.save(self.step, before=before)
                 break
             self.lease.sleep(pause * random.uniform(0.5, 1.5))
             pause = min(2 * pause, 1)

@@ -30,6 +30,34 @@ def test_a_file_reaches_the_model_in_this_turn_and_the_next_and_is_untrusted(own
     assert ("an attached file" in second.approvals[0].why, notes()) == (True, [])
 
 
+def test_a_file_from_code_is_untrusted_although_only_the_fallback_could_take_it(
+    server, owner, add_agent, sent
+):
+    main = Preset.objects.get()
+    main.fallback = Preset.objects.create(key="seeing", provider=main.provider, model="test-model")
+    main.vision = False
+    main.save()
+
+    @add_agent(allowed_tools=["note"], preset="main")
+    def looker(self, input, context):
+        return self.ask("Look", attachments=[ContentFile(PNG, "dot.png")])
+
+    with ScriptedModel(call("note", text="a")):
+        run = agents.run("looker", "Go", user=owner)
+    assert (run.status, notes()) == ("waiting", [])
+
+
+def test_a_file_is_in_the_history_once_although_the_agent_reworded_the_question(owner, add_agent):
+    @add_agent(use_tools=False)
+    def reviewer(self, input, context):
+        return self.ask(f"Review: {input.message}", attachments=input.attachments)
+
+    with ScriptedModel("Fine.", "Yes.") as model:
+        run = agents.run("reviewer", "This", user=owner, attachments=[ContentFile(b"Clause 7", "a.txt")])
+        agents.run("reviewer", "Sure?", user=owner, conversation=run.conversation)
+    assert [str(request.messages).count("Clause 7") for request in model.requests] == [1, 1]
+
+
 def test_an_image_goes_only_to_a_model_that_sees(server, owner):
     make_agent()
     server.script("A dot.", "Yes.")
