@@ -31,6 +31,8 @@ def register(agent: T) -> T:
     for attribute in ("allowed_tools", "tool_groups", "delegates", "groups", "starters"):
         if isinstance(getattr(agent, attribute, ()), str):
             raise ImproperlyConfigured(f"`{attribute}` of {where} must be a list, not one string.")
+    if any(isinstance(tool, type) for tool in getattr(agent, "allowed_tools", None) or ()):
+        raise ImproperlyConfigured(f"`allowed_tools` of {where} takes names or instances, not classes.")
     if _agents.setdefault(name, agent) is not agent:
         raise ImproperlyConfigured(f"Two agents are named {name!r}: {_path(_agents[name])} and {where}.")
     return agent

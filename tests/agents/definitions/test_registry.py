@@ -11,6 +11,7 @@ from agents.checks import check_installation
 from agents.definitions import catalog, registry
 from agents.testing import ScriptedModel
 from tests.support.agent_kit import make_agent
+from tools import Tool
 
 
 class ContractReader(AbstractAgent):
@@ -54,6 +55,7 @@ def test_calling_or_asking_without_a_context_is_explained():
         ({"description": ""}, "description"),
         ({"audience": "everyone"}, "audience"),
         ({"allowed_tools": "calculate"}, "must be a list"),
+        ({"allowed_tools": [Tool]}, "names or instances"),
         ({"name": "taken"}, "Two agents are named 'taken'"),
     ],
 )
