@@ -9,6 +9,7 @@ from typing import Any
 from django.db.models import Q
 from django.utils.translation import gettext as _
 
+from agents.errors import NotFound
 from agents.evals.evidence import REFUSED, calls_among, tool_of
 from agents.models import Message, Run, Step
 from agents.models.evaluation import EvalCase
@@ -30,6 +31,8 @@ class Suggestion:
 def suggest_case(actor: Actor, run_id: object) -> Suggestion:
     actor.require(READ_LOGS, "logs")
     run = get_run(actor, run_id)
+    if run.config.content["agent"]["direct_tool"]:  # its data is the tool's arguments, sensitive ones too
+        raise NotFound("agent_not_found", _("This run called a tool directly, so there is no agent to test."))
     steps = Step.objects.filter(Q(run=run) | Q(run__root=run) | Q(run__parent=run)).order_by(
         "started_at", "pk"
     )

@@ -5,7 +5,10 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
 import agents
+from agents.definitions.spec import AgentSpec
 from agents.models.evaluation import EvalCase, EvalRun
+from agents.services.access import Actor
+from agents.services.starting import RunRequest, start_run
 from agents.testing import ScriptedModel, call
 from tests.agents.evals.kit import add_case, begin, complete
 from tests.support.agent_kit import grant, make_agent
@@ -74,6 +77,18 @@ def test_save_as_test_carries_the_conversation_but_no_secret_and_no_file(admin, 
     assert admin.get(url("evalcase_from_run", "nonsense")).status_code == 404
     admin.force_login(grant(staff, "steward.add_evalcase"))
     assert admin.get(url("evalcase_from_run", run.pk)).status_code == 403
+
+
+def test_a_direct_call_of_a_tool_is_no_case_and_keeps_its_arguments_hidden(admin, owner, add_tool):
+    @add_tool(effect="read", sensitive=["pin"])
+    def unlock(pin: str):
+        return "open"
+
+    spec = AgentSpec(name="unlock", label="Unlock", audience="users", direct_tool="unlock")
+    queued = start_run(Actor(owner), RunRequest(agent=spec, data={"pin": "pin-4711"}, stateless=True))
+    response = admin.get(url("evalcase_from_run", queued.pk))
+    assert "pin-4711" not in response.text
+    assert response.status_code == 404
 
 
 def test_other_peoples_results_take_the_right_to_read_the_log(admin, superuser, staff):
