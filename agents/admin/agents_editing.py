@@ -18,8 +18,6 @@ from django.views.decorators.csrf import csrf_protect
 from agents.errors import Forbidden, StewardError
 from agents.services.access import Actor
 
-STYLES = {"all": ["steward/admin/configuration.css"]}
-
 
 def optional_url(name: str, *arguments: Any, **query: str) -> str:
     """Nothing, on a site that leaves that page out."""
@@ -62,7 +60,7 @@ class ServiceAdmin(admin.ModelAdmin):
     actions = None  # Django's bulk delete would go round the service
 
     class Media:
-        css = STYLES
+        css = {"all": ["steward/admin/configuration.css"]}
 
     def build_form(self, request: HttpRequest, obj: Any, data: Any) -> ServiceForm:
         raise NotImplementedError

@@ -89,6 +89,8 @@ def run_agent(
 
 @admin.register(Batch)
 class BatchAdmin(LogAdmin):
+    template_folder = "batches"
+
     def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         if not hasattr(request, "steward_sees_batches"):  # the sidebar asks several times
             actor = Actor(request.user)
@@ -116,7 +118,7 @@ class BatchAdmin(LogAdmin):
             succeeded=Count("rows", filter=Q(rows__run__status="succeeded")),
             active=Count("rows", filter=Q(rows__run__status__in=ACTIVE)),
         )
-        return self._page(
+        return self.page(
             request, "list", title=_("Bulk runs"), page=page, listed=listed.select_related("user")
         )
 
@@ -130,7 +132,7 @@ class BatchAdmin(LogAdmin):
         if request.GET.get("seen") == state:
             return HttpResponse(status=204)
         row_page = f"{batch.model.replace('.', '_')}_change"
-        return self._page(
+        return self.page(
             request,
             "progress" if "seen" in request.GET else "batch",
             title=_("Bulk run of %s") % batch.agent,
@@ -164,7 +166,3 @@ class BatchAdmin(LogAdmin):
         with showing_refusals(request):
             running.cancel(actor, batch)
         return redirect(link(request, "steward_batch_change", batch.pk))
-
-    def _page(self, request: HttpRequest, template: str, **context: Any) -> HttpResponse:
-        frame = self.admin_site.each_context(request) | {"opts": self.opts}
-        return TemplateResponse(request, f"admin/steward/batches/{template}.html", frame | context)

@@ -6,7 +6,6 @@ from django.core.exceptions import PermissionDenied
 from django.db.models import Count, Q, QuerySet, Sum
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
-from django.template.response import TemplateResponse
 from django.urls import URLPattern
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
@@ -27,6 +26,7 @@ from agents.services.setup import demo_is_active
 
 @admin.register(EvalRun)
 class EvalRunAdmin(LogAdmin):
+    template_folder = "evals"
     list_display = ["__str__", "state", "pass_rate", "cost", "user", "created_at"]
     list_filter = ["agent"]
     list_select_related = ["user"]
@@ -96,7 +96,7 @@ class EvalRunAdmin(LogAdmin):
             raise PermissionDenied
         agents = EvalCase.objects.order_by("agent").values("agent").annotate(cases=Count("pk"))
         if not (agent := request.GET.get("agent", "").replace("\x00", "")):
-            return self._page(request, "choose", title=_("Run tests"), agents=agents)
+            return self.page(request, "choose", title=_("Run tests"), agents=agents)
         posted = request.POST if request.method == "POST" else None
         form = StartForm(agent, posted, initial=request.GET.dict())
         if form.is_valid():
@@ -105,14 +105,14 @@ class EvalRunAdmin(LogAdmin):
             except StewardError as error:
                 form.add_error(None, error.message)
         title = _("Run the tests of %s") % agent
-        return self._page(request, "start", title=title, form=form, demo=demo_is_active())
+        return self.page(request, "start", title=title, form=form, demo=demo_is_active())
 
     def report_view(self, request: HttpRequest, object_id: str) -> HttpResponse:
         actor, shown = Actor(request.user), self._shown(request, object_id)
         report, running = Report(shown), [suite for suite in shown if not suite.finished_at]
         agent = Agent.objects.filter(name=shown[0].agent).first()
         may_edit = agent and request.user.has_perm("steward.change_agent") and not shown[0].spec["in_code"]
-        return self._page(
+        return self.page(
             request,
             "report",
             title=_("Tests of %s") % shown[0].agent,
@@ -135,10 +135,6 @@ class EvalRunAdmin(LogAdmin):
     def _shown(self, request: HttpRequest, object_id: str) -> list[EvalRun]:
         visible = suites.visible_suites(Actor(request.user)).select_related("user")
         return [get_or_not_found(visible, key) for key in (object_id, request.GET.get("against")) if key]
-
-    def _page(self, request: HttpRequest, template: str, **context: Any) -> TemplateResponse:
-        frame = self.admin_site.each_context(request) | {"opts": self.opts}
-        return TemplateResponse(request, f"admin/steward/evals/{template}.html", frame | context)
 
 
 def _address(request: HttpRequest, shown: Sequence[EvalRun]) -> str:

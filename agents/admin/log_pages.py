@@ -18,6 +18,8 @@ from agents.errors import NotFound, StewardError
 class LogAdmin(ReadOnlyAdmin):
     """Has pages of its own, since Django's list counts all rows and lets any field be probed by URL."""
 
+    template_folder = "log"
+
     def route(self, pattern: str, view: Callable[..., Any], name: str) -> URLPattern:
         def guarded(request: HttpRequest, **arguments: Any) -> HttpResponse:
             if not self.may_open(request):
@@ -35,7 +37,8 @@ class LogAdmin(ReadOnlyAdmin):
 
     def page(self, request: HttpRequest, template: str, **context: Any) -> TemplateResponse:
         frame = self.admin_site.each_context(request) | {"opts": self.opts}
-        return TemplateResponse(request, f"admin/steward/log/{template}.html", frame | context)
+        name = f"admin/steward/{self.template_folder}/{template}.html"
+        return TemplateResponse(request, name, frame | context)
 
 
 def link(request: HttpRequest, name: str, *arguments: Any) -> str:

@@ -1,5 +1,6 @@
 // Follows a bulk run until its last row has finished. The HTML is the server's.
-const offline = document.getElementById("steward-offline");
+import { follow, get } from "./live.js";
+
 const current = () => document.getElementById("steward-batch");
 
 function show(html) {
@@ -19,16 +20,9 @@ function show(html) {
   (focused?.isConnected ? focused : document.getElementById(focused?.id))?.focus({ preventScroll: true });
 }
 
-while ("live" in current().dataset) {
-  await new Promise((resume) => setTimeout(resume, 1000));
-  if (document.hidden) continue;
-  try {
-    const response = await fetch(`?seen=${current().dataset.state}`);
-    // A redirect leads to the login page.
-    if (!response.ok || response.redirected) throw new Error(response.statusText);
-    if (response.status === 200) show(await response.text());
-    offline.hidden = true;
-  } catch {
-    offline.hidden = false;
-  }
+async function refresh() {
+  const response = await get(`?seen=${current().dataset.state}`);
+  if (response.status === 200) show(await response.text());
 }
+
+follow(() => "live" in current().dataset && 1000, refresh);

@@ -1,13 +1,8 @@
 // Loads a step's details when it is opened, and follows a run until it ends. The HTML is the server's.
-const page = document.getElementById("steward-run");
-const offline = document.getElementById("steward-offline");
+import { follow, get } from "./live.js";
 
-async function get(url) {
-  const response = await fetch(url);
-  // A redirect leads to the login page.
-  if (!response.ok || response.redirected) throw new Error(`${response.status} for ${url}`);
-  return response;
-}
+const page = document.getElementById("steward-run");
+const live = () => page.querySelector("[data-live]")?.dataset;
 
 async function load(step) {
   if (step.dataset.loaded) return;
@@ -40,24 +35,15 @@ function replaceContent(html) {
   if (focused) document.querySelector(`#${focused} > summary`)?.focus({ preventScroll: true });
 }
 
-async function follow() {
-  for (let body; (body = page.querySelector("[data-live]")); ) {
-    await new Promise((resume) => setTimeout(resume, body.dataset.status === "waiting" ? 3000 : 700));
-    if (document.hidden) continue;
-    try {
-      const update = await (await get(`${page.dataset.liveUrl}?seen=${body.dataset.state}`)).json();
-      if (update.html) replaceContent(update.html);
-      const writing = document.getElementById("steward-writing");
-      if (writing && writing.textContent !== update.text) writing.textContent = update.text;
-      offline.hidden = true;
-    } catch {
-      offline.hidden = false;
-    }
-  }
+async function refresh() {
+  const update = await (await get(`${page.dataset.liveUrl}?seen=${live().state}`)).json();
+  if (update.html) replaceContent(update.html);
+  const writing = document.getElementById("steward-writing");
+  if (writing && writing.textContent !== update.text) writing.textContent = update.text;
 }
 
 page.addEventListener("toggle", ({ target }) => target.matches(".sl-step[open]") && load(target), true);
 addEventListener("hashchange", openLinkedStep);
 openLinkedStep();
 page.querySelectorAll(".sl-step[open]").forEach(load);
-follow();
+follow(() => live() && (live().status === "waiting" ? 3000 : 700), refresh);
