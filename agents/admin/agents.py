@@ -182,5 +182,6 @@ class AgentAdmin(VersionedAdmin):
         tests = {
             f"test_{which}_url": optional_url("admin:steward_evalrun_add", agent=name, version=which)
             for which in ("published", "draft")
+            if request.user.has_perm("steward.add_evalrun")
         }
         return tests | {"chat_url": optional_url("steward:chat", agent=name) if usable else ""}

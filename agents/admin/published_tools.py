@@ -2,6 +2,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin
+from django.contrib.admin.views.main import ChangeList
 from django.http import HttpRequest
 from django.urls import NoReverseMatch, reverse
 from django.utils.html import escape
@@ -21,6 +22,14 @@ class PublishedToolForm(forms.ModelForm):
         return super().clean()
 
 
+class PublishedToolList(ChangeList):
+    def get_results(self, request: HttpRequest) -> None:
+        super().get_results(request)
+        usable = registry.all_tools()
+        for row in self.result_list:
+            row.usable = row.tool in usable
+
+
 @admin.register(PublishedTool)
 class PublishedToolAdmin(admin.ModelAdmin):
     form = PublishedToolForm
@@ -30,9 +39,12 @@ class PublishedToolAdmin(admin.ModelAdmin):
     search_fields = ["tool", "alias"]
     filter_horizontal = ["groups"]
 
+    def get_changelist(self, request: HttpRequest, **kwargs: Any) -> type[ChangeList]:
+        return PublishedToolList
+
     @admin.display(description=_("tool exists and is on"), boolean=True)
-    def is_usable(self, row: PublishedTool) -> bool:
-        return bool(registry.find([row.tool]))
+    def is_usable(self, row: Any) -> bool:
+        return row.usable
 
     def has_change_permission(self, request: HttpRequest, obj: PublishedTool | None = None) -> bool:
         if not super().has_change_permission(request, obj):

@@ -104,9 +104,6 @@ def _being_written(run: Run) -> str:
 def _contents(request: HttpRequest, run: Run) -> dict[str, Any]:
     actor, state = Actor(request.user), _state(run)
     tree, agent = RunTree(actor, run), run.config.content["agent"]
-    version_url = link_if(
-        request, ["view_agent", "change_agent"], "steward_agent_version", run.agent, run.version
-    )
     test_url = link_if(request, ["add_evalcase"], "steward_evalcase_from_run", run.pk)
     return {
         "run": run,
@@ -122,7 +119,7 @@ def _contents(request: HttpRequest, run: Run) -> dict[str, Any]:
         "can_repeat": can_repeat(run),
         "once": uuid.uuid4(),
         "here": link(request, "steward_run_change", run.pk),
-        "version_url": version_url,
+        "version_url": link(request, "steward_agent_version", run.agent, run.version),
         "test_url": test_url if can_repeat(run) else "",
     }
 

@@ -22,7 +22,7 @@ SEARCH_REACH = 50_000
 ORIGINS = (
     "admin",
     "api",
-    "batch",
+    "bulk",
     "chat",
     "code",
     "mcp",

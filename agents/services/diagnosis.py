@@ -174,7 +174,7 @@ def _agents() -> Iterator[Finding]:
                 yield Finding("failed", text, f"Add or switch on that {noun}, or change the agent {where}.")
         for name in sorted(held & switched_off):
             text = f"{spec.name} has the tool {name!r}, which is switched off."
-            yield Finding("warning", text, "Switch it on in its tool policy, or take it from the agent.")
+            yield Finding("warning", text, "Switch it on in the tool catalogue, or take it from the agent.")
     for group in inventory.groups.values():
         for name in group.tools:
             if name not in known["tool"]:
