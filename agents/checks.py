@@ -57,6 +57,12 @@ def _database() -> Iterator[checks.CheckMessage]:
             "'init_command': 'PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL'.",
             id="steward.W002",
         )
+    if connection.vendor == "postgresql" and connection.Database.__name__ != "psycopg":  # type: ignore[attr-defined]
+        yield checks.Warning(
+            "With psycopg2, a write that commits as the connection breaks may be logged as failed.",
+            "Install psycopg 3, as the extra `postgres` does.",
+            id="steward.W004",
+        )
     if connection.vendor not in ("sqlite", "postgresql"):
         hint = "Steward's guarantees rest on partial unique indexes and on how these two lock."
         yield checks.Error("Steward needs PostgreSQL or SQLite.", hint, id="steward.E003")

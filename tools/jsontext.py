@@ -9,13 +9,15 @@ import re
 import uuid
 from collections.abc import Mapping
 from decimal import Decimal, InvalidOperation
+from ipaddress import IPv4Address, IPv6Address
+from pathlib import PurePath
 from typing import Any
 
 import simplejson
 from django.db.models import QuerySet
 from django.utils.duration import duration_iso_string
 from django.utils.functional import Promise
-from pydantic import BaseModel
+from pydantic import AnyUrl, BaseModel
 
 from tools.conf import conf
 
@@ -50,7 +52,7 @@ def plain(value: Any) -> Any:
             return value.isoformat()
         case datetime.timedelta():
             return duration_iso_string(value)
-        case uuid.UUID() | Promise():
+        case uuid.UUID() | Promise() | AnyUrl() | PurePath() | IPv4Address() | IPv6Address():
             return str(value)
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         return plain(dataclasses.asdict(value))

@@ -55,7 +55,11 @@ def get(name: str) -> AgentInterface | None:
 def discover() -> None:
     # By type(), because isinstance() would evaluate every lazy object in the module.
     for candidate in [value for value in defined_in("ai_agents") if issubclass(type(value), type)]:
-        if not hasattr(candidate, "call") or inspect.isabstract(candidate):
+        if not hasattr(candidate, "call"):
+            continue
+        if inspect.isabstract(candidate):
+            if "name" in vars(candidate) and not candidate.__subclasses__():
+                raise ImproperlyConfigured(f"{_path(candidate)} has a `name`, but no method `execute`.")
             continue
         if not issubclass(candidate, AbstractAgent):
             if isinstance(getattr(candidate, "name", None), str) and hasattr(candidate, "description"):

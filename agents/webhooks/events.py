@@ -42,7 +42,7 @@ def budget_reached(budget: Budget, use: BudgetUse) -> None:
 
 
 def _is_reported(run: Run) -> bool:
-    """Not child runs, trials, or Steward's own work such as titles and judges."""
+    """Not child runs, dry runs, or Steward's own work such as titles and judges."""
     if run.root_id or run.dry_run:
         return False
     agent = run.config.content["agent"]

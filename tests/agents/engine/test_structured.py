@@ -1,3 +1,4 @@
+import datetime
 from typing import Literal
 
 import pydantic
@@ -52,6 +53,12 @@ def test_a_model_class_works_with_tools_and_is_asked_again_with_the_error(ask_fo
     assert "not valid JSON" in model.requests[2].messages[-1]["content"]
     assert "risks: " in model.requests[3].messages[-1]["content"]
     assert run.conversation.messages.filter(internal=False, role="user").count() == 1
+
+
+def test_a_model_with_an_address_and_a_date_is_stored_as_json(ask_for):
+    source = pydantic.create_model("Source", link=pydantic.HttpUrl, day=datetime.date)
+    with ScriptedModel('{"link": "https://example.com/a", "day": "2026-01-02"}'):
+        assert ask_for(source).data == {"link": "https://example.com/a", "day": "2026-01-02"}
 
 
 def test_after_two_corrections_the_run_fails(ask_for):
