@@ -1,3 +1,4 @@
+import sys
 from pathlib import Path
 
 import pytest
@@ -76,6 +77,14 @@ def django_db_modify_db_settings(missing_service):
 def _empty_caches():
     for cache in caches.all():
         cache.clear()
+
+
+@pytest.fixture(autouse=True)
+def _no_sweeping_afterwards():
+    """A request to `live_server` makes this process a worker, which would take the next tests' runs."""
+    yield
+    if keeper := sys.modules.get("agents.engine.keeper"):
+        keeper.keeper.service = None
 
 
 def _user(name, **fields):

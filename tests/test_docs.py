@@ -13,7 +13,6 @@ from standardwebhooks import Webhook
 
 from agents import AbstractAgent, signals
 from agents.definitions import registry as agent_registry
-from agents.engine.keeper import keeper
 from agents.services.access import Actor
 from agents.services.keys import create_key
 from agents.services.setup import prepare_site
@@ -46,7 +45,7 @@ def given(monkeypatch, superuser, owner, outsider, web_server, allow_loopback):
     monkeypatch.setitem(sys.modules, "shop.models", shop)
     monkeypatch.setattr(agent_registry, "_agents", {})
     monkeypatch.setattr(tool_registry, "_tools", tool_registry.code_tools())
-    monkeypatch.setattr(admin.site, "_registry", {})
+    monkeypatch.delitem(admin.site._registry, shop.Ticket)
     monkeypatch.setattr(signals.approval_requested, "receivers", [])
     prepare_site()
     return {
@@ -69,7 +68,7 @@ def test_the_python_examples_run(page, given, request):
     names = {"__name__": "example", **given}
     for code in examples(page):
         if "127.0.0.1:8000" in code:
-            code = code.replace("http://127.0.0.1:8000", request.getfixturevalue("site_in_this_process"))
+            code = code.replace("http://127.0.0.1:8000", request.getfixturevalue("live_server").url)
         before = set(names)
         exec(compile(code, page.name, "exec"), names)
         for name, value in [(name, names[name]) for name in names.keys() - before]:
@@ -81,12 +80,6 @@ def test_the_python_examples_run(page, given, request):
                 value(*(given[parameter] for parameter in inspect.signature(value).parameters))
             elif isinstance(value, type) and issubclass(value, Tool | AbstractAgent):
                 (tool_registry if issubclass(value, Tool) else agent_registry).register(value)
-
-
-@pytest.fixture
-def site_in_this_process(live_server):
-    yield live_server.url
-    keeper.service = None  # its first request made this process a worker, which later tests do not expect
 
 
 def anchors(page):

@@ -22,13 +22,17 @@ def get_run(actor: Actor, run_id: object) -> Run:
 
 def wait_for(run: Run, seconds: float) -> Run:
     """The run as it is once it has ended or needs a person, or when the time is up."""
-    until, channel, mark = time.monotonic() + seconds, live.channel(run.pk), None
-    while run.status in ("queued", "running") and (left := until - time.monotonic()) > 0:
-        release_connections()
-        pieces, mark = channel.read(mark, min(left, 1))
+    if seconds <= 0:
+        return run
+    until, channel = time.monotonic() + seconds, live.channel(run.pk)
+    mark, pieces = None, [live.CHANGED]  # it may have ended before the channel was opened
+    while True:
         if not pieces or live.CHANGED in pieces:
             run = sql.first(Run, pk=run.pk) or get_or_not_found(Run.objects.all(), run)
-    return run
+        if run.status not in ("queued", "running") or (left := until - time.monotonic()) <= 0:
+            return run
+        release_connections()
+        pieces, mark = channel.read(mark, min(left, 1))
 
 
 def cancel_run(actor: Actor, run_id: object) -> Run:

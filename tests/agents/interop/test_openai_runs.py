@@ -168,7 +168,7 @@ def test_a_run_outlives_its_client_and_a_cancelled_one_is_an_error(sdk, server, 
 
 
 def test_a_run_that_no_worker_takes_ends_the_wait_with_its_address(sdk, configure, monkeypatch):
-    monkeypatch.setattr("agents.services.starting.Run.save", _due_tomorrow(Run.save))
+    monkeypatch.setattr("agents.engine.dispatch.drive", lambda run_id: None)
     configure(MAX_ACTIVE_SECONDS=0.1)
 
     with pytest.raises(openai.InternalServerError) as error:
@@ -176,11 +176,3 @@ def test_a_run_that_no_worker_takes_ends_the_wait_with_its_address(sdk, configur
 
     assert error.value.status_code == 504
     assert f"/api/v1/runs/{Run.objects.get().pk}/" in error.value.message
-
-
-def _due_tomorrow(save):
-    def delayed(run, **options):
-        run.run_after = timezone.now() + timedelta(days=1)
-        save(run, **options)
-
-    return delayed
