@@ -183,4 +183,4 @@ def _tidy(value: Any, function: str) -> Any:
         return 0 if function == "sum" else None
     if function == "average":
         return Decimal(f"{value:.12g}").normalize() + 0
-    return value
+    return value.normalize() + 0 if isinstance(value, Decimal) else value  # SQLite pads a sum with zeros

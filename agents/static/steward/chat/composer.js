@@ -40,7 +40,9 @@ export class Composer {
   }
 
   open(key) {
+    const typedEarly = this.#draft ? "" : ui.input.value; // before the scripts had loaded
     this.#draft = this.#draftOf(key);
+    if (typedEarly) this.#draft.text = typedEarly;
     this.#changed(this.#draft);
   }
 

@@ -16,7 +16,7 @@ def titles(result):
 
 
 def as_json(value):
-    return jsontext.loads(jsontext.dumps(value))
+    return jsontext.parse(jsontext.dumps(value))
 
 
 @pytest.mark.parametrize(
