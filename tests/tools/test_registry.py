@@ -135,7 +135,10 @@ def test_sources_add_tools_but_code_wins_and_a_broken_one_is_skipped(db, monkeyp
         meta = type("Meta", (), {"abstract": True})
         return type(name, (ToolSource,), {"__module__": "tools.models", "Meta": meta, "load_tools": load})
 
-    sources = [source("Broken", lambda: 1 / 0), source("Good", lambda: map(made, ["z", "calculate", "a"]))]
+    sources = [
+        source("Broken", lambda active: 1 / 0),
+        source("Good", lambda active: map(made, ["z", "calculate", "a"])),
+    ]
     with monkeypatch.context() as patch:
         patch.setattr(apps, "get_models", lambda: sources)
         assert list(registry.all_tools()) == ["a", "calculate", "z"]

@@ -51,7 +51,8 @@ def test_a_long_conversation_takes_no_more_queries_than_a_short_one(owner):
             conversation = converse(owner, turns).conversation
             with CaptureQueriesContext(connection) as queries:
                 agents.run("helper", "Again", user=owner, conversation=conversation)
-            counts.append(len(queries))
+            # A row of daily totals takes two more the first time, and which row depends on the duration.
+            counts.append(sum("total" not in query["sql"] for query in queries))
     assert counts[0] == counts[1]
 
 
