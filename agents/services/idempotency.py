@@ -50,7 +50,8 @@ def start_once(actor: Actor, attempt: Attempt, build: Callable[[], RunRequest]) 
         run = create_run(actor, request)
         Run.objects.filter(pk=run.pk).update(**marks)
         # Files of the history belong to the run too: they are shown and purged with it.
-        run.attachments.add(*(key for message in request.history for key in message.get("attachments", ())))
+        keys: list[Any] = [key for message in request.history for key in message.get("attachments", ())]
+        run.attachments.add(*keys)
     dispatch(run.pk)
     return run, False
 
