@@ -8,6 +8,8 @@ from django.core.cache import caches
 from tests.support.services import Postgres, Redis, ServiceMissing
 from tests.support.site import PASSWORD, Site
 
+SERVICES = {"browser": "Chromium", "redis_server": "Redis", "postgres_server": "PostgreSQL"}
+
 pytest_plugins = [
     "tests.support.browser",
     *(f"tests.support.{file.stem}" for file in sorted(Path(__file__).parent.glob("support/*_fixtures.py"))),
@@ -20,6 +22,15 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "postgres: `scripts/test --all` runs it again on PostgreSQL")
+
+
+def pytest_collection_modifyitems(config, items):
+    """The tests that need a service take most of the time, so a plain run leaves them to `--all`."""
+    if config.getoption("--all") or config.getoption("file_or_dir") or config.getoption("keyword"):
+        return
+    for item in items:
+        if needed := [name for fixture, name in SERVICES.items() if fixture in item.fixturenames]:
+            item.add_marker(pytest.mark.skip(f"needs {' and '.join(needed)}: run with --all, or name it"))
 
 
 @pytest.hookimpl(wrapper=True)
