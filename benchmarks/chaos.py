@@ -30,14 +30,16 @@ def model_turn(body: dict[str, Any]) -> Any:
     """The message says what to do, so the model needs no memory and a repeated request gets the same."""
     plan = json.loads(body["messages"][0]["content"])
     marker, pause = plan["marker"], plan["pause"]
-    turns = [
-        [call("look", marker=marker, pause=pause), call("book", marker=marker, pause=pause / 4)],
-        [call("notify", marker=marker, pause=pause), call("send", marker=marker, pause=pause)],
-    ]
-    done = sum(message["role"] == "assistant" for message in body["messages"])
-    return (
-        calls(*turns[done], delay=pause / 4) if done < len(turns) else say("All done here.", delay=pause / 4)
-    )
+    look, book = call("look", marker=marker, pause=pause), call("book", marker=marker, pause=pause / 4)
+    last = body["messages"][-1]
+    if last["role"] == "user":
+        return calls(look, book, delay=pause / 4)
+    asked = next(message for message in reversed(body["messages"]) if message["role"] == "assistant")
+    if asked["tool_calls"][-1]["function"]["name"] == "send":
+        return say("All done here.", delay=pause / 4)
+    if json.loads(last["content"])["status"] == "error":
+        return book  # it timed out on a frozen worker. Had it not been rolled back, it would now be doubled.
+    return calls(*(call(tool, marker=marker, pause=pause) for tool in ("notify", "send")), delay=pause / 4)
 
 
 class Chaos:
@@ -128,12 +130,14 @@ class Chaos:
                 not traced[d] and d not in unknown for d in due
             ),
         }
+        timed_out = "SELECT count(*) FROM steward_step WHERE key = 'book' AND error_code = 'timeout'"
         interrupted = "SELECT count(*) FROM steward_step WHERE error_code = 'interrupted'"
         return violations, {
             "runs": len(markers),
             **{f"faults: {name}": count for name, count in sorted(self.faults.items())},
             "model calls interrupted": site.sql(interrupted)[0][0],
             "writes rolled back and run again": sum(traced["book", marker] - 1 for marker in markers),
+            "writes that timed out and were asked for again": site.sql(timed_out)[0][0],
             "externals listed as unknown": len(unknown),
         }
 

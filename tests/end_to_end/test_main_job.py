@@ -24,7 +24,7 @@ def site(request):
     services = {}
     if request.param == "celery":
         services = {name: request.getfixturevalue(f"{name}_server") for name in ("redis", "postgres")}
-    with ModelServer() as model, ProbeSite(model, lease=3, **services) as site:
+    with ModelServer() as model, ProbeSite(model, lease=6, **services) as site:
         model.respond, site.model = calculating, model
         if services:
             site.ready_workers(1)

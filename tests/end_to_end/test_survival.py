@@ -11,7 +11,7 @@ from tests.support.model_server import ModelServer, call, hold, say
 from tests.support.probe_site import ProbeSite
 from tests.support.services import Postgres, Redis, end_process, wait_until
 
-LEASE = 3
+LEASE = 6  # a write gets a third of it
 
 
 @pytest.fixture(scope="module")
@@ -78,9 +78,11 @@ def test_a_kill_during_each_effect_repeats_only_what_is_safe(site, marker):
     site.model.respond = turn
     end_process(site.live_workers()[1])
     site.start_worker().send_signal(signal.SIGSTOP)  # so that one worker gets them all
-    runs = {tool: site.ask(tool) for tool in ("notify", "charge", "look", "book")}
+    runs = {tool: site.ask(tool) for tool in ("notify", "charge", "look")}
     wait_until(lambda: all(site.kinds(tool + marker) for tool in runs))
-    kill(site.holder(runs["book"]))
+    holder, runs["book"] = site.holder(runs["look"]), site.ask("book")  # last, as a write may not take long
+    wait_until(lambda: site.kinds("book" + marker))
+    kill(holder)
     site.workers[-1].send_signal(signal.SIGCONT)
     for tool in runs:
         site.release(tool + marker)
