@@ -38,7 +38,7 @@ def model_turn(body: dict[str, Any]) -> Any:
     if asked["tool_calls"][-1]["function"]["name"] == "send":
         return say("All done here.", delay=pause / 4)
     if json.loads(last["content"])["status"] == "error":
-        return book  # it timed out on a frozen worker. Had it not been rolled back, it would now be doubled.
+        return book  # it timed out. Had it not been rolled back, it would now be doubled.
     return calls(*(call(tool, marker=marker, pause=pause) for tool in ("notify", "send")), delay=pause / 4)
 
 
