@@ -8,6 +8,7 @@ import json
 import statistics
 import time
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import closing
 from typing import Any
 
 from benchmarks.reference import QUESTION, full_stack, reference_turn, report, resident_mb
@@ -28,16 +29,15 @@ def main() -> None:
 
         def ask_and_listen() -> bool:
             # The plainest client, because this process shares the cores with what it measures.
-            client = http.client.HTTPConnection("127.0.0.1", site.port, timeout=120)
-            client.request(
-                "POST", "/api/v1/runs/", json.dumps({"agent": "assistant", "message": QUESTION}), headers
-            )
-            client.request(
-                "GET", f"/api/v1/runs/{json.load(client.getresponse())['id']}/events/", None, headers
-            )
-            last = client.getresponse().read().decode().rpartition("data: ")[2]
-            client.close()
-            return json.loads(last)["status"] == "succeeded"
+            with closing(http.client.HTTPConnection("127.0.0.1", site.port, timeout=120)) as client:
+                body = json.dumps({"agent": "assistant", "message": QUESTION})
+                client.request("POST", "/api/v1/runs/", body, headers)
+                reply = client.getresponse()
+                if reply.status != 201:
+                    return False
+                client.request("GET", f"/api/v1/runs/{json.load(reply)['id']}/events/", None, headers)
+                last = client.getresponse().read().decode().rpartition("data: ")[2]
+                return json.loads(last).get("status") == "succeeded"
 
         model.respond = reference_turn
         ask_and_listen()  # to warm up
@@ -50,7 +50,8 @@ def main() -> None:
             jobs = [pool.submit(lambda: (ask_and_listen(), time.perf_counter() - start)) for _ in range(RUNS)]
             while wait(jobs, timeout=0.5).not_done:
                 connections.append(site.sql(CONNECTIONS)[0][0])
-                pages.append(site.api.get("/api/v1/agents/").raise_for_status().elapsed.total_seconds())
+                page = site.api.get("/api/v1/agents/")
+                pages.append(page.elapsed.total_seconds() if page.is_success else float("inf"))
         succeeded, ends = zip(*(job.result() for job in jobs), strict=True)
         memory = resident_mb(site.workers[0].pid, "VmHWM")
     print(f"One run took {one:.1f} s, and {RUNS} at once {max(ends):.1f} s.")
