@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 
-from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils.translation import gettext as _
 
@@ -10,7 +9,6 @@ from agents.errors import Invalid
 from agents.models import Conversation, Message, Run
 from agents.services.access import Actor, usable_agent
 from agents.services.lookup import get_or_not_found
-from agents.services.runs import cancel_all
 from tools import jsontext
 
 TITLE_CHARS = 80  # of a title that the user did not choose
@@ -53,10 +51,8 @@ def rename_conversation(actor: Actor, conversation_id: object, title: str) -> Co
 
 
 def delete_conversation(actor: Actor, conversation_id: object) -> None:
-    conversation = get_conversation(actor, conversation_id)
-    with transaction.atomic():
-        cancel_all(conversation.runs.all())
-        conversation.delete()
+    """`agents.retention` cancels its runs and removes their text, as it does for any deletion."""
+    get_conversation(actor, conversation_id).delete()
 
 
 def provisional_title(message: str, file_names: Iterable[str]) -> str:
