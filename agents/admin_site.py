@@ -95,7 +95,7 @@ class GroupedIndexMixin(admin.AdminSite):
 
 
 class GroupedAdminSite(GroupedIndexMixin):
-    index_template = "admin/steward/log/index.html"
+    index_template = "admin/steward/dashboard/index.html"
 
 
 class GroupedAdminConfig(AdminConfig):

@@ -19,7 +19,7 @@ from django.utils.text import capfirst
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
-from agents.admin.log_pages import LogAdmin, link, showing_refusals
+from agents.admin.pages import LogAdmin, link, showing_refusals
 from agents.batches import running
 from agents.batches.records import Record, Source
 from agents.batches.results import Results

@@ -5,7 +5,7 @@ from typing import Any
 from django import template
 from django.urls import NoReverseMatch, reverse
 
-from agents.admin import attention, dashboard
+from agents.admin.dashboard import attention, figures
 from agents.admin_site import grouped
 from agents.services.access import READ_LOGS
 from agents.services.runs import worker_is_alive
@@ -13,7 +13,7 @@ from agents.services.runs import worker_is_alive
 register = template.Library()
 
 
-@register.inclusion_tag("admin/steward/log/attention.html", takes_context=True)
+@register.inclusion_tag("admin/steward/dashboard/attention.html", takes_context=True)
 def steward_attention(context: template.RequestContext) -> dict[str, Any]:
     request = context.request
     if not request.user.has_module_perms("steward"):
@@ -29,9 +29,9 @@ def steward_attention(context: template.RequestContext) -> dict[str, Any]:
     }
 
 
-@register.inclusion_tag("admin/steward/log/figures.html", takes_context=True)
+@register.inclusion_tag("admin/steward/dashboard/figures.html", takes_context=True)
 def steward_figures(context: template.RequestContext) -> dict[str, Any]:
-    return dashboard.figures(context.request) if context.request.user.has_perm(READ_LOGS) else {}
+    return figures.figures(context.request) if context.request.user.has_perm(READ_LOGS) else {}
 
 
 @register.simple_tag(takes_context=True)

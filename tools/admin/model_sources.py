@@ -116,7 +116,7 @@ class ModelSourceAdmin(SuperuserWrites, admin.ModelAdmin):
     ]
 
     class Media:
-        css = {"all": ["steward/model_source.css"]}
+        css = {"all": ["steward/admin/model-sources.css"]}
 
     @admin.display(description=_("tools"))
     def tool_names(self, source: ModelSource) -> str:

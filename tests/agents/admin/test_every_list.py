@@ -16,7 +16,7 @@ from agents.models.batch import Batch
 from agents.models.published_tool import PublishedTool
 from agents.models.webhook import Webhook, WebhookDelivery
 from agents.testing import ScriptedModel, call
-from tests.agents.admin.log.pages import queries_for
+from tests.agents.admin.pages import queries_for
 from tests.agents.evals.kit import add_case, run_suite
 from tests.support.agent_kit import add_tool, grant, make_agent
 from tools.models import ToolGroup, ToolPolicy

@@ -3,7 +3,7 @@ import pytest
 import agents
 from agents.engine.runner import drive
 from agents.models import Step
-from tests.agents.admin.log.pages import INBOX, RUNS, page_of, words
+from tests.agents.admin.pages import INBOX, RUNS, page_of, words
 from tests.support.agent_kit import grant, make_agent, results
 from tests.support.model_server import call
 

@@ -5,9 +5,9 @@ import pytest
 from django.utils import timezone
 
 import agents
-from agents.admin import runs as run_list
+from agents.admin.log import runs as run_list
 from agents.models import Budget, Run
-from tests.agents.admin.log.pages import CALLS, INBOX, RUNS, page_of, queries_for, words
+from tests.agents.admin.pages import CALLS, INBOX, RUNS, page_of, queries_for, words
 from tests.support.agent_kit import make_agent
 from tests.support.model_server import call, fail
 

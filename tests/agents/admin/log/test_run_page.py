@@ -12,7 +12,7 @@ from agents.services.access import Actor
 from agents.services.approvals import decide
 from agents.services.runs import give_feedback
 from agents.services.starting import RunRequest, create_run
-from tests.agents.admin.log.pages import CALLS, INBOX, RUNS, page_of, queries_for, words
+from tests.agents.admin.pages import CALLS, INBOX, RUNS, page_of, queries_for, words
 from tests.support.agent_kit import grant, make_agent, notes
 from tests.support.model_server import call, fail, say
 from tools import ToolError

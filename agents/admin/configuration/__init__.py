@@ -1,0 +1,1 @@
+"""Agents, tones and the master prompt, with their versions."""

@@ -1,0 +1,153 @@
+from typing import Any
+
+from django import forms
+from django.contrib.auth.models import Group
+from django.utils.translation import gettext_lazy as _
+
+from agents.admin.configuration.pickers import (
+    Choice,
+    PickerField,
+    delegate_choices,
+    group_choices,
+    tool_choices,
+)
+from agents.admin.configuration.versions import VersionedForm
+from agents.models import Agent, Preset, Tone
+from agents.models.version import AGENT_KEYS
+from agents.services.access import Actor
+from agents.services.agent_edit import NAME_LISTS
+from agents.services.steering import Inventory, is_unrestricted
+from tools import jsontext
+
+MANY_TOOLS = 20
+MANY_TOOLS_WARNING = _(
+    "This agent is offered %(count)s tools at once. Models choose badly among more than %(limit)s: remove "
+    "some, or put them in tool groups that load on demand."
+)
+
+FIELDSETS: Any = [
+    (_("Who it is"), {"fields": ["name", ("label", "emoji"), "description"]}),
+    (_("How it answers"), {"fields": ["system_prompt", "use_master_prompt", ("tone", "preset")]}),
+    (_("What it can do"), {"fields": ["allowed_tools", "all_tools", "tool_groups", "delegates"]}),
+    (_("Who can use it"), {"fields": ["active", "audience", "groups", "starters"]}),
+    (
+        _("Limits, safety and privacy"),
+        {
+            "classes": ["collapse"],
+            "fields": ["max_turns", "output_schema", "guard_untrusted", "show_details", "keep_payloads"],
+        },
+    ),
+    (None, {"fields": ["note"]}),
+]
+
+
+def _area(rows: int) -> forms.Textarea:
+    return forms.Textarea({"rows": rows, "dir": "auto"})
+
+
+def _from_model(name: str, **options: Any) -> Any:
+    return Agent._meta.get_field(name).formfield(**options)  # type: ignore[union-attr]
+
+
+class LinesField(forms.CharField):
+    def prepare_value(self, value: Any) -> Any:
+        return "\n".join(value) if isinstance(value, list) else value
+
+    def clean(self, value: Any) -> list[str]:
+        return [line.strip() for line in super().clean(value).splitlines() if line.strip()]
+
+
+class SchemaField(forms.CharField):
+    def prepare_value(self, value: Any) -> Any:
+        return jsontext.dumps(value, indent=2) if isinstance(value, dict) else value
+
+    def clean(self, value: Any) -> Any:
+        text = super().clean(value)
+        try:
+            return jsontext.parse(text) if text else None
+        except ValueError as error:
+            raise forms.ValidationError(_("This is not valid JSON: %s") % error) from None
+
+
+class AgentForm(VersionedForm):
+    stamp = forms.CharField(widget=forms.HiddenInput, required=False)  # of the draft that is being edited
+    name = _from_model("name", help_text=_("For programs, such as customer_support. It cannot change later."))
+    label = _from_model("label", help_text=_("What people see. By default, the name in Title Case."))
+    emoji = _from_model("emoji")
+    description = _from_model(
+        "description", widget=_area(2), help_text=_("What it helps with. People and other agents read this.")
+    )
+    system_prompt = _from_model(
+        "system_prompt",
+        widget=_area(10),
+        help_text=_("Its instructions, in plain words: its job, when to use which tool, and what not to do."),
+    )
+    use_master_prompt = _from_model("use_master_prompt", help_text=_("Adds the site's rules for all agents."))
+    tone = forms.TypedChoiceField(label=_("Tone"), required=False, empty_value=None)
+    preset = forms.TypedChoiceField(label=_("Model preset"), required=False, empty_value=None)
+    allowed_tools = PickerField(
+        _("Tools"),
+        _("There are no tools yet."),
+        _("Each person gets only those that they may use themselves."),
+    )
+    all_tools = _from_model("all_tools")
+    tool_groups = PickerField(_("Tool groups"), _("There are no tool groups yet."))
+    delegates = PickerField(_("Agents it may ask"), _("There are no other agents yet."))
+    active = _from_model("active", help_text=_("Nobody can use an inactive agent, but you can try it here."))
+    audience = _from_model("audience")
+    groups = PickerField(_("Groups"), _("There are no groups of users yet."))
+    starters = LinesField(
+        label=_("Starter prompts"),
+        help_text=_("One a line. The chat page offers them in a new conversation."),
+        required=False,
+        widget=_area(3),
+    )
+    max_turns = _from_model("max_turns", min_value=1, max_value=100)
+    output_schema = SchemaField(
+        label=_("Output schema"),
+        help_text=_("For programs: a JSON schema, if the answer must be data and not text."),
+        required=False,
+        widget=_area(4),
+    )
+    guard_untrusted = _from_model("guard_untrusted")
+    show_details = _from_model("show_details")
+    keep_payloads = _from_model("keep_payloads")
+
+    class Media:
+        js = [forms.Script("steward/admin/agent-form.js", type="module")]
+
+    def __init__(self, data: Any, *, initial: dict[str, Any], actor: Actor, adding: bool) -> None:
+        super().__init__(data, initial=initial)
+        fields: dict[str, Any] = self.fields
+        fields["name"].disabled = not adding
+        if not is_unrestricted(actor):
+            fields["all_tools"].disabled = True
+            fields["all_tools"].help_text = _("Only a superuser may give an agent every tool.")
+            fields["guard_untrusted"].disabled = initial["guard_untrusted"]
+        presets = list(Preset.objects.values_list("key", "model", "active"))
+        active = next((key for key, _model, is_active in presets if is_active), _("none yet"))
+        fields["preset"].choices = [
+            ("", _("The active one (%s)") % active),
+            *((key, f"{key} ({model})") for key, model, _active in presets),
+        ]
+        fields["tone"].choices = [("", _("None")), *Tone.objects.values_list("key", "label")]
+        self.inventory = inventory = Inventory()
+        itself = None if initial["name"] in initial["delegates"] else initial["name"]
+        for name, entries in {
+            "allowed_tools": tool_choices(inventory, actor.user),
+            "tool_groups": group_choices(inventory),
+            "delegates": delegate_choices(inventory, but=itself),
+            "groups": [Choice(group.name) for group in Group.objects.order_by("name")],
+        }.items():
+            fields[name].offer(entries, self[name].value() or [])
+
+    def value(self, name: str) -> Any:
+        entered, stored = super().value(name), self.initial.get(name, [])
+        if name in NAME_LISTS:  # checkboxes have no order
+            return [item for item in dict.fromkeys([*stored, *entered]) if item in entered]
+        if name == "starters" and entered == self.fields[name].clean("\n".join(stored)):
+            return stored  # which may hold a line break
+        return entered
+
+    def values(self) -> dict[str, Any]:
+        return {key: self.value(key) for key in AGENT_KEYS}

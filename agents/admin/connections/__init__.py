@@ -1,0 +1,1 @@
+"""Providers and presets, which connect agents to models."""

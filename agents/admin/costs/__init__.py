@@ -1,0 +1,1 @@
+"""Budgets and the cost report."""

@@ -1,0 +1,95 @@
+"""What needs someone's attention, and what a new site still lacks. Each person sees what concerns them."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from django.db.models import F
+from django.http import HttpRequest
+from django.utils.translation import gettext as _
+
+from agents.admin.log.inbox import queues, size_of
+from agents.admin.pages import link, link_if
+from agents.definitions import catalog
+from agents.models import Preset, Provider
+from agents.models.run_totals import RunTotal
+from agents.reports import budgets
+from agents.services.access import READ_LOGS, Actor
+from agents.services.runs import worker_is_alive
+from agents.services.setup import demo_is_active
+
+
+class Notice(NamedTuple):
+    level: str
+    text: str
+    url: str = ""
+    action: str = ""
+
+
+class Task(NamedTuple):
+    done: bool
+    title: str
+    text: str
+    url: str = ""
+
+
+def notices(request: HttpRequest) -> Iterator[Notice]:
+    waiting, inbox = queues(Actor(request.user)), link(request, "steward_approval_changelist")
+    if size := size_of(waiting["waiting"]):
+        yield Notice("warning", _("Actions that wait for approval: %s.") % size, inbox, _("Open the inbox"))
+    if "unknown" in waiting and (size := size_of(waiting["unknown"])):
+        text = _("Actions whose outcome is unknown: %s.") % size
+        yield Notice("warning", text, f"{inbox}?tab=unknown", _("Settle them"))
+    url = link_if(request, ["view_budget", "change_budget"], "steward_budget_changelist")
+    if url or request.user.has_perm(READ_LOGS):
+        for standing in budgets.nearly_spent():
+            text = _("The budget “%(budget)s” is at %(percent)d%%.")
+            text %= {"budget": standing.budget, "percent": standing.percent}
+            yield Notice("failed" if standing.share >= 1 else "warning", text, url, _("See the budgets"))
+        yield from (Notice("failed", text, url, _("See the budgets")) for text in budgets.problems())
+    if demo_is_active():
+        text = _(
+            "No model is connected, so a rule-based demo answers. It is not an AI model. To connect one, add "
+            "a provider and make a preset for it the active one."
+        )
+        yield Notice(
+            "running", text, link_if(request, ["add_provider"], "steward_provider_add"), _("Add a provider")
+        )
+
+
+def checklist(request: HttpRequest, chat_url: str) -> list[Task]:
+    """Empty once a model is chosen and an agent has answered, and for those who cannot set anything up."""
+    if not any(request.user.has_perm(f"steward.add_{model}") for model in ("provider", "preset", "agent")):
+        return []
+    chosen = Preset.objects.filter(active=True).exclude(provider__kind="demo").exists()
+    answered = RunTotal.objects.filter(runs__gt=F("failed_runs")).exists()
+    if chosen and answered:
+        return []
+    tasks = [
+        Task(
+            Provider.objects.exclude(kind="demo").exists(),
+            _("Connect a provider"),
+            _("The company or server that runs the AI model, with its key."),
+            link_if(request, ["add_provider"], "steward_provider_add"),
+        ),
+        Task(
+            chosen,
+            _("Choose a model"),
+            _("Add a preset for that provider, and make it the active one."),
+            link_if(request, ["add_preset"], "steward_preset_add"),
+        ),
+        Task(
+            bool(catalog.all_specs()),
+            _("Set up an agent"),
+            _("Say what it helps with, which tools it has, and who may ask it."),
+            link_if(request, ["change_agent"], "steward_agent_changelist"),
+        ),
+        Task(
+            chosen and answered,
+            _("Ask it something"),
+            _("The answer is then explained under Runs."),
+            chat_url,
+        ),
+    ]
+    if not worker_is_alive():
+        tasks.insert(3, Task(False, _("Start a worker"), _("Run the command “steward worker”.")))
+    return tasks

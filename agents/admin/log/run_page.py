@@ -1,0 +1,130 @@
+"""The page of one run, and what can be done from it."""
+
+import uuid
+from typing import Any
+
+from django.contrib import messages
+from django.http import FileResponse, Http404, HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import redirect
+from django.template.loader import render_to_string
+from django.urls import URLPattern
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST, require_safe
+
+from agents.admin.log.run_tree import RunTree
+from agents.admin.log.step_details import details_of
+from agents.admin.pages import LogAdmin, link, link_if, showing_refusals
+from agents.engine import live
+from agents.models import Run
+from agents.reports.runs import working_ms
+from agents.reports.verdict import judge
+from agents.services import masking
+from agents.services.access import CANCEL, Actor
+from agents.services.files import get_file
+from agents.services.run_again import can_repeat, run_again
+from agents.services.runs import cancel_run, get_run, worker_is_alive
+from tools import registry
+
+
+class RunPage(LogAdmin):
+    def get_urls(self) -> list[URLPattern]:
+        return [
+            self.route("<run_id>/change/", require_safe(self.run_view), "steward_run_change"),
+            self.route("<run_id>/live/", self.live_view, "steward_run_live"),
+            self.route("<run_id>/steps/<int:position>/", self.step_view, "steward_run_step"),
+            self.route("<run_id>/cancel/", require_POST(self.cancel_view), "steward_run_cancel"),
+            self.route("<run_id>/again/", require_POST(self.again_view), "steward_run_again"),
+            self.route("files/<file_id>/", self.file_view, "steward_run_file"),
+        ]
+
+    def run_view(self, request: HttpRequest, run_id: str) -> HttpResponse:
+        run = get_run(Actor(request.user), run_id)
+        title = _("Run of %s") % (run.config.content["agent"]["label"] or run.agent)
+        return self.page(request, "run", title=title, **_contents(request, run))
+
+    def live_view(self, request: HttpRequest, run_id: str) -> HttpResponse:
+        """The text that the model is writing, and the whole page's content if that has changed."""
+        run = get_run(Actor(request.user), run_id)
+        update = {"text": _being_written(run)}
+        if request.GET.get("seen") != _state(run):
+            contents = _contents(request, run)
+            update["html"] = render_to_string("admin/steward/log/run_body.html", contents, request)
+        return JsonResponse(update)
+
+    def step_view(self, request: HttpRequest, run_id: str, position: int) -> HttpResponse:
+        actor = Actor(request.user)
+        run = get_run(actor, run_id)
+        step = run.steps.filter(position=position).first()
+        if step is None:
+            raise Http404
+        if "fragment" in request.GET:
+            return HttpResponse(render_to_string("admin/steward/log/step_body.html", details_of(actor, step)))
+        return self.page(
+            request, "step", title=f"{step.get_kind_display()}: {step.key}", **details_of(actor, step)
+        )
+
+    def cancel_view(self, request: HttpRequest, run_id: str) -> HttpResponse:
+        with showing_refusals(request):
+            if cancel_run(Actor(request.user), run_id).status == "cancelled":
+                messages.success(request, _("The run is cancelled."))
+            else:
+                messages.warning(request, _("The run had already ended."))
+        return redirect(link(request, "steward_run_change", run_id))
+
+    def again_view(self, request: HttpRequest, run_id: str) -> HttpResponse:
+        with showing_refusals(request):
+            run_id = str(run_again(Actor(request.user), run_id, request.POST.get("once", "")).pk)
+            messages.success(request, _("This is the new run. It acts with your rights."))
+        return redirect(link(request, "steward_run_change", run_id))
+
+    def file_view(self, request: HttpRequest, file_id: str) -> FileResponse:
+        attachment = get_file(Actor(request.user), file_id)
+        try:
+            file = attachment.file.open("rb")
+        except OSError:
+            raise Http404 from None
+        return FileResponse(
+            file, as_attachment=True, filename=attachment.name, content_type="application/octet-stream"
+        )
+
+
+def _state(run: Run) -> str:
+    """Changes whenever the page does. A child's steps count in its root's revision."""
+    return f"{run.status}-{(run.root or run).revision}-{int(run.finished or worker_is_alive())}"
+
+
+def _being_written(run: Run) -> str:
+    calls = run.steps.filter(kind="llm", status="running").values_list("position", flat=True)
+    position = calls.first() if run.status == "running" and not run.root_id else None
+    return (
+        "" if position is None else live.Texts().add(live.channel(run.pk).read(None, 0)[0])[position, "text"]
+    )
+
+
+def _contents(request: HttpRequest, run: Run) -> dict[str, Any]:
+    actor, state = Actor(request.user), _state(run)
+    tree, agent = RunTree(actor, run), run.config.content["agent"]
+    test_url = link_if(request, ["add_evalcase"], "steward_evalcase_from_run", run.pk)
+    return {
+        "run": run,
+        "tree": tree,
+        "state": state,
+        "verdict": judge(run, tree.steps),
+        # The data of a run that calls one tool is that tool's arguments.
+        "data": masking.mask_arguments(run.input.get("data"), _hidden(tree, agent["direct_tool"])),
+        "attachments": run.attachments.defer("text"),
+        "working_ms": working_ms(run) if run.started_at else None,
+        "no_worker": run.status in ("queued", "running") and not worker_is_alive(),
+        "can_cancel": not run.finished and (actor.owns(run) or actor.has(CANCEL, "all")),
+        "can_repeat": can_repeat(run),
+        "once": uuid.uuid4(),
+        "here": link(request, "steward_run_change", run.pk),
+        "version_url": link(request, "steward_agent_version", run.agent, run.version),
+        "test_url": test_url if can_repeat(run) else "",
+    }
+
+
+def _hidden(tree: RunTree, tool: str) -> list[str]:
+    """Until its step is stored, only the tool itself knows what is sensitive."""
+    found = registry.all_tools(include_disabled=True).get(tool) if tool else None
+    return [*tree.sensitive.get(tool, ()), *(found.sensitive if found else ())]

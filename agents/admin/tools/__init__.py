@@ -1,0 +1,1 @@
+"""The tool catalogue and tool groups. Tool sources are in `tools.admin`."""

@@ -1,0 +1,131 @@
+"""The tool catalogue. It stands in for the admin pages of `ToolPolicy`, whose permissions it takes."""
+
+from typing import Any
+
+from django.contrib import admin, messages
+from django.core.exceptions import PermissionDenied
+from django.db import transaction
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.template.response import TemplateResponse
+from django.urls import URLPattern, path
+from django.utils.translation import gettext as _
+
+from agents.admin.tools.catalogue_forms import JsonForm, PolicyForm, SchemaForm
+from agents.errors import NotFound, StewardError
+from agents.models import Run
+from agents.reports.catalogue import DAYS, Listing, catalogue
+from agents.services.access import Actor
+from agents.services.approvals import decide
+from agents.services.describing import describe_run
+from agents.services.lookup import get_or_not_found
+from agents.services.runs import wait_for
+from agents.services.tool_rules import TRIAL_AGENT, set_policy, start_trial, tool_for_trial
+from tools import jsontext
+from tools.models import ToolPolicy
+
+WAIT_SECONDS = 15
+
+
+@admin.register(ToolPolicy)
+class ToolCatalogueAdmin(admin.ModelAdmin):
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def get_urls(self) -> list[URLPattern]:
+        view, prefix = self.admin_site.admin_view, "steward_tools_toolpolicy"
+        return [
+            path("", view(self.changelist_view), name=f"{prefix}_changelist"),
+            path("<str:name>/", transaction.non_atomic_requests(view(self.tool_view)), name=f"{prefix}_tool"),
+        ]
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        query = request.GET.get("q", "").strip()
+        listings = [
+            each
+            for name, each in self._catalogue(request).items()
+            if all(word in f"{name} {each.tool.description}".lower() for word in query.lower().split())
+        ]
+        return self._page(request, "catalogue", title=_("Tool catalogue"), listings=listings, query=query)
+
+    def tool_view(self, request: HttpRequest, name: str) -> HttpResponse:
+        listing = self._catalogue(request).get(name)
+        if listing is None:
+            raise Http404
+        actor, tool = Actor(request.user), listing.tool
+        run = self._trial(request, name)
+        earlier = (run.input.get("data") if run else None) or {}
+        earlier = {key: value for key, value in earlier.items() if key not in tool.sensitive}
+        schema = tool.get_definition()["function"].get("parameters", {})
+        action = request.POST.get("action")
+        posted = {action: request.POST}
+        forms: dict[Any, Any] = {
+            "policy": PolicyForm(
+                posted.get("policy"),
+                initial={key: getattr(listing.policy, key) for key in PolicyForm.base_fields},
+            ),
+            "fields": SchemaForm(schema, posted.get("fields"), earlier),
+            "json": JsonForm(posted.get("json"), initial={"json": jsontext.dumps(earlier)}),
+        }
+        try:
+            if action in ("approve", "reject"):
+                decide(actor, request.POST.get("approval"), approve=action == "approve")
+                return redirect(request.get_full_path())
+            if action in forms and forms[action].is_valid():
+                return self._submit(request, listing, forms[action])
+        except StewardError as error:
+            self.message_user(request, error.message, messages.ERROR)
+        return self._page(
+            request,
+            "tool",
+            title=name,
+            listing=listing,
+            forms=forms,
+            schema=jsontext.dumps(schema, indent=2),
+            may_change=self.has_change_permission(request),
+            no_trial=_why_no_trial(actor, name),
+            trial=run and _outcome(actor, wait_for(run, WAIT_SECONDS)),
+        )
+
+    def _submit(self, request: HttpRequest, listing: Listing, form: Any) -> HttpResponse:
+        actor, name = Actor(request.user), listing.name
+        if not isinstance(form, PolicyForm):
+            return redirect(f"{request.path}?run={start_trial(actor, name, form.arguments()).pk}#trial")
+        policy = set_policy(actor, name, **form.cleaned_data)
+        self.log_change(request, policy, self.construct_change_message(request, form, []))
+        self.message_user(request, _("The rules of %s were saved.") % name)
+        return redirect(request.path)
+
+    def _catalogue(self, request: HttpRequest) -> dict[str, Listing]:
+        if not self.has_view_permission(request):
+            raise PermissionDenied
+        return catalogue()
+
+    def _trial(self, request: HttpRequest, name: str) -> Run | None:
+        if "run" not in request.GET:
+            return None
+        try:
+            run = get_or_not_found(
+                Run.objects.filter(agent=TRIAL_AGENT, user=request.user.pk), request.GET["run"]
+            )
+        except NotFound:
+            raise Http404 from None
+        return run if run.config.content["agent"]["direct_tool"] == name else None
+
+    def _page(self, request: HttpRequest, template: str, **context: Any) -> HttpResponse:
+        request.current_app = self.admin_site.name
+        context |= {"opts": self.opts, "days": DAYS, **self.admin_site.each_context(request)}
+        return TemplateResponse(request, f"admin/steward_tools/toolpolicy/{template}.html", context)
+
+
+def _why_no_trial(actor: Actor, name: str) -> str:
+    try:
+        tool_for_trial(actor, name)
+    except StewardError as error:
+        return error.message
+    return ""
+
+
+def _outcome(actor: Actor, run: Run) -> dict[str, Any]:
+    result = jsontext.dumps(run.data, indent=2) if run.data is not None else ""
+    return describe_run(actor, run) | {"result": result, "label": run.get_status_display()}

@@ -1,0 +1,103 @@
+from datetime import date, timedelta
+
+import pytest
+from django.contrib import admin
+from django.urls import include, path
+
+import agents
+from agents.admin.dashboard.charts import Chart, leading
+from agents.models import Budget, Preset, Run, Worker
+from agents.services.setup import prepare_site
+from tests.agents.admin.pages import words
+from tests.support.agent_kit import grant, make_agent
+from tests.support.model_server import call, fail, say
+
+pytestmark = pytest.mark.postgres
+
+DASHBOARD = "/admin/steward/"
+
+
+def test_a_new_site_shows_a_checklist_and_says_that_the_demo_is_no_model(boss):
+    prepare_site()
+    for url in ("/admin/", DASHBOARD):
+        shown = words(boss.get(url))
+        assert all(text in shown for text in ("1 Connect a provider", "It is not an AI model", "No worker"))
+
+
+def test_the_figures_outlive_the_log(server, boss, owner):
+    make_agent()
+    make_agent(name="clerk")
+    Preset.objects.update(input_price=1, output_price=1)
+    Worker.objects.create(name="box-1", kind="celery", capacity=200, busy=3)
+    server.script(*[say("Hi.", usage=(500_000, 0))] * 3, fail(401))
+    for name in ("helper", "helper", "helper", "clerk"):
+        agents.run(name, "Hi.", user=owner)
+    Run.objects.all().delete()
+    shown = words(boss.get(DASHBOARD, {"days": "nonsense"}))
+    for expected in ("Runs4", "Failed25.0%", "Cost$1.50", "helper: 3", "test-model: $1.50", "3 of 200 busy"):
+        assert expected in shown
+    assert "Get an agent working" not in shown
+    assert "No worker" not in shown
+    assert "Failed100.0%" in words(boss.get(DASHBOARD, {"agent": "clerk", "days": "7"}))
+
+
+def test_each_permission_shows_its_own_part(server, paid, client, staff, owner):
+    make_agent("pay")
+    Budget.objects.create(scope="site", tokens=18)
+    server.script(call("pay", amount=1, pin="1", memo=""))
+    agents.run("helper", "Pay.", user=owner)
+    Budget.objects.create(scope="user", cost=1)
+    client.force_login(staff)
+    parts = ["wait for approval: 1", "is at 83%", "price of test-model is unknown", "Cost by model"]
+    for permission, links, expected in [
+        ("decide_approval", {"Approval"}, parts[:1]),
+        ("view_budget", {"Budget", "Spending"}, parts[1:3]),
+        ("view_run", {"Approval", "Run", "Step", "Spending"}, parts),
+        ("change_agent", {"Agent"}, []),
+        ("change_provider", {"Provider"}, []),
+    ]:
+        staff.user_permissions.clear()
+        grant(staff, f"steward.{permission}")
+        response = client.get(DASHBOARD)
+        assert [part for part in parts if part in words(response)] == expected
+        listed = {
+            model["object_name"] for app in response.context["available_apps"] for model in app["models"]
+        }
+        assert listed & {"Approval", "Run", "Step", "Spending", "Budget", "Agent", "Provider"} == links
+
+
+def test_the_index_places_every_page_of_steward_in_a_group(boss):
+    apps = boss.get("/admin/").context["app_list"]
+    assert [str(app["name"]) for app in apps[:3]] == ["Activity", "Agents", "Tools"]
+    listed = [model["object_name"] for app in apps for model in app["models"]]
+    assert len(listed) == len(set(listed))
+    assert {"Dashboard", "Run", "McpServer", "User", "Order"} <= set(listed)
+
+
+host_site = admin.AdminSite(name="office")
+for _model, _model_admin in admin.site._registry.items():
+    host_site.register(_model, type(_model_admin))
+urlpatterns = [path("back/office/", host_site.urls), path("ai/", include("agents.urls"))]
+
+
+@pytest.mark.urls(__name__)
+def test_a_hosts_own_site_under_a_prefix_gets_the_dashboard_and_the_log(server, boss, owner):
+    make_agent()
+    server.script("Hi.")
+    run = agents.run("helper", "Hi.", user=owner)
+    assert all(
+        text in words(boss.get("/back/office/steward/")) for text in ("Cost by model", "AI models and")
+    )
+    assert f'href="/back/office/steward/run/{run.pk}/change/"' in boss.get("/back/office/steward/run/").text
+    assert "Timeline" in words(boss.get(f"/back/office/steward/run/{run.pk}/change/"))
+
+
+def test_a_chart_stacks_its_series_and_gathers_the_small_ones():
+    days = [date(2025, 1, 1) + timedelta(n) for n in range(2)]
+    series = {name: {days[1]: 5} for name in "abcdefgh"}
+    chart = Chart("Runs", days, leading(series, list(series)), str)
+    assert [text for _, text in chart.ticks] == ["40.0", "20.0", "0.0"]
+    assert [(mark["name"], mark["y"], mark["height"]) for mark in chart.marks[-2:]] == [
+        ("e", "37.50%", "12.50%"),
+        ("All others", "0.00%", "37.50%"),
+    ]
