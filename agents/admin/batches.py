@@ -20,6 +20,7 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
 from agents.admin.pages import LogAdmin, link, showing_refusals
+from agents.admin.spreadsheet import csv_response
 from agents.batches import running
 from agents.batches.records import Record, Source
 from agents.batches.results import Results
@@ -28,7 +29,6 @@ from agents.models.batch import Batch
 from agents.models.run import ACTIVE
 from agents.services.access import Actor, usable_agents
 from agents.services.runs import worker_is_alive
-from agents.services.spreadsheet import csv_response
 
 PAGE_SIZE = 50
 

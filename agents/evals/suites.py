@@ -14,9 +14,8 @@ from agents.errors import Forbidden, Invalid
 from agents.evals.progress import advance
 from agents.models import Preset
 from agents.models.evaluation import EvalCase, EvalResult, EvalRun
-from agents.services.access import CANCEL, Actor
+from agents.services.access import CANCEL, Actor, is_unrestricted, require_to_configure
 from agents.services.lookup import get_or_not_found
-from agents.services.steering import is_unrestricted, require_permission
 from agents.services.versions import spec_for
 
 MAX_ATTEMPTS = 5000
@@ -49,7 +48,7 @@ class Prepared:
     def start(self) -> EvalRun:
         self.suite.save()
         EvalResult.objects.bulk_create(
-            EvalResult(suite=self.suite, case=case, expected=case.copy(), attempt=attempt + 1)
+            EvalResult(suite=self.suite, case=case, expected=case.as_data(), attempt=attempt + 1)
             for attempt in range(self.suite.repeat)
             for case in self.cases
         )
@@ -59,7 +58,7 @@ class Prepared:
 
 def prepare(actor: Actor, plan: Plan) -> Prepared:
     """Checks all and stores nothing, so that half of a comparison is never paid for alone."""
-    require_permission(actor, "steward.add_evalrun")
+    require_to_configure(actor, "steward.add_evalrun")
     if plan.user is not None and not is_unrestricted(actor):
         raise Forbidden("forbidden", _("Only a superuser may run tests as someone else."))
     spec = spec_for(actor, plan.agent, plan.version)

@@ -1,27 +1,10 @@
-"""Approvals for callers whose protocol has none: a message with a link, and the page behind the link."""
+"""Approvals for callers whose protocol has none: a message with a link to `approval_page`."""
 
 from typing import Any
-from uuid import UUID
 
-from django.contrib.auth.decorators import login_required
-from django.db import transaction
-from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
+from django.http import HttpRequest
 from django.urls import reverse
 from django.utils.translation import gettext as _
-from django.views.decorators.cache import never_cache
-from django.views.decorators.clickjacking import xframe_options_deny
-from django.views.decorators.csrf import csrf_protect
-from django.views.decorators.http import require_http_methods
-
-from agents.errors import StewardError
-from agents.models import Approval
-from agents.services import approvals
-from agents.services.access import Actor, visible_runs
-from agents.services.describing import describe_approval
-from tools import jsontext
-
-REFRESH_SECONDS = 2
 
 
 def address(request: HttpRequest, route: str, id: object) -> str:
@@ -52,55 +35,3 @@ def notice(request: HttpRequest, pending: list[dict[str, Any]]) -> str:
         "A program can POST to %(approve)s and read the result at %(run)s"
     )
     return "\n\n".join([*lines, after % routes])
-
-
-@transaction.non_atomic_requests
-@never_cache
-@xframe_options_deny
-@require_http_methods(["GET", "HEAD", "POST"])
-@login_required
-@csrf_protect
-def page(request: HttpRequest, id: UUID) -> HttpResponse:
-    actor, problem, status = Actor(request.user), "", 200
-    visible = approvals.visible_approvals(actor)
-    if not visible.filter(pk=id).exists():
-        raise Http404
-    if request.method == "POST":
-        decision, reason = request.POST.get("decision"), request.POST.get("reason", "")
-        problem, status = _("Choose Approve or Reject."), 400
-        if decision in ("approve", "reject"):
-            try:
-                approvals.decide(actor, id, approve=decision == "approve", reason=reason)
-                return redirect(request.path)
-            except StewardError as error:
-                problem, status = error.message, error.status
-    approval = visible.get(pk=id)
-    # An approver sees the action, but not the answer to someone else's question.
-    run = visible_runs(actor).filter(pk=approval.run_id).first()
-    others = visible.filter(run=approval.run_id, status="pending").exclude(pk=id)
-    context = {
-        **_shown(actor, approval),
-        "run": run,
-        "problem": problem,
-        "others": [(other.label, address(request, "approval", other.pk)) for other in others],
-    }
-    reply = render(request, "steward/approval.html", context, status=status)
-    if run and run.status in ("queued", "running"):
-        reply["Refresh"] = REFRESH_SECONDS
-    return reply
-
-
-def _shown(actor: Actor, approval: Approval) -> dict[str, Any]:
-    described = describe_approval(actor, approval)
-    return {
-        "approval": approval,
-        "obstacle": approvals.obstacle(actor, approval),
-        "arguments": {name: _text(value) for name, value in described["arguments"].items()}.items(),
-        "changes": [
-            (each["field"], _text(each["before"]), _text(each["after"])) for each in described["changes"]
-        ],
-    }
-
-
-def _text(value: Any) -> str:
-    return value if isinstance(value, str) and value.strip() else jsontext.dumps(value, indent=2)

@@ -1,6 +1,6 @@
 from django.urls import path, re_path
 
-from agents.interop import approvals
+from agents.interop import approval_page
 from agents.interop.mcp import views as mcp
 from agents.interop.openai import views as openai
 
@@ -12,5 +12,5 @@ urlpatterns = [
     re_path(r"^openai/v1/(?P<path>[\s\S]*)$", openai.unknown, name="openai-unknown"),
     path("mcp/", mcp.serve, name="mcp"),
     path("mcp", mcp.serve, name="mcp-without-slash"),
-    path("approvals/<uuid:id>/", approvals.page, name="approval"),
+    path("approvals/<uuid:id>/", approval_page.page, name="approval"),
 ]

@@ -106,7 +106,7 @@ class EvalCase(models.Model):
         if not any(getattr(self, name) for name in EXPECTATIONS):
             raise ValidationError(_("Give at least one expectation."))
 
-    def copy(self) -> dict[str, Any]:
+    def as_data(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in (*QUESTION, *EXPECTATIONS)}
 
 
@@ -171,7 +171,7 @@ class EvalResult(models.Model):
 
     suite = models.ForeignKey(EvalRun, models.CASCADE, related_name="results", db_index=False)
     case = models.ForeignKey(EvalCase, models.SET_NULL, null=True, related_name="results")
-    expected = JSONTextField()  # `EvalCase.copy`
+    expected = JSONTextField()  # `EvalCase.as_data`
     attempt = models.PositiveSmallIntegerField(default=1)
     status = models.CharField(max_length=10, choices=Status, default=Status.PENDING)
     run = models.OneToOneField(Run, models.SET_NULL, null=True, related_name="eval_result")

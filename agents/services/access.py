@@ -70,6 +70,18 @@ class Actor:
         return self.user is not None and self.user.has_perm(READ_LOGS)
 
 
+def is_unrestricted(actor: Actor) -> bool:
+    """A superuser, or the site's own command line."""
+    return actor.user is None or bool(actor.user.is_active and getattr(actor.user, "is_superuser", False))
+
+
+def require_to_configure(actor: Actor, permission: str) -> None:
+    """Unlike `Actor.require`, this lets the site's own command line pass."""
+    actor.require_scope("configure")
+    if actor.user is not None:
+        actor.require(permission, "configure")
+
+
 def usable_agents(actor: Actor) -> list[AgentSpec]:
     return [spec for spec in catalog.all_specs() if actor.reaches(spec.name) and spec.admits(actor.user)]
 

@@ -13,8 +13,8 @@ from agents.errors import Forbidden
 from agents.models import Agent, Preset, Tone
 from agents.models.agent import label_for
 from agents.models.version import AGENT_KEYS, agent_values
-from agents.services.access import Actor
-from agents.services.steering import Inventory, is_unrestricted, require_permission
+from agents.services.access import Actor, is_unrestricted, require_to_configure
+from agents.services.steering import Inventory
 from tools import jsontext
 
 NAME_LISTS = ("allowed_tools", "tool_groups", "delegates", "groups")
@@ -44,13 +44,13 @@ def trial_spec(values: dict[str, Any], version: int | None = None) -> AgentSpec:
 
 def require_editor(actor: Actor, agent: Agent, *others: dict[str, Any], action: str = "change") -> None:
     """The actor may edit the agent as it is, and as it would be with each of these values."""
-    require_permission(actor, f"steward.{action}_agent")
+    require_to_configure(actor, f"steward.{action}_agent")
     Inventory().require(actor, map(spec_of, [agent_values(agent), *others]))
 
 
 def check_edit(actor: Actor, values: dict[str, Any], agent: Agent | None = None) -> Edit:
     """Raises `Forbidden`, or `ValidationError` by field. Keys that are left out stay as they are."""
-    require_permission(actor, "steward.change_agent" if agent else "steward.add_agent")
+    require_to_configure(actor, "steward.change_agent" if agent else "steward.add_agent")
     before = agent_values(agent or Agent())
     after = before | _typed(values)
     after["label"] = after["label"] or label_for(after["name"])

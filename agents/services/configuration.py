@@ -12,14 +12,12 @@ from django.utils.translation import gettext as _
 
 from agents.errors import Conflict
 from agents.models import Agent, MasterPrompt, Tone
-from agents.models.version import MASTER_PROMPT, Version, agent_values, leave_unrecorded
-from agents.services.access import Actor
+from agents.models.version import MASTER_PROMPT, Version, leave_unrecorded
+from agents.services.access import Actor, require_to_configure
 from agents.services.agent_edit import check_edit, require_editor, text_error
 from agents.services.lookup import get_or_not_found
-from agents.services.steering import Inventory, require_permission
+from agents.services.steering import Inventory
 from tools import jsontext
-
-__all__ = ["agent_values", "delete_agent", "delete_tone", "save_agent", "save_master_prompt", "save_tone"]
 
 TONE_KEYS = ("key", "label", "prompt")
 
@@ -65,7 +63,7 @@ def delete_agent(actor: Actor, agent: Agent) -> None:
 
 
 def require_master_prompt_editor(actor: Actor) -> None:
-    require_permission(actor, "steward.change_masterprompt")
+    require_to_configure(actor, "steward.change_masterprompt")
     inventory = Inventory()
     inventory.require(actor, [spec for spec in inventory.agents.values() if spec.use_master_prompt])
 
@@ -89,7 +87,7 @@ def save_master_prompt(actor: Actor, text: str, *, note: str = "", seen: int | N
 
 
 def require_tone_editor(actor: Actor, key: str, action: str = "change") -> None:
-    require_permission(actor, f"steward.{action}_tone")
+    require_to_configure(actor, f"steward.{action}_tone")
     inventory = Inventory()
     inventory.require(actor, [spec for spec in inventory.agents.values() if spec.tone == key])
 
@@ -122,7 +120,7 @@ def tone_users(tone: Tone) -> list[str]:
 
 
 def delete_tone(actor: Actor, tone: Tone) -> None:
-    require_permission(actor, "steward.delete_tone")
+    require_to_configure(actor, "steward.delete_tone")
     if users := tone_users(tone):
         raise Conflict("in_use", _("These agents have this tone: %s.") % ", ".join(users))
     tone.delete()

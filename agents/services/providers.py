@@ -15,8 +15,7 @@ from agents.engine.pricing import price
 from agents.models import Preset, Provider
 from agents.providers import ProviderError, check_connection
 from agents.providers.diagnosis import Finding
-from agents.services.access import Actor
-from agents.services.steering import is_unrestricted, require_permission
+from agents.services.access import Actor, is_unrestricted, require_to_configure
 
 SAMPLE_TOKENS = 1000  # few enough to stay below the tiers that charge more for long prompts
 
@@ -36,7 +35,7 @@ def check_provider(actor: Actor, provider: Provider) -> None:
 @sensitive_variables()
 def save_provider(actor: Actor, provider: Provider, key: str | None = None) -> bool:
     """`key` replaces the stored one, and "" removes it. True if a new address cleared it instead."""
-    require_permission(actor, "steward.change_provider" if provider.pk else "steward.add_provider")
+    require_to_configure(actor, "steward.change_provider" if provider.pk else "steward.add_provider")
     check_provider(actor, provider)
     if key is not None:
         provider.set_key(key)
@@ -54,7 +53,7 @@ def check_preset(preset: Preset) -> None:
 
 
 def activate_preset(actor: Actor, preset: Preset) -> None:
-    require_permission(actor, "steward.change_preset")
+    require_to_configure(actor, "steward.change_preset")
     preset.active = True
     preset.save(update_fields=["active"])
 
@@ -80,11 +79,11 @@ def bundled_prices(preset: Preset) -> list[Decimal] | None:
 
 
 @sensitive_variables()
-def diagnose(actor: Actor, subject: Provider | Preset) -> list[Finding]:
+def try_connection(actor: Actor, subject: Provider | Preset) -> list[Finding]:
     """A provider is tried with one of its presets. It costs a model call, so it takes the right to edit."""
     name = subject._meta.model_name
     if not actor.has(f"steward.add_{name}", "configure"):
-        require_permission(actor, f"steward.change_{name}")
+        require_to_configure(actor, f"steward.change_{name}")
     if isinstance(subject, Preset):
         provider, presets = subject.provider, [subject]
     else:

@@ -9,21 +9,10 @@ from agents.definitions import catalog, registry
 from agents.definitions.spec import AgentSpec
 from agents.errors import Forbidden
 from agents.models import Agent
-from agents.services.access import Actor
+from agents.services.access import Actor, is_unrestricted
 from tools import Tool
 from tools import registry as tool_registry
 from tools.models import ToolGroup
-
-
-def is_unrestricted(actor: Actor) -> bool:
-    """A superuser, or the site's own command line."""
-    return actor.user is None or bool(actor.user.is_active and getattr(actor.user, "is_superuser", False))
-
-
-def require_permission(actor: Actor, permission: str) -> None:
-    actor.require_scope("configure")
-    if actor.user is not None:
-        actor.require(permission, "configure")
 
 
 class Inventory:

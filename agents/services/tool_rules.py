@@ -8,9 +8,9 @@ from django.utils.translation import gettext as _
 from agents.definitions.spec import AgentSpec
 from agents.errors import Forbidden, Invalid, NotFound
 from agents.models import Run
-from agents.services.access import Actor
+from agents.services.access import Actor, is_unrestricted, require_to_configure
 from agents.services.starting import RunRequest, start_run
-from agents.services.steering import Inventory, is_unrestricted, require_permission
+from agents.services.steering import Inventory
 from tools import Tool, registry
 from tools.contract import APPROVALS, Approval
 from tools.models import ToolGroup, ToolPolicy
@@ -37,7 +37,7 @@ def group_obstacle(actor: Actor, group: ToolGroup) -> str:
 
 
 def save_group(actor: Actor, group: ToolGroup) -> None:
-    require_permission(actor, f"steward_tools.{'change' if group.pk else 'add'}_toolgroup")
+    require_to_configure(actor, f"steward_tools.{'change' if group.pk else 'add'}_toolgroup")
     if reason := group_obstacle(actor, group):
         raise Forbidden("forbidden", reason)
     group.save()
@@ -45,7 +45,7 @@ def save_group(actor: Actor, group: ToolGroup) -> None:
 
 @transaction.atomic
 def set_policy(actor: Actor, tool: str, *, enabled: bool, approval: Approval) -> ToolPolicy:
-    require_permission(actor, "steward_tools.change_toolpolicy")
+    require_to_configure(actor, "steward_tools.change_toolpolicy")
     policy, _created = ToolPolicy.objects.select_for_update().get_or_create(tool=tool)
     looser = APPROVALS.index(approval) < APPROVALS.index(policy.approval)
     if (looser or (enabled and not policy.enabled)) and not is_unrestricted(actor):

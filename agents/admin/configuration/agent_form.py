@@ -14,9 +14,9 @@ from agents.admin.configuration.pickers import (
 from agents.admin.configuration.versions import VersionedForm
 from agents.models import Agent, Preset, Tone
 from agents.models.version import AGENT_KEYS
-from agents.services.access import Actor
+from agents.services.access import Actor, is_unrestricted
 from agents.services.agent_edit import NAME_LISTS
-from agents.services.steering import Inventory, is_unrestricted
+from agents.services.steering import Inventory
 from tools import jsontext
 
 MANY_TOOLS = 20

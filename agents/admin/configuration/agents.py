@@ -14,6 +14,7 @@ from django.views.decorators.http import require_POST
 from agents.admin.configuration import playground
 from agents.admin.configuration.agent_form import FIELDSETS, MANY_TOOLS, MANY_TOOLS_WARNING, AgentForm
 from agents.admin.configuration.agent_list import AgentList, AudienceFilter, OriginFilter, StateFilter
+from agents.admin.configuration.differences import differences, listing
 from agents.admin.configuration.service_admin import optional_url, reason_against
 from agents.admin.configuration.versions import VersionedAdmin
 from agents.definitions import catalog, registry
@@ -22,7 +23,6 @@ from agents.models.version import AGENT_KEYS, Draft, agent_values
 from agents.services import configuration, versions
 from agents.services.access import Actor
 from agents.services.agent_edit import require_editor, spec_of
-from agents.services.differences import differences, listing
 from agents.services.setup import demo_is_active
 from agents.services.steering import Inventory
 

@@ -13,13 +13,13 @@ from django.urls import URLPattern, path, reverse
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
+from agents.admin.configuration.differences import Setting, differences, listing
 from agents.admin.configuration.service_admin import ServiceAdmin, ServiceForm
 from agents.errors import StewardError
 from agents.models import MasterPrompt
 from agents.models.version import MASTER_PROMPT, Version
 from agents.services import versions
 from agents.services.access import READ_LOGS, Actor
-from agents.services.differences import Setting, differences, listing
 
 PER_PAGE = 20
 

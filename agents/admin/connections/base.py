@@ -9,7 +9,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from agents.services.access import Actor
-from agents.services.providers import diagnose
+from agents.services.providers import try_connection
 from agents.services.setup import demo_is_active
 
 
@@ -42,5 +42,5 @@ class ConnectionAdmin(admin.ModelAdmin):
         return redirect(f"{self.admin_site.name}:steward_{self.opts.model_name}_change", row.pk)
 
     def _report(self, request: HttpRequest, row: Any) -> None:
-        for ok, text in diagnose(Actor(request.user), row):
+        for ok, text in try_connection(Actor(request.user), row):
             self.message_user(request, text, messages.SUCCESS if ok else messages.ERROR)

@@ -12,10 +12,10 @@ from django.utils.translation import gettext_lazy as _
 
 from agents.admin.log.filters import Filters, pick, recent_values
 from agents.admin.pages import LogAdmin
+from agents.admin.spreadsheet import csv_response
 from agents.engine.budgets import today
 from agents.models import Spending
 from agents.reports.spending import COUNTS, totals
-from agents.services.spreadsheet import csv_response
 
 MAX_ROWS_SHOWN = 500
 LABELS = {

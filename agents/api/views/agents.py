@@ -8,9 +8,10 @@ from agents.api.paging import PageQuery, Pager, page_shape
 from agents.api.parsing import Body
 from agents.definitions import registry
 from agents.definitions.spec import AgentSpec
+from agents.models.version import agent_values
 from agents.services import browsing
 from agents.services.access import usable_agent, usable_agents
-from agents.services.configuration import agent_values, save_agent
+from agents.services.configuration import save_agent
 
 SHOWN_TO_ALL = ("name", "label", "emoji", "description", "starters")
 

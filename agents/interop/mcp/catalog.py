@@ -21,7 +21,7 @@ from agents.services.describing import describe_run, describe_step, steps_of
 from agents.services.publishing import Publication, publications
 from agents.services.starting import RunRequest, start_run
 from tools import jsontext
-from tools.validation import parameters_of
+from tools.schema import parameters_of
 
 WAIT_SECONDS = 25  # less than gunicorn gives a request by default
 

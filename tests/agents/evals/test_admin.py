@@ -42,7 +42,7 @@ def test_the_form_gives_back_what_it_showed(admin):
     for name in ("calls", "history"):
         data[f"{name}_choice"], data[f"{name}_text"] = zip(*data.pop(name), ("", ""), strict=True)
     assert admin.post(url("evalcase_change", case.pk), data).status_code == 302
-    assert EvalCase.objects.get().copy() == case.copy()
+    assert EvalCase.objects.get().as_data() == case.as_data()
 
 
 def test_a_mistake_in_the_form_is_named_and_loses_nothing(admin):

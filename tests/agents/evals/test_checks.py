@@ -9,7 +9,7 @@ from agents.models.evaluation import EvalCase, EvalResult
 
 
 def outcomes(answer="", made=(), **expected):
-    result = EvalResult(expected=EvalCase(**expected).copy(), answer=answer, calls=list(made))
+    result = EvalResult(expected=EvalCase(**expected).as_data(), answer=answer, calls=list(made))
     return [check["passed"] for check in mechanical_checks(result)]
 
 

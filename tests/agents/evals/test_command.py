@@ -74,7 +74,7 @@ def test_what_cannot_run_exits_with_2_before_anything_is_paid_for(server, tmp_pa
 def test_the_example_suites_load_and_come_back_from_an_export(db):
     call_command("shop_demo", stdout=StringIO())
     import_configuration((EXAMPLES / "calculator-tests.yaml").read_bytes())
-    cases, exported = [case.copy() for case in EvalCase.objects.all()], export_configuration()
+    cases, exported = [case.as_data() for case in EvalCase.objects.all()], export_configuration()
     assert set(EvalCase.objects.values_list("agent", flat=True)) == {
         "calculator",
         "shop_analyst",
@@ -82,4 +82,4 @@ def test_the_example_suites_load_and_come_back_from_an_export(db):
     }
     EvalCase.objects.all().delete()
     import_configuration(exported.encode())
-    assert [case.copy() for case in EvalCase.objects.all()] == cases
+    assert [case.as_data() for case in EvalCase.objects.all()] == cases

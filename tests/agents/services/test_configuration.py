@@ -6,9 +6,9 @@ from agents import AbstractAgent
 from agents.definitions import registry
 from agents.errors import Conflict, Forbidden
 from agents.models import Agent, ApiKey, MasterPrompt, Tone
+from agents.models.version import agent_values
 from agents.services.access import Actor
 from agents.services.configuration import (
-    agent_values,
     delete_agent,
     delete_tone,
     save_agent,

@@ -1,8 +1,8 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from agents.admin.configuration.differences import differences
 from agents.models import Agent
-from agents.services.differences import differences
 
 
 def parts(key, old, new):
