@@ -87,15 +87,14 @@ class Results:
         ]
         return header, [
             [
-                *(
-                    line.row.key,
-                    line.row.label,
-                    line.status,
-                    *dict(line.cells).values(),
-                    line.answer,
-                    line.error,
-                ),
-                *(line.row.run.cost if line.row.run else None, line.row.run_id),
+                line.row.key,
+                line.row.label,
+                line.status,
+                *dict(line.cells).values(),
+                line.answer,
+                line.error,
+                line.row.run.cost if line.row.run else None,
+                line.row.run_id,
             ]
             for line in self.lines
         ]

@@ -6,6 +6,7 @@ from contextvars import ContextVar
 from typing import Any
 
 from agents.definitions.contract import AgentContext, Input, Output
+from agents.naming import DEFAULT_EMOJI, label_for
 from tools import Tool
 
 _context: ContextVar[AgentContext | None] = ContextVar("steward_agent_context", default=None)
@@ -15,7 +16,7 @@ class AbstractAgent(ABC):
     name: str
     description: str
     label: str = ""  # by default the name in Title Case
-    emoji: str = "🤖"
+    emoji: str = DEFAULT_EMOJI
     system_prompt: str = ""  # empty: an orchestrator, for which nothing is injected
     preset: str | None = None  # None: the active preset
     tone: str | None = None
@@ -36,7 +37,7 @@ class AbstractAgent(ABC):
         super().__init_subclass__(**kwargs)
         name = vars(cls).get("name")
         if isinstance(name, str) and "label" not in vars(cls):
-            cls.label = name.replace("_", " ").title()
+            cls.label = label_for(name)
 
     @abstractmethod
     def execute(self, input: Input, context: AgentContext) -> Output:

@@ -9,7 +9,8 @@ from agents.definitions.configured import ConfiguredAgent
 from agents.definitions.contract import AgentInterface
 from agents.definitions.spec import AgentSpec
 from agents.errors import NotFound
-from agents.models.agent import NAME_PATTERN, Agent
+from agents.models import Agent
+from agents.naming import NAME_PATTERN
 from tools import sql
 
 

@@ -103,9 +103,7 @@ def current_presets() -> dict[str, PresetSpec]:
     for preset in presets.values():
         own = {name: value for name, value in vars(preset).items() if name in PresetSpec.__dataclass_fields__}
         own |= {price: money_text(own[price]) for price in PRICES}
-        name, kind = providers.get(
-            preset.provider_id, ("", "compatible")
-        )  # unless it was deleted this instant
+        name, kind = providers.get(preset.provider_id, ("", "compatible"))  # it may just have been deleted
         fallback = presets[preset.fallback_id].key if preset.fallback_id else None
         specs[preset.key] = PresetSpec(**own, provider_name=name, kind=kind, fallback_key=fallback)
     return specs

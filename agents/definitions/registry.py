@@ -8,7 +8,8 @@ from django.core.exceptions import ImproperlyConfigured
 
 from agents.definitions.base import AbstractAgent
 from agents.definitions.contract import AgentInterface
-from agents.models.agent import NAME_PATTERN, Agent
+from agents.models import Agent
+from agents.naming import NAME_PATTERN
 from tools.discovery import defined_in
 
 T = TypeVar("T")

@@ -6,7 +6,8 @@ from typing import Any
 
 from agents.definitions.base import AbstractAgent
 from agents.definitions.contract import AgentInterface
-from agents.models.agent import Agent, label_for
+from agents.models import Agent
+from agents.naming import DEFAULT_EMOJI, label_for
 
 
 @dataclass(frozen=True)
@@ -14,7 +15,7 @@ class AgentSpec:
     name: str
     description: str = ""
     label: str = ""
-    emoji: str = "🤖"
+    emoji: str = DEFAULT_EMOJI
     system_prompt: str = ""
     preset: str | None = None
     tone: str | None = None

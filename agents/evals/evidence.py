@@ -10,7 +10,6 @@ from agents.evals.checks import fits
 from agents.models import Run, Step
 from agents.models.evaluation import EvalResult
 from agents.services import masking
-from tools import jsontext
 
 REFUSED = ("unknown_tool", "forbidden", "invalid_arguments")
 
@@ -42,7 +41,7 @@ def record(run: Run) -> None:
             result.save(update_fields=["calls"])
             return
         result.status, result.data, result.cost = "answered", run.data, run.cost
-        result.answer = run.answer or ("" if run.data is None else jsontext.dumps(run.data))
+        result.answer = run.answer_or_data
         if run.status == "succeeded" and run.started_at and run.finished_at:
             result.seconds = (run.finished_at - run.started_at).total_seconds()
     result.estimated |= run.estimated
@@ -53,7 +52,7 @@ def record(run: Run) -> None:
 
 def _calls(run: Run, expected: Sequence[dict[str, Any]]) -> Iterator[dict[str, Any]]:
     """Arguments are compared here, because only their masked form is kept."""
-    keeps = all(each.config.content["agent"]["keep_payloads"] for each in (run, run.root) if each)
+    keeps = all(each.spec["keep_payloads"] for each in (run, run.root) if each)
     for step in calls_among(run.steps.order_by("position")):
         tool, arguments = tool_of(step), step.input.get("arguments")
         meets = [

@@ -31,7 +31,7 @@ class Suggestion:
 def suggest_case(actor: Actor, run_id: object) -> Suggestion:
     actor.require(READ_LOGS, "logs")
     run = get_run(actor, run_id)
-    if run.config.content["agent"]["direct_tool"]:  # its data is the tool's arguments, sensitive ones too
+    if run.spec["direct_tool"]:  # its data is the tool's arguments, sensitive ones too
         raise NotFound("agent_not_found", _("This run called a tool directly, so there is no agent to test."))
     steps = Step.objects.filter(Q(run=run) | Q(run__root=run) | Q(run__parent=run)).order_by(
         "started_at", "pk"
@@ -93,7 +93,7 @@ def _earlier_messages(run: Run) -> list[dict[str, Any]]:
     rows = Message.objects.filter(
         conversation=run.conversation_id, offset__lt=run.input["place"]["offset"], internal=False
     )
-    return [{"role": row.role, "content": row.content, **row.extra} for row in rows.order_by("offset")]
+    return [row.as_sent() for row in rows.order_by("offset")]
 
 
 def _secrets(arguments: Any, names: Iterable[str]) -> Iterator[str]:

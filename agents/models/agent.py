@@ -7,14 +7,9 @@ from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from agents.models.provider import Preset
+from agents.naming import DEFAULT_EMOJI, NAME_PATTERN, label_for
 from tools import sql
 from tools.fields import JSONTextField
-
-NAME_PATTERN = r"^[a-z][a-z0-9_]{0,59}\Z"  # short enough that `ask_<name>` is a valid tool name
-
-
-def label_for(name: str) -> str:
-    return name.replace("_", " ").title()
 
 
 def validate_texts(value: Any) -> None:
@@ -79,7 +74,7 @@ class Agent(models.Model):
     label = models.CharField(
         _("label"), max_length=100, blank=True, help_text=_("By default, the name in Title Case.")
     )
-    emoji = models.CharField(_("emoji"), max_length=32, default="🤖", blank=True)
+    emoji = models.CharField(_("emoji"), max_length=32, default=DEFAULT_EMOJI, blank=True)
     description = models.TextField(_("description"), blank=True, help_text=_("What it helps with."))
     system_prompt = models.TextField(_("system prompt"), blank=True)
     preset = models.ForeignKey(
@@ -147,5 +142,5 @@ class Agent(models.Model):
 
     def save(self, *args: Any, **kwargs: Any) -> None:
         self.label = self.label or label_for(self.name)
-        self.emoji = self.emoji or "🤖"
+        self.emoji = self.emoji or DEFAULT_EMOJI
         super().save(*args, **kwargs)

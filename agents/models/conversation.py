@@ -58,6 +58,10 @@ class Message(models.Model):
     def __str__(self) -> str:
         return f"{self.role}: {self.content[:50]}"
 
+    def as_sent(self) -> dict[str, Any]:
+        """In the neutral form that the providers take."""
+        return {"role": self.role, "content": self.content, **self.extra}
+
 
 def attachment_storage() -> Storage:
     return storages[conf.STORAGE]

@@ -10,6 +10,7 @@ from django.utils.translation import gettext_lazy as _
 from agents.models.conversation import Attachment, Conversation
 from agents.models.money import money_field, money_text
 from agents.models.snapshot import Snapshot
+from tools import jsontext
 from tools.fields import JSONTextField
 
 RunId = uuid.UUID | str
@@ -126,6 +127,16 @@ class Run(models.Model):
     @property
     def finished(self) -> bool:
         return self.status not in ACTIVE
+
+    @property
+    def spec(self) -> dict[str, Any]:
+        """The fields of its agent's `AgentSpec`, as they were when it started."""
+        return self.config.content["agent"]
+
+    @property
+    def answer_or_data(self) -> str:
+        """For a reader that takes only text."""
+        return self.answer or ("" if self.data is None else jsontext.dumps(self.data))
 
     @property
     def error(self) -> dict[str, str] | None:

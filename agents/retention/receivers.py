@@ -33,9 +33,10 @@ def mark_payloads_due(event: Signal, run: Run | None = None, **_: Any) -> None:
 
 def _keeps_payloads(root: Run) -> bool:
     """What one agent of a tree is told reaches the others' logs too, so one refusal counts for all."""
-    agent = root.config.content["agent"]
-    children = root.descendants.select_related("config") if agent["in_code"] or agent["delegates"] else []
-    return all(run.config.content["agent"]["keep_payloads"] for run in [root, *children])
+    children = (
+        root.descendants.select_related("config") if root.spec["in_code"] or root.spec["delegates"] else []
+    )
+    return all(run.spec["keep_payloads"] for run in [root, *children])
 
 
 def remove_due_payloads(run: Run, **_: Any) -> None:

@@ -63,7 +63,7 @@ class Actor:
         if self.reads_logs:
             return True
         is_staff = getattr(self.user, "is_staff", False)
-        return self.owns(run) and bool(is_staff or run.config.content["agent"]["show_details"])
+        return self.owns(run) and bool(is_staff or run.spec["show_details"])
 
     @property
     def sees_tracebacks(self) -> bool:

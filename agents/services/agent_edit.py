@@ -11,8 +11,8 @@ from agents.definitions import registry
 from agents.definitions.spec import AgentSpec
 from agents.errors import Forbidden
 from agents.models import Agent, Preset, Tone
-from agents.models.agent import label_for
 from agents.models.version import AGENT_KEYS, agent_values
+from agents.naming import DEFAULT_EMOJI, label_for
 from agents.services.access import Actor, is_unrestricted, require_to_configure
 from agents.services.steering import Inventory
 from tools import jsontext
@@ -54,7 +54,7 @@ def check_edit(actor: Actor, values: dict[str, Any], agent: Agent | None = None)
     before = agent_values(agent or Agent())
     after = before | _typed(values)
     after["label"] = after["label"] or label_for(after["name"])
-    after["emoji"] = after["emoji"] or "🤖"
+    after["emoji"] = after["emoji"] or DEFAULT_EMOJI
     after["groups"] = sorted(after["groups"])
 
     inventory = Inventory()

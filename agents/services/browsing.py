@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 from agents.definitions import catalog, registry
 from agents.errors import Conflict
 from agents.models import Agent, Preset, Spending
-from agents.models.agent import NAME_PATTERN
+from agents.naming import NAME_PATTERN
 from agents.services.access import Actor
 from tools import Tool
 from tools import registry as tool_registry

@@ -57,10 +57,8 @@ def start_once(actor: Actor, attempt: Attempt, build: Callable[[], RunRequest]) 
 
 
 def _earlier(actor: Actor, attempt: Attempt, marks: dict[str, str]) -> Run | None:
-    runs, now = (
-        Run.objects.filter(user=actor.user, api_key=actor.key).select_related("config"),
-        timezone.now(),
-    )
+    runs = Run.objects.filter(user=actor.user, api_key=actor.key).select_related("config")
+    now = timezone.now()
     if attempt.idempotency_key:
         run = runs.filter(idempotency_key=marks["idempotency_key"]).first()
         if run and run.request_digest != marks["request_digest"]:

@@ -20,8 +20,7 @@ MAX_HISTORY = 200
 
 def can_repeat(run: Run) -> bool:
     """Titles, judges and published tools are no agents that someone could ask."""
-    agent = run.config.content["agent"]
-    return run.finished and not agent["direct_tool"] and agent["action"] == "agent_call"
+    return run.finished and not run.spec["direct_tool"] and run.spec["action"] == "agent_call"
 
 
 def run_again(actor: Actor, run_id: object, idempotency_key: str = "") -> Run:
@@ -59,7 +58,7 @@ def _history(run: Run) -> list[Any]:
     rows = Message.objects.filter(conversation=question.conversation_id, offset__lt=question.offset)
     recent = reversed(rows.order_by("-offset")[:MAX_HISTORY])
     whole_turns = dropwhile(lambda row: row.role != "user", recent)
-    return [{"role": row.role, "content": row.content, **row.extra} for row in whole_turns]
+    return [row.as_sent() for row in whole_turns]
 
 
 def _open(attachment: Attachment) -> "File[bytes]":

@@ -45,8 +45,7 @@ def _is_reported(run: Run) -> bool:
     """Not child runs, dry runs, or Steward's own work such as titles and judges."""
     if run.root_id or run.dry_run:
         return False
-    agent = run.config.content["agent"]
-    return agent["action"] == "agent_call" or bool(agent["direct_tool"])
+    return run.spec["action"] == "agent_call" or bool(run.spec["direct_tool"])
 
 
 def _about(run: Run) -> dict[str, Any]:

@@ -124,7 +124,7 @@ class Catalog:
             return Result(described["next"], described)
         if run.status != "succeeded":
             return Result(run.error_message or _("The run was cancelled."), described, is_error=True)
-        text = run.answer or ("" if run.data is None else jsontext.dumps(run.data))
+        text = run.answer_or_data
         return Result(text, described, is_error=bool(agent.direct_tool) and run.data["status"] == "error")
 
     def _described(self, run: Run) -> dict[str, Any]:

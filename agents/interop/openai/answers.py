@@ -88,7 +88,7 @@ class Answer:
             return approvals.notice(self.request, self.pending)
         if self.run.status != "succeeded":
             raise failure_of(self.run)
-        answer = self.run.answer or ("" if self.run.data is None else jsontext.dumps(self.run.data))
+        answer = self.run.answer_or_data
         return min([answer, *(answer.partition(stop)[0] for stop in self.completion.stop)], key=len)
 
     def _refusal(self) -> str | None:

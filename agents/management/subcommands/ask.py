@@ -43,7 +43,7 @@ def handle(command: BaseCommand, **options: Any) -> None:
         run = create_run(actor, request)
     except OSError as error:
         raise CommandError(f"Cannot read {error.filename}: {error.strerror}.") from None
-    if demo_is_active() and not run.config.content["agent"]["preset"]:
+    if demo_is_active() and not run.spec["preset"]:
         command.stderr.write(DEMO_NOTICE, style_func=str)
     try:
         Terminal(command, actor, run).watch()
