@@ -13,7 +13,7 @@ from django.http import HttpRequest
 from django.utils.translation import gettext as _
 
 from agents.errors import Invalid
-from agents.models.batch import Batch
+from agents.models import Batch
 from tools import jsontext
 from tools.sources.django_models import catalog
 

@@ -7,8 +7,7 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from agents.models import Approval, Run
-from agents.models.batch import Batch, BatchRow
+from agents.models import Approval, Batch, BatchRow, Run
 from agents.models.run import ACTIVE
 from agents.services.access import Actor
 from agents.services.describing import describe_approval

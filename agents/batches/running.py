@@ -10,8 +10,7 @@ from django.utils.translation import gettext as _
 from agents.batches.records import Record, Source
 from agents.definitions.spec import AgentSpec
 from agents.errors import Forbidden, Invalid
-from agents.models import Run
-from agents.models.batch import Batch, BatchRow
+from agents.models import Batch, BatchRow, Run
 from agents.services.access import CANCEL, Actor, usable_agent
 from agents.services.lookup import get_or_not_found
 from agents.services.runs import cancel_all, unknown_outcomes

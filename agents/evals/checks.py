@@ -8,7 +8,8 @@ from django.utils.translation import gettext as _
 
 from agents.engine.structured import Format
 from agents.errors import Invalid
-from agents.models.evaluation import EvalResult, found_in
+from agents.models import EvalResult
+from agents.models.evaluation import found_in
 from tools import jsontext
 
 Check = dict[str, Any]

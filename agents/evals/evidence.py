@@ -7,8 +7,7 @@ from django.db.models import Q, QuerySet
 
 from agents.engine.toolbox import LOADER
 from agents.evals.checks import fits
-from agents.models import Run, Step
-from agents.models.evaluation import EvalResult
+from agents.models import EvalResult, Run, Step
 from agents.services import masking
 
 REFUSED = ("unknown_tool", "forbidden", "invalid_arguments")

@@ -11,8 +11,7 @@ from django.utils.translation import gettext as _
 
 from agents.errors import NotFound
 from agents.evals.evidence import REFUSED, calls_among, tool_of
-from agents.models import Message, Run, Step
-from agents.models.evaluation import EvalCase
+from agents.models import EvalCase, Message, Run, Step
 from agents.services import masking
 from agents.services.access import READ_LOGS, Actor
 from agents.services.runs import get_run

@@ -1,7 +1,7 @@
 """A model that says whether an answer meets a rubric."""
 
 from agents.definitions.spec import AgentSpec
-from agents.models.evaluation import EvalResult, EvalRun
+from agents.models import EvalResult, EvalRun
 from agents.services.starting import RunRequest
 
 PROMPT = (

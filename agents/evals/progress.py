@@ -12,8 +12,7 @@ from agents.engine.ending import Ending, stop
 from agents.errors import StewardError
 from agents.evals import judge
 from agents.evals.checks import check, mechanical_checks
-from agents.models import Run
-from agents.models.evaluation import EvalResult, EvalRun
+from agents.models import EvalResult, EvalRun, Run
 from agents.services.access import Actor
 from agents.services.runs import cancel_all
 from agents.services.starting import RunRequest, start_run

@@ -6,8 +6,7 @@ from django.dispatch import Signal, receiver
 from agents import signals
 from agents.engine import chores
 from agents.evals import evidence, progress
-from agents.models import Run
-from agents.models.evaluation import EvalRun
+from agents.models import EvalRun, Run
 from agents.services.runs import cancel_all
 
 chores.every(5, progress.advance_all)

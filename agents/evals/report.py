@@ -10,7 +10,7 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from agents.evals.checks import call_text, describe
-from agents.models.evaluation import EvalResult, EvalRun
+from agents.models import EvalResult, EvalRun
 from agents.models.money import money_text
 
 

@@ -12,8 +12,7 @@ from django.utils.translation import gettext as _
 from agents.definitions.spec import AgentSpec
 from agents.errors import Forbidden, Invalid
 from agents.evals.progress import advance
-from agents.models import Preset
-from agents.models.evaluation import EvalCase, EvalResult, EvalRun
+from agents.models import EvalCase, EvalResult, EvalRun, Preset
 from agents.services.access import CANCEL, Actor, is_unrestricted, require_to_configure
 from agents.services.lookup import get_or_not_found
 from agents.services.versions import spec_for

@@ -12,10 +12,8 @@ from django.utils import timezone
 
 from agents.conf import conf
 from agents.errors import Invalid
-from agents.models import Attachment, Conversation, Run, Snapshot, Step
-from agents.models.batch import Batch
+from agents.models import Attachment, Batch, Conversation, Run, Snapshot, Step, WebhookDelivery
 from agents.models.run import ACTIVE
-from agents.models.webhook import WebhookDelivery
 from agents.retention import erasing
 
 UPLOAD_GRACE = timedelta(days=1)  # someone may still be writing the message that it is for

@@ -11,8 +11,7 @@ from django.dispatch import Signal, receiver
 
 from agents import signals
 from agents.engine import chores
-from agents.models import Attachment, Conversation, Run
-from agents.models.batch import Batch
+from agents.models import Attachment, Batch, Conversation, Run
 from agents.retention import erasing, purging
 from agents.services.runs import cancel_all
 

@@ -11,8 +11,8 @@ from django.db import IntegrityError, transaction
 from django.utils.translation import gettext as _
 
 from agents.errors import Conflict
-from agents.models import Agent, MasterPrompt, Tone
-from agents.models.version import MASTER_PROMPT, Version, leave_unrecorded
+from agents.models import Agent, MasterPrompt, Tone, Version
+from agents.models.version import MASTER_PROMPT, leave_unrecorded
 from agents.services.access import Actor, require_to_configure
 from agents.services.agent_edit import check_edit, require_editor, text_error
 from agents.services.lookup import get_or_not_found

@@ -3,8 +3,7 @@
 from typing import NamedTuple
 
 from agents.definitions.spec import AgentSpec
-from agents.models import Run
-from agents.models.published_tool import PublishedTool
+from agents.models import PublishedTool, Run
 from agents.services.access import Actor
 from tools import Tool, registry
 

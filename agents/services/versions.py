@@ -9,8 +9,8 @@ from django.utils.translation import gettext as _
 from agents.definitions import registry
 from agents.definitions.spec import AgentSpec
 from agents.errors import Conflict, Forbidden, NotFound
-from agents.models import Agent
-from agents.models.version import MASTER_PROMPT, Draft, Version, agent_values
+from agents.models import Agent, Draft, Version
+from agents.models.version import MASTER_PROMPT, agent_values
 from agents.services import configuration
 from agents.services.access import Actor, usable_agent
 from agents.services.agent_edit import check_edit, require_editor, trial_spec

@@ -9,18 +9,12 @@ from django.contrib.auth.models import Group
 from django.db.models import Model, Q, QuerySet
 
 from agents.definitions import registry as code_agents
-from agents.models import Agent, ApiKey, Budget, Preset, Provider, Tone
-from agents.models.evaluation import EvalCase
-from agents.models.published_tool import PublishedTool
-from agents.models.webhook import Webhook
+from agents.models import Agent, ApiKey, Budget, EvalCase, Preset, Provider, PublishedTool, Tone, Webhook
 from agents.services.access import Actor
 from agents.services.configuration import save_agent
 from agents.services.steering import Inventory
 from tools import registry
-from tools.models import ToolGroup, ToolPolicy
-from tools.models.http_sources import HttpParameter, HttpSource
-from tools.models.mcp_servers import McpServer, McpTool
-from tools.models.model_sources import ModelSource
+from tools.models import HttpParameter, HttpSource, McpServer, McpTool, ModelSource, ToolGroup, ToolPolicy
 from tools.secrets import SecretField
 
 VERSION = 1

@@ -16,7 +16,8 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from agents.engine.database import release_connections
-from agents.models.webhook import Webhook, WebhookDelivery, in_a_day
+from agents.models import Webhook, WebhookDelivery
+from agents.models.webhook import in_a_day
 from tools import http, jsontext
 from tools.secrets import SecretUnreadable
 

@@ -4,9 +4,8 @@ from typing import Any
 
 from django.contrib.auth import get_user_model
 
-from agents.models import Approval, Budget, BudgetUse, Run
+from agents.models import Approval, Budget, BudgetUse, Run, Webhook, WebhookDelivery
 from agents.models.money import money_text
-from agents.models.webhook import Webhook, WebhookDelivery
 
 
 def run_finished(run: Run) -> None:

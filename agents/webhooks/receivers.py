@@ -8,7 +8,7 @@ from django.dispatch import Signal, receiver
 
 from agents import signals
 from agents.engine import chores
-from agents.models.webhook import Webhook, WebhookDelivery
+from agents.models import Webhook, WebhookDelivery
 from agents.webhooks import delivery, events
 
 _RECORDERS: dict[Signal, Callable[..., None]] = {

@@ -1,4 +1,6 @@
-from tools.models import http_sources, mcp_servers, model_sources
+from tools.models.http_sources import HttpParameter, HttpSource
+from tools.models.mcp_servers import McpServer, McpTool
+from tools.models.model_sources import ModelSource
 from tools.models.policies import ToolGroup, ToolPolicy
 
-__all__ = ["ToolGroup", "ToolPolicy", "http_sources", "mcp_servers", "model_sources"]
+__all__ = ["HttpParameter", "HttpSource", "McpServer", "McpTool", "ModelSource", "ToolGroup", "ToolPolicy"]

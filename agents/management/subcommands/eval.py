@@ -17,7 +17,7 @@ from agents.evals.junit import junit_xml
 from agents.evals.report import Report, Scores, problems
 from agents.management.accounts import find_user
 from agents.management.terminal import inert
-from agents.models.evaluation import EvalCase, EvalResult, EvalRun
+from agents.models import EvalCase, EvalResult, EvalRun
 from agents.services.access import Actor
 from agents.services.runs import worker_is_alive
 from agents.services.setup import DEMO_NOTICE, demo_is_active
