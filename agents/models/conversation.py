@@ -30,6 +30,7 @@ class Conversation(models.Model):
     class Meta:
         verbose_name = _("conversation")
         verbose_name_plural = _("conversations")
+        default_permissions = ()  # it is its user's alone
         indexes = [models.Index(fields=["user", "-updated_at"], name="steward_conversation_user")]
 
     def __str__(self) -> str:
@@ -51,6 +52,7 @@ class Message(models.Model):
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
+        default_permissions = ()
         constraints = [
             models.UniqueConstraint(fields=["conversation", "offset"], name="steward_message_order")
         ]
@@ -83,6 +85,9 @@ class Attachment(models.Model):
     file = models.FileField(storage=attachment_storage, upload_to=attachment_path)
     text = models.TextField(blank=True)
     created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        default_permissions = ()
 
     def __str__(self) -> str:
         return self.name

@@ -13,6 +13,9 @@ class Snapshot(models.Model):
     digest = models.CharField(max_length=64, primary_key=True)
     content = JSONTextField()
 
+    class Meta:
+        default_permissions = ()
+
     def __str__(self) -> str:
         return self.digest[:12]
 

@@ -10,8 +10,9 @@ from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from tools import http, secrets
+from tools import secrets
 from tools.fields import JSONTextField
+from tools.http.addresses import validate_url
 
 SECRET_PREFIX = "whsec_"
 EVENTS = {
@@ -31,16 +32,9 @@ def validate_events(value: Any) -> None:
         raise ValidationError(_("Choose among: %s.") % ", ".join(EVENTS))
 
 
-def validate_address(value: str) -> None:
-    try:
-        http.check_url(value)
-    except http.AddressRefused as error:
-        raise ValidationError(str(error)) from None
-
-
 class Webhook(models.Model):
     name = models.CharField(_("name"), max_length=100, unique=True)
-    url = models.CharField(_("address"), max_length=1000, validators=[validate_address])
+    url = models.CharField(_("address"), max_length=1000, validators=[validate_url])
     events = JSONTextField(_("events"), default=all_events, validators=[validate_events])
     active = models.BooleanField(
         _("active"), default=True, help_text=_("Events that happen while this is off are never sent.")

@@ -29,7 +29,7 @@ def write(field: Any, row: models.Model) -> Any:
         return sorted(getattr(other, key_field(field.related_model)) for other in value.all())
     if field.is_relation:
         return value and getattr(value, key_field(field.related_model))
-    return value if _holds_json(field) else _written(value)
+    return value if isinstance(field, JSONTextField) else _written(value)
 
 
 def read(field: Any, node: Node) -> Any:
@@ -40,7 +40,7 @@ def read(field: Any, node: Node) -> Any:
         raise node.problem("Give a value.")
     if field.many_to_many:
         return sorted({text(item) for item in node.items()})
-    if _holds_json(field):
+    if isinstance(field, JSONTextField):
         return _data(node, expected=field.get_default())
     if isinstance(field, models.BooleanField):
         return _boolean(node)
@@ -101,10 +101,6 @@ def _data(node: Node, expected: Any = None) -> Any:
 
 def _scalar(node: Node) -> str:
     return node.value.strip() if isinstance(node.value, str) else ""
-
-
-def _holds_json(field: Any) -> bool:
-    return isinstance(field, JSONTextField | models.JSONField)
 
 
 def _written(value: Any) -> Any:

@@ -1,8 +1,7 @@
 """The one client for addresses that an administrator typed: HTTP tools, MCP servers and webhooks."""
 
-from tools.http.addresses import check_url
 from tools.http.client import explain, request, run
 from tools.http.errors import AddressRefused, HttpError
 from tools.http.transport import GuardedTransport
 
-__all__ = ["AddressRefused", "GuardedTransport", "HttpError", "check_url", "explain", "request", "run"]
+__all__ = ["AddressRefused", "GuardedTransport", "HttpError", "explain", "request", "run"]

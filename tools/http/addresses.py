@@ -5,6 +5,7 @@ import re
 import socket
 
 import httpx2
+from django.core.exceptions import ValidationError
 from django.http.request import validate_host
 from django.utils.translation import gettext as _
 
@@ -36,6 +37,14 @@ def check_url(url: str | httpx2.URL) -> httpx2.URL:
     if parsed.userinfo:
         raise AddressRefused(_("The address must not contain a user name or password."))
     return parsed
+
+
+def validate_url(url: str) -> None:
+    """`check_url` for a model's field."""
+    try:
+        check_url(url)
+    except AddressRefused as error:
+        raise ValidationError(str(error)) from None
 
 
 def resolve(host: str, port: int) -> list[str]:

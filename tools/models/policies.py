@@ -5,6 +5,7 @@ from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from tools.contract import APPROVALS
+from tools.fields import JSONTextField
 
 
 class ToolPolicy(models.Model):
@@ -41,7 +42,7 @@ class ToolGroup(models.Model):
     description = models.TextField(
         _("description"), blank=True, help_text=_("Tells the model what these tools are for.")
     )
-    tools = models.JSONField(_("tools"), default=list, blank=True)
+    tools = JSONTextField(_("tools"), default=list, blank=True)
     on_demand = models.BooleanField(
         _("on demand"),
         default=False,

@@ -9,7 +9,7 @@ from django.core.validators import MaxValueValidator, MinValueValidator, RegexVa
 from django.db import models, router
 from django.utils.translation import gettext_lazy as _
 
-from tools import http
+from tools.http.addresses import validate_url
 from tools.models.source import ToolSource
 from tools.secrets import SecretField
 from tools.sources.templates import placeholders
@@ -32,10 +32,7 @@ validate_name = RegexValidator(
 
 
 def validate_address(url: str) -> None:
-    try:
-        http.check_url(url)
-    except http.AddressRefused as error:
-        raise ValidationError(str(error)) from None
+    validate_url(url)
     if re.search(r"[\s#\\]", url):
         raise ValidationError(_("The address must not contain a space, a backslash or a #."))
     if placeholders(url) & set(SECRET_FIELDS):
