@@ -1,24 +1,31 @@
-"""The manual's Python examples run, and its links lead somewhere."""
+"""The manual's examples run, its links lead somewhere, and it names every setting, command and code."""
 
 import inspect
+import json
 import re
 import sys
 from datetime import UTC, datetime
 from pathlib import Path
 from types import SimpleNamespace
 
+import django
 import pytest
 from django.contrib import admin
+from django.db import connection
 from standardwebhooks import Webhook
 
 from agents import AbstractAgent, signals
 from agents.definitions import registry as agent_registry
+from agents.providers.errors import FAULTS
 from agents.services.access import Actor
 from agents.services.keys import create_key
 from agents.services.setup import prepare_site
+from agents.transfer.importing import import_configuration
 from examples.shop import models as shop
 from tools import Tool
 from tools import registry as tool_registry
+from tools.checks import check_tools
+from tools.testing import call_tool
 
 ROOT = Path(__file__).parent.parent
 PAGES = [*ROOT.glob("*.md"), *sorted(ROOT.glob("docs/*.md")), *ROOT.glob("examples/**/*.md")]
@@ -28,8 +35,35 @@ RUN_ELSEWHERE = {
 }
 
 
-def examples(page):
-    return re.findall(r"^```python\n(.*?)^```$", page.read_text(), re.DOTALL | re.MULTILINE)
+def examples(page, language="python"):
+    return re.findall(rf"^```{language}\n(.*?)^```$", page.read_text(), re.DOTALL | re.MULTILINE)
+
+
+def use_the_quickstarts_tool(names, outbox):
+    assert call_tool("report_problem", {"text": "Broken"}, user=names["user"])["result"] == "Sent."
+    assert outbox[0].body == "Broken"
+
+
+def use_the_tools(names, outbox):
+    order = shop.Order.objects.create(number="A-2", customer=names["user"], total=5)
+    assert call_tool("order_status", {"number": order.number}, user=names["user"])["result"]["total"] == 5
+    assert call_tool("count_size", {"size": "M"}, user=names["user"])["result"] == 0
+    for amount, approver in [(100, "user"), (101, "staff")]:
+        assert names["refund"].approval_for({"number": order.number, "amount": amount}) == approver
+    names["connections"] = {"reports": connection}
+    with connection.cursor() as cursor:
+        cursor.execute("CREATE TEMPORARY TABLE sales AS SELECT 7 AS total, '2026-02-01' AS day")
+        assert names["revenue"]("2026-01-01") == 7
+        cursor.execute("DROP TABLE sales")
+
+
+def use_the_receiver(names, outbox):
+    names["tell_managers"](SimpleNamespace(approver="staff", label="Refund"))
+    assert outbox[0].body.startswith("Refund")
+
+
+# What calls the functions that a page only defines.
+USES = {"quickstart.md": use_the_quickstarts_tool, "tools.md": use_the_tools, "webhooks.md": use_the_receiver}
 
 
 def signed_delivery():
@@ -64,7 +98,8 @@ def given(monkeypatch, superuser, owner, outsider, web_server, allow_loopback):
     [page for page in PAGES if examples(page) and page.name not in RUN_ELSEWHERE],
     ids=lambda p: p.name,
 )
-def test_the_python_examples_run(page, given, request):
+def test_the_python_examples_run(page, given, request, settings, mailoutbox):
+    settings.MANAGERS = ["boss@example.com" if django.VERSION >= (6,) else ("Boss", "boss@example.com")]
     names = {"__name__": "example", **given}
     for code in examples(page):
         if "127.0.0.1:8000" in code:
@@ -80,6 +115,35 @@ def test_the_python_examples_run(page, given, request):
                 value(*(given[parameter] for parameter in inspect.signature(value).parameters))
             elif isinstance(value, type) and issubclass(value, Tool | AbstractAgent):
                 (tool_registry if issubclass(value, Tool) else agent_registry).register(value)
+    assert check_tools() == []
+    if page.name in USES:
+        USES[page.name](names, mailoutbox)
+
+
+def test_no_example_escapes_by_the_spelling_of_its_fence():
+    known = {"", "console", "django", "ini", "json", "mermaid", "nginx", "python", "sh", "yaml"}
+    for page in PAGES:
+        fences = re.findall(r"^.*(?:```|~~~).*$", page.read_text(), re.MULTILINE)
+        assert set(fences) <= {f"```{language}" for language in known}, page.name
+    assert {*RUN_ELSEWHERE, *USES} <= {page.name for page in PAGES if examples(page)}
+
+
+@pytest.mark.django_db
+def test_the_yaml_examples_can_be_imported_and_the_json_ones_parsed():
+    prepare_site()
+    import_configuration(b"{version: 1, agents: [{name: support}, {name: shop_assistant}]}")
+    for page in PAGES:
+        for text in examples(page, "yaml"):
+            import_configuration(text.encode(), dry_run=True)
+        for text in examples(page, "json"):
+            json.loads(text)
+
+
+def test_every_setting_command_signal_and_provider_code_is_named():
+    manual = "".join(page.read_text() for page in PAGES)
+    surface = (ROOT / "tests/public_surface.txt").read_text()
+    names = re.findall(r"^(?:setting|signal|ask option|command \S+(?= --)) (\S+)$", surface, re.MULTILINE)
+    assert [name for name in [*names, *FAULTS] if not re.search(rf"[`\[ ]{name}\b", manual)] == []
 
 
 def anchors(page):
