@@ -5,7 +5,7 @@ from typing import Any
 from django.db.models import Exists, OuterRef
 
 from agents.engine import attachments
-from agents.models import Attachment
+from agents.models import Attachment, Run
 from agents.services.access import Actor, visible_runs
 from agents.services.lookup import get_or_not_found
 
@@ -17,7 +17,12 @@ def upload(actor: Actor, file: Any) -> Attachment:
 
 
 def get_file(actor: Actor, file_id: object) -> Attachment:
-    """For its owner, and for whoever may read the log of a run that it went to."""
+    """For its owner, and for whoever may read the log of a run that it went to.
+
+    A file that has been sent belongs to its runs, so a key for other agents does not reach it.
+    """
+    own = actor.own_rows()
+    if actor.reachable_rows():
+        own &= ~Exists(Run.objects.filter(attachments=OuterRef("pk")))
     in_a_visible_run = Exists(visible_runs(actor).filter(attachments=OuterRef("pk")))
-    visible = actor.own_rows() | in_a_visible_run if actor.reads_logs else actor.own_rows()
-    return get_or_not_found(Attachment.objects.filter(visible).defer("text"), file_id)
+    return get_or_not_found(Attachment.objects.filter(own | in_a_visible_run).defer("text"), file_id)

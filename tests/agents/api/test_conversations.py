@@ -5,7 +5,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from agents.models import Attachment, Message, Run
+from agents.models import Agent, Attachment, Message, Run
 from agents.services.masking import MASK
 from agents.testing import call
 from tests.agents.api.conftest import error_of, grant, with_key
@@ -146,3 +146,13 @@ def test_a_log_reader_gets_a_file_once_it_went_to_a_run(api, staff):
     assert reader.call("GET", f"uploads/{file['id']}/").content == b"notes"
     Attachment.objects.get().file.delete(save=False)
     assert error_of(reader.call("GET", f"uploads/{file['id']}/")) == (404, "not_found")
+
+
+def test_a_key_for_one_agent_gets_no_file_that_went_only_to_another(api, owner):
+    Agent.objects.create(name="other", audience="users")
+    narrow = with_key(owner, agents=["other"])
+    theirs, shared, unsent = (upload(api, "notes.txt", b"notes").json()["id"] for _ in range(3))
+    api.start(attachments=[theirs, shared])
+    api.start(agent="other", attachments=[shared])
+    for key, statuses in [(narrow, [404, 200, 200]), (api, [200, 200, 200])]:
+        assert [key.call("GET", f"uploads/{id}/").status_code for id in (theirs, shared, unsent)] == statuses
