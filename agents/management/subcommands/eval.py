@@ -24,7 +24,8 @@ from agents.services.setup import DEMO_NOTICE, demo_is_active
 
 HELP = "Run the saved tests of agents. Exits with 1 if a test fails, and with 2 if they cannot be run."
 FAILED, CANNOT_RUN, INTERRUPTED = 1, 2, 130
-POLL_SECONDS = 0.2
+POLL_SECONDS = 0.25
+QUIET_POLLS = 12  # after so many without news, it looks for lost and parked runs anyway
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -96,7 +97,9 @@ def _prepare(options: dict[str, Any]) -> list[list[suites.Prepared]]:
 def _watch(command: BaseCommand, suite: EvalRun) -> None:
     total, seen, pool = suite.results.count(), set[int](), Pool(suite.parallel)
     command.stderr.write(f"Testing {suite}", style_func=str)
+    under_way = suite.results.filter(status__in=EvalResult.UNDER_WAY).values_list("pk", "status")
     while True:
+        before = list(under_way.all())
         progress.advance(suite.pk)
         if not EvalRun.objects.filter(pk=suite.pk).exists():
             raise CommandError("The test run was deleted.", returncode=CANNOT_RUN)
@@ -111,7 +114,10 @@ def _watch(command: BaseCommand, suite: EvalRun) -> None:
             sweep.recover_abandoned(keeper.held)
             for run in progress.active_runs(suite.pk).filter(status="queued", run_after__lte=timezone.now()):
                 pool.submit(run.pk)
-        time.sleep(POLL_SECONDS)
+        for _poll in range(QUIET_POLLS):
+            time.sleep(POLL_SECONDS)
+            if list(under_way.all()) != before:
+                break
 
 
 def _table(report: Report) -> str:

@@ -1,17 +1,22 @@
+import time
 from io import StringIO
 from pathlib import Path
+from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import pytest
 from django.core.management import CommandError, call_command
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
+from agents.management.subcommands import eval as subcommand
 from agents.models import Preset, Run
 from agents.models.evaluation import EvalCase
 from agents.transfer.exporting import export_configuration
 from agents.transfer.importing import import_configuration
 from tests.agents.evals.kit import add_case
 from tests.support.agent_kit import make_agent
-from tests.support.model_server import fail
+from tests.support.model_server import fail, hold
 
 EXAMPLES = Path(__file__).parents[3] / "examples"
 
@@ -48,6 +53,26 @@ def test_eval_needs_no_worker_and_reports_to_ci_whatever_the_text(server, superu
     assert "8 of 8 (100%) 0 of 8 (0%) better" in " ".join(text.split())
     assert Run.objects.count() == 3 + 16
     assert [evaluate("--min-pass-rate", rate)[0] for rate in (0, 1)] == [0, 1]
+
+
+@pytest.mark.django_db(transaction=True)
+def test_waiting_for_the_model_takes_few_queries(server, monkeypatch):
+    make_agent()
+    add_case(no_tool=True)
+    held, counts = hold(), []
+    server.script(held)
+
+    def sleep(seconds):
+        assert held.reached.wait(30)
+        counts.append(len(queries))
+        if len(counts) > 30:
+            held.release()
+            time.sleep(seconds)
+
+    monkeypatch.setattr(subcommand, "time", SimpleNamespace(sleep=sleep))
+    with CaptureQueriesContext(connection) as queries:
+        assert evaluate()[0] == 0
+    assert counts[30] - counts[0] < 3 * 30
 
 
 def test_what_cannot_run_exits_with_2_before_anything_is_paid_for(server, tmp_path):
