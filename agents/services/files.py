@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, OuterRef, Q
 
 from agents.engine import attachments
-from agents.models import Attachment, Run
+from agents.models import Attachment
 from agents.services.access import Actor, visible_runs
 from agents.services.lookup import get_or_not_found
 
@@ -23,6 +23,6 @@ def get_file(actor: Actor, file_id: object) -> Attachment:
     """
     own = actor.own_rows()
     if actor.reachable_rows():
-        own &= ~Exists(Run.objects.filter(attachments=OuterRef("pk")))
+        own &= Q(runs=None)
     in_a_visible_run = Exists(visible_runs(actor).filter(attachments=OuterRef("pk")))
     return get_or_not_found(Attachment.objects.filter(own | in_a_visible_run).defer("text"), file_id)
