@@ -13,22 +13,23 @@ from django.core.paginator import Paginator
 from django.db.models import Count, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
-from django.template.response import TemplateResponse
 from django.urls import URLPattern, reverse
 from django.utils.text import capfirst
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
-from agents.admin.pages import LogAdmin, link, showing_refusals
+from agents.admin.pages import OwnPagesAdmin, showing_refusals
 from agents.admin.spreadsheet import csv_response
 from agents.batches import running
 from agents.batches.records import Record, Source
 from agents.batches.results import Results
 from agents.errors import StewardError
+from agents.links import link
 from agents.models.batch import Batch
 from agents.models.run import ACTIVE
 from agents.services.access import Actor, usable_agents
 from agents.services.runs import worker_is_alive
+from tools.admin.base import admin_page
 
 PAGE_SIZE = 50
 
@@ -75,22 +76,16 @@ def run_agent(
         except StewardError as error:
             form.add_error(None, error.message)
         else:  # a site of the host's own need not list bulk runs
-            page = link(request, "steward_batch_change", batch.pk)
+            page = link(request, "admin:steward_batch_change", batch.pk)
             return redirect(page or reverse("admin:steward_batch_change", args=[batch.pk]))
-    context = model_admin.admin_site.each_context(request) | {
-        "title": _("Run an agent"),
-        "opts": model_admin.opts,
-        "form": form,
-        "records": records,
-        "checkbox": ACTION_CHECKBOX_NAME,
-    }
-    return TemplateResponse(request, "admin/steward/batches/start.html", context)
+    context = {"form": form, "records": records, "checkbox": ACTION_CHECKBOX_NAME}
+    return admin_page(
+        model_admin, request, "admin/steward/batches/start.html", title=_("Run an agent"), **context
+    )
 
 
 @admin.register(Batch)
-class BatchAdmin(LogAdmin):
-    template_folder = "batches"
-
+class BatchAdmin(OwnPagesAdmin):
     def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         if not hasattr(request, "steward_sees_batches"):  # the sidebar asks several times
             actor = Actor(request.user)
@@ -119,7 +114,7 @@ class BatchAdmin(LogAdmin):
             active=Count("rows", filter=Q(rows__run__status__in=ACTIVE)),
         )
         return self.page(
-            request, "list", title=_("Bulk runs"), page=page, listed=listed.select_related("user")
+            request, "batches/list", title=_("Bulk runs"), page=page, listed=listed.select_related("user")
         )
 
     def batch_view(self, request: HttpRequest, batch_id: str) -> HttpResponse:
@@ -131,10 +126,10 @@ class BatchAdmin(LogAdmin):
         state = hashlib.sha256(repr([no_worker, [line.state for line in results.lines]]).encode()).hexdigest()
         if request.GET.get("seen") == state:
             return HttpResponse(status=204)
-        row_page = f"{batch.model.replace('.', '_')}_change"
+        row_page = f"admin:{batch.model.replace('.', '_')}_change"
         return self.page(
             request,
-            "progress" if "seen" in request.GET else "batch",
+            "batches/progress" if "seen" in request.GET else "batches/batch",
             title=_("Bulk run of %s") % batch.agent,
             batch=batch,
             results=results,
@@ -158,11 +153,11 @@ class BatchAdmin(LogAdmin):
         with showing_refusals(request):
             started = running.retry(actor, batch, Source.of(batch, request))
             messages.info(request, _("Rows started again: %d.") % started)
-        return redirect(link(request, "steward_batch_change", batch.pk))
+        return redirect(link(request, "admin:steward_batch_change", batch.pk))
 
     def cancel_view(self, request: HttpRequest, batch_id: str) -> HttpResponse:
         actor = Actor(request.user)
         batch = running.get_batch(actor, batch_id)
         with showing_refusals(request):
             running.cancel(actor, batch)
-        return redirect(link(request, "steward_batch_change", batch.pk))
+        return redirect(link(request, "admin:steward_batch_change", batch.pk))

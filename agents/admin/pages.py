@@ -1,24 +1,40 @@
-"""What the pages of the log and the reports share: the admin's frame, links, and running a service."""
+"""What the admins of records share: pages of their own, links to them, and showing a refusal."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from django.contrib import messages
+from django.contrib import admin, messages
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
 from django.http import Http404, HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
-from django.urls import NoReverseMatch, URLPattern, path, reverse
+from django.urls import URLPattern, path
 
-from agents.admin.readonly import ReadOnlyAdmin
 from agents.errors import NotFound, StewardError
+from agents.links import link
+from agents.services.access import READ_LOGS
+from tools.admin.base import admin_page
 
 
-class LogAdmin(ReadOnlyAdmin):
+class ReadOnlyAdmin(admin.ModelAdmin):
+    """A record that nobody edits, shown to whoever may read the log."""
+
+    def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return request.user.has_perm(READ_LOGS)
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+
+class OwnPagesAdmin(ReadOnlyAdmin):
     """Has pages of its own, since Django's list counts all rows and lets any field be probed by URL."""
-
-    template_folder = "log"
 
     def route(self, pattern: str, view: Callable[..., Any], name: str) -> URLPattern:
         def guarded(request: HttpRequest, **arguments: Any) -> HttpResponse:
@@ -36,17 +52,7 @@ class LogAdmin(ReadOnlyAdmin):
         return self.has_view_permission(request)
 
     def page(self, request: HttpRequest, template: str, **context: Any) -> TemplateResponse:
-        frame = self.admin_site.each_context(request) | {"opts": self.opts}
-        name = f"admin/steward/{self.template_folder}/{template}.html"
-        return TemplateResponse(request, name, frame | context)
-
-
-def link(request: HttpRequest, name: str, *arguments: Any) -> str:
-    """The address of an admin page, or "" where the site does not have it."""
-    try:
-        return reverse(f"admin:{name}", args=arguments, current_app=getattr(request, "current_app", None))
-    except NoReverseMatch:
-        return ""
+        return admin_page(self, request, f"admin/steward/{template}.html", **context)
 
 
 def link_if(request: HttpRequest, permissions: Sequence[str], name: str, *arguments: Any) -> str:

@@ -10,7 +10,7 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.middleware.csrf import get_token
 from django.shortcuts import render, resolve_url
 from django.templatetags.static import static
-from django.urls import NoReverseMatch, reverse
+from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.clickjacking import xframe_options_sameorigin
 from django.views.decorators.http import require_safe
@@ -19,6 +19,7 @@ from agents.chat.wording import wording
 from agents.conf import conf
 from agents.definitions.spec import AgentSpec
 from agents.errors import NotFound
+from agents.links import link
 from agents.models import Preset
 from agents.services.access import Actor, usable_agent, usable_agents
 
@@ -47,14 +48,16 @@ def bubble(request: HttpRequest, agent: str) -> HttpResponse:
 def _page(request: HttpRequest, agents: list[AgentSpec], *, framed: bool) -> HttpResponse:
     actor = Actor(request.user)
     demos = dict(Preset.objects.filter(provider__kind="demo").values_list("key", "active"))
-    admin_url = _address("admin:index") if getattr(request.user, "is_staff", False) else None
+    admin_url = link(request, "admin:index") if getattr(request.user, "is_staff", False) else None
     config = {
         "root": reverse("steward:chat"),
         "user": str(request.user.pk),
         "csrf": get_token(request),
         "framed": framed,
         "loginUrl": resolve_url(settings.LOGIN_URL),
-        "logUrl": _address("admin:steward_run_change", "RUN") if admin_url and actor.reads_logs else None,
+        "logUrl": link(request, "admin:steward_run_change", "RUN")
+        if admin_url and actor.reads_logs
+        else None,
         "agents": [_agent(agent, demos) for agent in agents],
         "titles": conf.AUTOMATIC_TITLES,
         "maxFiles": conf.MAX_ATTACHMENTS,
@@ -67,8 +70,8 @@ def _page(request: HttpRequest, agents: list[AgentSpec], *, framed: bool) -> Htt
         "framed": framed,
         "username": request.user.get_username(),
         "admin_url": admin_url,
-        "connect_url": _address("admin:steward_provider_add") if may_connect else None,
-        "logout_url": _address("logout"),
+        "connect_url": link(request, "admin:steward_provider_add") if may_connect else None,
+        "logout_url": link(request, "logout"),
     }
     return _guarded(render(request, "steward/chat/page.html", context), framed=framed)
 
@@ -76,14 +79,6 @@ def _page(request: HttpRequest, agents: list[AgentSpec], *, framed: bool) -> Htt
 def _agent(agent: AgentSpec, demos: dict[str, bool]) -> dict[str, Any]:
     shown = {name: getattr(agent, name) for name in ("name", "label", "emoji", "description", "starters")}
     return shown | {"demo": agent.preset in demos if agent.preset else any(demos.values())}
-
-
-def _address(name: str, *arguments: str) -> str | None:
-    """None where the host has no such page."""
-    try:
-        return reverse(name, args=arguments)
-    except NoReverseMatch:
-        return None
 
 
 def _sources(*addresses: object) -> str:

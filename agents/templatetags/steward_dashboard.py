@@ -3,9 +3,9 @@
 from typing import Any
 
 from django import template
-from django.urls import NoReverseMatch, reverse
 
-from agents.admin.dashboard import attention, figures
+from agents.admin.dashboard import attention
+from agents.admin.dashboard.figures import figures
 from agents.admin_site import grouped
 from agents.services.access import READ_LOGS
 from agents.services.runs import worker_is_alive
@@ -18,20 +18,16 @@ def steward_attention(context: template.RequestContext) -> dict[str, Any]:
     request = context.request
     if not request.user.has_module_perms("steward"):
         return {}
-    try:
-        chat_url = reverse("steward:chat")
-    except NoReverseMatch:
-        chat_url = ""
     return {
         "no_worker": not worker_is_alive(),
         "notices": list(attention.notices(request)),
-        "tasks": attention.checklist(request, chat_url),
+        "tasks": attention.checklist(request),
     }
 
 
 @register.inclusion_tag("admin/steward/dashboard/figures.html", takes_context=True)
 def steward_figures(context: template.RequestContext) -> dict[str, Any]:
-    return figures.figures(context.request) if context.request.user.has_perm(READ_LOGS) else {}
+    return figures(context.request) if context.request.user.has_perm(READ_LOGS) else {}
 
 
 @register.simple_tag(takes_context=True)

@@ -8,11 +8,10 @@ from django.contrib import admin
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.db.models import BLANK_CHOICE_DASH
 from django.http import HttpRequest, HttpResponse
-from django.template.response import TemplateResponse
 from django.utils.text import capfirst
 from django.utils.translation import gettext_lazy as _
 
-from tools.admin.remote_sources import SuperuserWrites
+from tools.admin.base import SuperuserWrites, admin_page
 from tools.models.model_sources import ModelSource
 from tools.sources.django_models import catalog
 from tools.sources.django_models.catalog import Model
@@ -137,6 +136,5 @@ class ModelSourceAdmin(SuperuserWrites, admin.ModelAdmin):
         if form.is_valid():
             # Without this, a link from a filtered list would post to an address that lacks the model.
             return super().add_view(request, f"?{request.GET.urlencode()}", extra_context)
-        context = self.admin_site.each_context(request)
-        context |= {"title": _("Add model source"), "opts": self.opts, "form": form}
-        return TemplateResponse(request, "admin/steward_tools/modelsource/choose_model.html", context)
+        template = "admin/steward_tools/modelsource/choose_model.html"
+        return admin_page(self, request, template, title=_("Add model source"), form=form)

@@ -13,6 +13,7 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.debug import sensitive_post_parameters
 
 from tools import secrets
+from tools.admin.base import SuperuserWrites
 from tools.models.remote_sources import SECRET_FIELDS, RemoteSource
 
 SECRET_INPUTS = ("new_secret", "new_second_secret", "remove_secrets")
@@ -51,19 +52,6 @@ class RemoteSourceForm(forms.ModelForm):
             if entered or self.cleaned_data["remove_secrets"]:
                 setattr(self.instance, name, secrets.encrypt(entered))
         return super().save(commit)
-
-
-class SuperuserWrites:
-    """A source lends the site's data or credentials to others, so no permission is enough to edit one."""
-
-    def has_add_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return bool(getattr(request.user, "is_superuser", False))
-
-    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return bool(getattr(request.user, "is_superuser", False))
-
-    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return bool(getattr(request.user, "is_superuser", False))
 
 
 class SourceInline(SuperuserWrites, admin.TabularInline):

@@ -15,9 +15,10 @@ from agents.admin.configuration import playground
 from agents.admin.configuration.agent_form import FIELDSETS, MANY_TOOLS, MANY_TOOLS_WARNING, AgentForm
 from agents.admin.configuration.agent_list import AgentList, AudienceFilter, OriginFilter, StateFilter
 from agents.admin.configuration.differences import differences, listing
-from agents.admin.configuration.service_admin import optional_url, reason_against
+from agents.admin.configuration.service_admin import reason_against
 from agents.admin.configuration.versions import VersionedAdmin
 from agents.definitions import catalog, registry
+from agents.links import link
 from agents.models import Agent
 from agents.models.version import AGENT_KEYS, Draft, agent_values
 from agents.services import configuration, versions
@@ -180,8 +181,8 @@ class AgentAdmin(VersionedAdmin):
 
     def _links(self, request: HttpRequest, name: str, usable: bool) -> dict[str, str]:
         tests = {
-            f"test_{which}_url": optional_url("admin:steward_evalrun_add", agent=name, version=which)
+            f"test_{which}_url": link(request, "admin:steward_evalrun_add", agent=name, version=which)
             for which in ("published", "draft")
             if request.user.has_perm("steward.add_evalrun")
         }
-        return tests | {"chat_url": optional_url("steward:chat", agent=name) if usable else ""}
+        return tests | {"chat_url": link(request, "steward:chat", agent=name) if usable else ""}

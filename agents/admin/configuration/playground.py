@@ -7,8 +7,8 @@ from django.http import HttpRequest, JsonResponse, QueryDict
 from django.urls import reverse
 
 from agents.admin.configuration.agent_form import AgentForm
-from agents.admin.configuration.service_admin import optional_url
 from agents.errors import StewardError
+from agents.links import link
 from agents.models import Agent
 from agents.services import playground
 from agents.services.access import Actor
@@ -47,6 +47,6 @@ def _trial(request: HttpRequest, values: dict[str, Any], agent: Agent | None) ->
     if "message" in request.POST:
         run = playground.start_trial(actor, spec, request.POST["message"], request.POST.get("history", "[]"))
         reply["run"] = reverse("steward:api-run", args=[run.pk])
-        reply["log"] = optional_url("admin:steward_run_change", run.pk) if actor.reads_logs else ""
+        reply["log"] = link(request, "admin:steward_run_change", run.pk) if actor.reads_logs else ""
         reply["skipped"] = playground.skipped_tools(spec)
     return reply

@@ -10,21 +10,12 @@ from django.contrib.admin.options import IS_POPUP_VAR, TO_FIELD_VAR
 from django.contrib.admin.utils import unquote
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.http import Http404, HttpRequest, HttpResponse
-from django.urls import NoReverseMatch, reverse
 from django.utils.decorators import method_decorator
 from django.utils.translation import gettext as _
 from django.views.decorators.csrf import csrf_protect
 
 from agents.errors import Forbidden, StewardError
 from agents.services.access import Actor
-
-
-def optional_url(name: str, *arguments: Any, **query: str) -> str:
-    """Nothing, on a site that leaves that page out."""
-    try:
-        return reverse(name, args=arguments, query=query)
-    except NoReverseMatch:
-        return ""
 
 
 def reason_against(check: Callable[..., None], *arguments: Any, **options: Any) -> str:

@@ -8,7 +8,6 @@ from django.core.exceptions import PermissionDenied, ValidationError
 from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
-from django.template.response import TemplateResponse
 from django.urls import URLPattern, path, reverse
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
@@ -20,6 +19,7 @@ from agents.models import MasterPrompt
 from agents.models.version import MASTER_PROMPT, Version
 from agents.services import versions
 from agents.services.access import READ_LOGS, Actor
+from tools.admin.base import admin_page
 
 PER_PAGE = 20
 
@@ -65,9 +65,8 @@ class VersionedAdmin(ServiceAdmin):
         ]
 
     def render_page(self, request: HttpRequest, name: str, /, **context: Any) -> HttpResponse:
-        request.current_app = self.admin_site.name
-        shared = {**self.admin_site.each_context(request), "opts": self.opts, "media": self.media}
-        return TemplateResponse(request, f"admin/steward/configuration/{name}.html", shared | context)
+        template = f"admin/steward/configuration/{name}.html"
+        return admin_page(self, request, template, media=self.media, **context)
 
     def history_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> HttpResponse:
         obj = self.get_object(request, object_id)

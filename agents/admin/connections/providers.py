@@ -15,6 +15,7 @@ from agents.models import Provider
 from agents.providers import KINDS
 from agents.services.access import Actor
 from agents.services.providers import check_provider, save_provider
+from tools.admin.base import is_superuser
 
 
 class KindSelect(forms.Select):
@@ -80,7 +81,7 @@ class ProviderAdmin(ConnectionAdmin):
         return form
 
     def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
-        return ["key_state", *([] if getattr(request.user, "is_superuser", False) else ["api_key_env"])]
+        return ["key_state", *([] if is_superuser(request) else ["api_key_env"])]
 
     def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
         editable = obj is None or self.has_change_permission(request, obj)

@@ -11,7 +11,7 @@ from django.urls import URLPattern
 from django.utils.translation import gettext_lazy as _
 
 from agents.admin.log.filters import Filters, pick, recent_values
-from agents.admin.pages import LogAdmin
+from agents.admin.pages import OwnPagesAdmin
 from agents.admin.spreadsheet import csv_response
 from agents.engine.budgets import today
 from agents.models import Spending
@@ -54,9 +54,7 @@ class SpendingFilters(Filters):
 
 
 @admin.register(Spending)
-class SpendingAdmin(LogAdmin):
-    template_folder = "costs"
-
+class SpendingAdmin(OwnPagesAdmin):
     def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return request.user.has_perm("steward.view_budget") or super().has_view_permission(request)
 
@@ -74,7 +72,7 @@ class SpendingAdmin(LogAdmin):
             report.sort(key=lambda row: -row["known_cost"])
         return self.page(
             request,
-            "spending",
+            "costs/spending",
             title=_("Spending"),
             filters=filters,
             headings=[LABELS[name] for name in by],

@@ -8,8 +8,9 @@ from django.http import HttpRequest
 from django.utils.translation import gettext as _
 
 from agents.admin.log.inbox import queues, size_of
-from agents.admin.pages import link, link_if
+from agents.admin.pages import link_if
 from agents.definitions import catalog
+from agents.links import link
 from agents.models import Preset, Provider
 from agents.models.run_totals import RunTotal
 from agents.reports import budgets
@@ -33,13 +34,13 @@ class Task(NamedTuple):
 
 
 def notices(request: HttpRequest) -> Iterator[Notice]:
-    waiting, inbox = queues(Actor(request.user)), link(request, "steward_approval_changelist")
+    waiting, inbox = queues(Actor(request.user)), link(request, "admin:steward_approval_changelist")
     if size := size_of(waiting["waiting"]):
         yield Notice("warning", _("Actions that wait for approval: %s.") % size, inbox, _("Open the inbox"))
     if "unknown" in waiting and (size := size_of(waiting["unknown"])):
         text = _("Actions whose outcome is unknown: %s.") % size
         yield Notice("warning", text, f"{inbox}?tab=unknown", _("Settle them"))
-    url = link_if(request, ["view_budget", "change_budget"], "steward_budget_changelist")
+    url = link_if(request, ["view_budget", "change_budget"], "admin:steward_budget_changelist")
     if url or request.user.has_perm(READ_LOGS):
         for standing in budgets.nearly_spent():
             text = _("The budget “%(budget)s” is at %(percent)d%%.")
@@ -52,11 +53,14 @@ def notices(request: HttpRequest) -> Iterator[Notice]:
             "a provider and make a preset for it the active one."
         )
         yield Notice(
-            "running", text, link_if(request, ["add_provider"], "steward_provider_add"), _("Add a provider")
+            "running",
+            text,
+            link_if(request, ["add_provider"], "admin:steward_provider_add"),
+            _("Add a provider"),
         )
 
 
-def checklist(request: HttpRequest, chat_url: str) -> list[Task]:
+def checklist(request: HttpRequest) -> list[Task]:
     """Empty once a model is chosen and an agent has answered, and for those who cannot set anything up."""
     if not any(request.user.has_perm(f"steward.add_{model}") for model in ("provider", "preset", "agent")):
         return []
@@ -69,25 +73,25 @@ def checklist(request: HttpRequest, chat_url: str) -> list[Task]:
             Provider.objects.exclude(kind="demo").exists(),
             _("Connect a provider"),
             _("The company or server that runs the AI model, with its key."),
-            link_if(request, ["add_provider"], "steward_provider_add"),
+            link_if(request, ["add_provider"], "admin:steward_provider_add"),
         ),
         Task(
             chosen,
             _("Choose a model"),
             _("Add a preset for that provider, and make it the active one."),
-            link_if(request, ["add_preset"], "steward_preset_add"),
+            link_if(request, ["add_preset"], "admin:steward_preset_add"),
         ),
         Task(
             bool(catalog.all_specs()),
             _("Set up an agent"),
             _("Say what it helps with, which tools it has, and who may ask it."),
-            link_if(request, ["change_agent"], "steward_agent_changelist"),
+            link_if(request, ["change_agent"], "admin:steward_agent_changelist"),
         ),
         Task(
             chosen and answered,
             _("Ask it something"),
             _("The answer is then explained under Runs."),
-            chat_url,
+            link(request, "steward:chat"),
         ),
     ]
     if not worker_is_alive():

@@ -7,14 +7,13 @@ from django.db.models import OuterRef, QuerySet, Subquery
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import URLPattern, path
-from django.utils.http import urlencode
 from django.utils.translation import gettext_lazy as _
 
 from agents.admin.evals.case_fields import CallsField, HistoryField, LinesField, OptionalJSONField
-from agents.admin.pages import link
 from agents.errors import Forbidden, NotFound
 from agents.evals.from_run import suggest_case
 from agents.evals.suites import visible_suites
+from agents.links import link
 from agents.models.evaluation import EXPECTATIONS, EvalCase, EvalResult
 from agents.services.access import Actor
 from agents.services.steering import Inventory
@@ -106,7 +105,7 @@ class EvalCaseAdmin(admin.ModelAdmin):
     ) -> HttpResponse:
         response = super().response_add(request, obj, post_url_continue)
         if "_addanother" in request.POST:  # not from the same run again
-            return redirect(f"{link(request, 'steward_evalcase_add')}?{urlencode({'agent': obj.agent})}")
+            return redirect(link(request, "admin:steward_evalcase_add", agent=obj.agent))
         return self._then_run(request, obj) or response
 
     def response_change(self, request: HttpRequest, obj: EvalCase) -> HttpResponse:
@@ -116,5 +115,4 @@ class EvalCaseAdmin(admin.ModelAdmin):
     def _then_run(self, request: HttpRequest, case: EvalCase) -> HttpResponse | None:
         if "_run" not in request.POST:
             return None
-        query = urlencode({"agent": case.agent, "case": case.name})
-        return redirect(f"{link(request, 'steward_evalrun_add')}?{query}")
+        return redirect(link(request, "admin:steward_evalrun_add", agent=case.agent, case=case.name))

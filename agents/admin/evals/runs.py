@@ -11,11 +11,12 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
 from agents.admin.evals.start_form import StartForm
-from agents.admin.pages import LogAdmin, link, showing_refusals
+from agents.admin.pages import OwnPagesAdmin, showing_refusals
 from agents.conf import conf
 from agents.errors import StewardError
 from agents.evals import suites
 from agents.evals.report import Report, Share, dollars
+from agents.links import link
 from agents.models import Agent
 from agents.models.evaluation import EvalCase, EvalResult, EvalRun
 from agents.services.access import Actor
@@ -25,8 +26,7 @@ from agents.services.setup import demo_is_active
 
 
 @admin.register(EvalRun)
-class EvalRunAdmin(LogAdmin):
-    template_folder = "evals"
+class EvalRunAdmin(OwnPagesAdmin):
     list_display = ["__str__", "state", "pass_rate", "cost", "user", "created_at"]
     list_filter = ["agent"]
     list_select_related = ["user"]
@@ -96,7 +96,7 @@ class EvalRunAdmin(LogAdmin):
             raise PermissionDenied
         agents = EvalCase.objects.order_by("agent").values("agent").annotate(cases=Count("pk"))
         if not (agent := request.GET.get("agent", "").replace("\x00", "")):
-            return self.page(request, "choose", title=_("Run tests"), agents=agents)
+            return self.page(request, "evals/choose", title=_("Run tests"), agents=agents)
         posted = request.POST if request.method == "POST" else None
         form = StartForm(agent, posted, initial=request.GET.dict())
         if form.is_valid():
@@ -105,7 +105,7 @@ class EvalRunAdmin(LogAdmin):
             except StewardError as error:
                 form.add_error(None, error.message)
         title = _("Run the tests of %s") % agent
-        return self.page(request, "start", title=title, form=form, demo=demo_is_active())
+        return self.page(request, "evals/start", title=title, form=form, demo=demo_is_active())
 
     def report_view(self, request: HttpRequest, object_id: str) -> HttpResponse:
         actor, shown = Actor(request.user), self._shown(request, object_id)
@@ -114,7 +114,7 @@ class EvalRunAdmin(LogAdmin):
         may_edit = agent and request.user.has_perm("steward.change_agent") and not shown[0].spec["in_code"]
         return self.page(
             request,
-            "report",
+            "evals/report",
             title=_("Tests of %s") % shown[0].agent,
             report=report,
             suite=shown[0],
@@ -122,7 +122,7 @@ class EvalRunAdmin(LogAdmin):
             running=running,
             may_cancel=any(suites.may_cancel(actor, suite) for suite in running),
             no_worker=bool(running and conf.REDIS_URL and not worker_is_alive()),
-            agent_url=link(request, "steward_agent_change", agent.pk) if agent and may_edit else "",
+            agent_url=link(request, "admin:steward_agent_change", agent.pk) if agent and may_edit else "",
         )
 
     def cancel_view(self, request: HttpRequest, object_id: str) -> HttpResponse:
@@ -139,4 +139,4 @@ class EvalRunAdmin(LogAdmin):
 
 def _address(request: HttpRequest, shown: Sequence[EvalRun]) -> str:
     against = f"?against={shown[1].pk}" if len(shown) > 1 else ""
-    return link(request, "steward_evalrun_change", shown[0].pk) + against
+    return link(request, "admin:steward_evalrun_change", shown[0].pk) + against

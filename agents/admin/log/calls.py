@@ -10,7 +10,8 @@ from django.urls import URLPattern
 from django.utils.translation import gettext_lazy as _
 
 from agents.admin.log.filters import Filters, choice, page_of, pick, recent_values, tool_names
-from agents.admin.pages import LogAdmin, link
+from agents.admin.pages import OwnPagesAdmin
+from agents.links import link
 from agents.models import Run, Spending, Step
 from agents.services.lookup import get_or_not_found
 
@@ -42,7 +43,7 @@ class CallFilters(Filters):
 
 
 @admin.register(Step)
-class CallAdmin(LogAdmin):
+class CallAdmin(OwnPagesAdmin):
     def get_urls(self) -> list[URLPattern]:
         return [
             self.route("", self.list_view, "steward_step_changelist"),
@@ -54,8 +55,8 @@ class CallAdmin(LogAdmin):
         rows = Step.objects.defer("input", "output", "error_message", "error_detail")
         rows = rows.prefetch_related(Prefetch("run", Run.objects.select_related("user").only("user")))
         page = page_of(request, filters.narrow(rows), "started_at")
-        return self.page(request, "calls", title=_("Calls"), filters=filters, page=page)
+        return self.page(request, "log/calls", title=_("Calls"), filters=filters, page=page)
 
     def call_view(self, request: HttpRequest, step_id: str) -> HttpResponse:
         step = get_or_not_found(Step.objects.only("run"), step_id)
-        return redirect(f"{link(request, 'steward_run_change', step.run_id)}#step-{step.pk}")
+        return redirect(f"{link(request, 'admin:steward_run_change', step.run_id)}#step-{step.pk}")

@@ -12,7 +12,8 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from agents.admin.log.filters import page_of
-from agents.admin.pages import LogAdmin, link, showing_refusals
+from agents.admin.pages import OwnPagesAdmin, showing_refusals
+from agents.links import link
 from agents.models import Approval, Step
 from agents.services import masking
 from agents.services.access import APPROVE, Actor
@@ -40,14 +41,13 @@ def size_of(queue: QuerySet[Any]) -> str:
 
 
 @admin.register(Approval)
-class InboxAdmin(LogAdmin):
+class InboxAdmin(OwnPagesAdmin):
     def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return request.user.has_perm(APPROVE) or super().has_view_permission(request)
 
     def may_open(self, request: HttpRequest) -> bool:
-        return (
-            True  # any member of staff may have actions of their own to confirm; the services limit the rest
-        )
+        """Any member of staff may have actions of their own to confirm. The services limit the rest."""
+        return True
 
     def get_urls(self) -> list[URLPattern]:
         return [
@@ -86,7 +86,7 @@ class InboxAdmin(LogAdmin):
 
     def _inbox(self, request: HttpRequest, **context: Any) -> HttpResponse:
         context |= {"no_worker": not worker_is_alive(), "here": request.get_full_path()}
-        return self.page(request, "inbox", title=_("Approvals"), **context)
+        return self.page(request, "log/inbox", title=_("Approvals"), **context)
 
     def decide_view(self, request: HttpRequest, approval_id: str) -> HttpResponse:
         decision, reason = request.POST.get("decision"), request.POST.get("reason", "")
@@ -130,4 +130,4 @@ def _outcome(step: Step) -> dict[str, Any]:
 def _back(request: HttpRequest) -> HttpResponse:
     target = request.POST.get("next", "")
     is_ours = target.startswith("/") and url_has_allowed_host_and_scheme(target, None)
-    return redirect(target if is_ours else link(request, "steward_approval_changelist"))
+    return redirect(target if is_ours else link(request, "admin:steward_approval_changelist"))

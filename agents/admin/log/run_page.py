@@ -13,8 +13,9 @@ from django.views.decorators.http import require_POST, require_safe
 
 from agents.admin.log.run_tree import RunTree
 from agents.admin.log.step_details import details_of
-from agents.admin.pages import LogAdmin, link, link_if, showing_refusals
+from agents.admin.pages import OwnPagesAdmin, link_if, showing_refusals
 from agents.engine import live
+from agents.links import link
 from agents.models import Run
 from agents.reports.runs import working_ms
 from agents.reports.verdict import judge
@@ -26,7 +27,7 @@ from agents.services.runs import cancel_run, get_run, worker_is_alive
 from tools import registry
 
 
-class RunPage(LogAdmin):
+class RunPage(OwnPagesAdmin):
     def get_urls(self) -> list[URLPattern]:
         return [
             self.route("<run_id>/change/", require_safe(self.run_view), "steward_run_change"),
@@ -40,7 +41,7 @@ class RunPage(LogAdmin):
     def run_view(self, request: HttpRequest, run_id: str) -> HttpResponse:
         run = get_run(Actor(request.user), run_id)
         title = _("Run of %s") % (run.config.content["agent"]["label"] or run.agent)
-        return self.page(request, "run", title=title, **_contents(request, run))
+        return self.page(request, "log/run", title=title, **_contents(request, run))
 
     def live_view(self, request: HttpRequest, run_id: str) -> HttpResponse:
         """The text that the model is writing, and the whole page's content if that has changed."""
@@ -60,7 +61,7 @@ class RunPage(LogAdmin):
         if "fragment" in request.GET:
             return HttpResponse(render_to_string("admin/steward/log/step_body.html", details_of(actor, step)))
         return self.page(
-            request, "step", title=f"{step.get_kind_display()}: {step.key}", **details_of(actor, step)
+            request, "log/step", title=f"{step.get_kind_display()}: {step.key}", **details_of(actor, step)
         )
 
     def cancel_view(self, request: HttpRequest, run_id: str) -> HttpResponse:
@@ -69,13 +70,13 @@ class RunPage(LogAdmin):
                 messages.success(request, _("The run is cancelled."))
             else:
                 messages.warning(request, _("The run had already ended."))
-        return redirect(link(request, "steward_run_change", run_id))
+        return redirect(link(request, "admin:steward_run_change", run_id))
 
     def again_view(self, request: HttpRequest, run_id: str) -> HttpResponse:
         with showing_refusals(request):
             run_id = str(run_again(Actor(request.user), run_id, request.POST.get("once", "")).pk)
             messages.success(request, _("This is the new run. It acts with your rights."))
-        return redirect(link(request, "steward_run_change", run_id))
+        return redirect(link(request, "admin:steward_run_change", run_id))
 
     def file_view(self, request: HttpRequest, file_id: str) -> FileResponse:
         attachment = get_file(Actor(request.user), file_id)
@@ -104,7 +105,7 @@ def _being_written(run: Run) -> str:
 def _contents(request: HttpRequest, run: Run) -> dict[str, Any]:
     actor, state = Actor(request.user), _state(run)
     tree, agent = RunTree(actor, run), run.config.content["agent"]
-    test_url = link_if(request, ["add_evalcase"], "steward_evalcase_from_run", run.pk)
+    test_url = link_if(request, ["add_evalcase"], "admin:steward_evalcase_from_run", run.pk)
     return {
         "run": run,
         "tree": tree,
@@ -118,8 +119,8 @@ def _contents(request: HttpRequest, run: Run) -> dict[str, Any]:
         "can_cancel": not run.finished and (actor.owns(run) or actor.has(CANCEL, "all")),
         "can_repeat": can_repeat(run),
         "once": uuid.uuid4(),
-        "here": link(request, "steward_run_change", run.pk),
-        "version_url": link(request, "steward_agent_version", run.agent, run.version),
+        "here": link(request, "admin:steward_run_change", run.pk),
+        "version_url": link(request, "admin:steward_agent_version", run.agent, run.version),
         "test_url": test_url if can_repeat(run) else "",
     }
 

@@ -79,7 +79,7 @@ class RunAdmin(RunPage):
         page = page_of(request, rows, "created_at", search, SEARCH_REACH)
         listed = [(run, working_ms(run) if run.finished else None) for run in page.rows]
         context = {"filters": filters, "page": page, "listed": listed, "no_worker": not worker_is_alive()}
-        return self.page(request, "runs", title=_("Runs"), **context)
+        return self.page(request, "log/runs", title=_("Runs"), **context)
 
 
 def _searching(rows: QuerySet[Run], text: str) -> tuple[QuerySet[Run], Q]:

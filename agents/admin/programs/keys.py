@@ -6,7 +6,6 @@ from django.contrib import admin
 from django.contrib.auth import get_user_model
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
-from django.template.response import TemplateResponse
 from django.utils import timezone
 from django.utils.decorators import method_decorator
 from django.utils.html import format_html
@@ -18,12 +17,9 @@ from agents.models import ApiKey
 from agents.models.api_key import SCOPES
 from agents.services.access import Actor, usable_agents
 from agents.services.keys import create_key, revoke_key
+from tools.admin.base import admin_page, is_superuser
 
 CHECKBOXES = forms.CheckboxSelectMultiple({"class": "steward-choices"})
-
-
-def _is_superuser(request: HttpRequest) -> bool:
-    return bool(getattr(request.user, "is_superuser", False))
 
 
 class KeyForm(forms.ModelForm):
@@ -79,7 +75,7 @@ class ApiKeyAdmin(admin.ModelAdmin):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[ApiKey]:
         keys = super().get_queryset(request)
-        return keys if _is_superuser(request) else keys.filter(user=request.user)
+        return keys if is_superuser(request) else keys.filter(user=request.user)
 
     def get_autocomplete_fields(self, request: HttpRequest) -> list[str]:
         users = get_user_model()
@@ -90,12 +86,12 @@ class ApiKeyAdmin(admin.ModelAdmin):
         if obj:
             times = ["created_at", "expires_at", "revoked_at", "last_used_at"]
             return ["name", "prefix", "user", "state", "scope_list", "agent_list", *times]
-        return ["name", *(["user"] if _is_superuser(request) else []), "scopes", "agents", "expires_at"]
+        return ["name", *(["user"] if is_superuser(request) else []), "scopes", "agents", "expires_at"]
 
     def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
         if db_field.name != "agents":
             return super().formfield_for_dbfield(db_field, request, **kwargs)
-        specs = catalog.all_specs() if _is_superuser(request) else usable_agents(Actor(request.user))
+        specs = catalog.all_specs() if is_superuser(request) else usable_agents(Actor(request.user))
         return forms.MultipleChoiceField(
             label=_("Agents"),
             choices=[(spec.name, f"{spec.emoji} {spec.label}") for spec in specs],
@@ -129,10 +125,9 @@ class ApiKeyAdmin(admin.ModelAdmin):
 
     def response_add(self, request: HttpRequest, obj: Any, *args: Any, **kwargs: Any) -> HttpResponse:
         """A page and no redirect, since a message would carry the secret in a cookie."""
-        context = {"title": _("Your new API key"), "opts": self.opts, "key": obj, "secret": obj.secret}
-        request.current_app = self.admin_site.name
-        return TemplateResponse(
-            request, "admin/steward/programs/new_key.html", self.admin_site.each_context(request) | context
+        template = "admin/steward/programs/new_key.html"
+        return admin_page(
+            self, request, template, title=_("Your new API key"), original=obj, secret=obj.secret
         )
 
     @admin.action(description=_("Revoke the selected API keys"), permissions=["revoke"])

@@ -4,11 +4,11 @@ from django import forms
 from django.contrib import admin
 from django.contrib.admin.views.main import ChangeList
 from django.http import HttpRequest
-from django.urls import NoReverseMatch, reverse
 from django.utils.html import escape
 from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
 
+from agents.links import link
 from agents.models.published_tool import PublishedTool
 from agents.services.access import Actor
 from agents.services.publishing import publishable_tools
@@ -57,12 +57,10 @@ class PublishedToolAdmin(admin.ModelAdmin):
         tools = publishable_tools(Actor(request.user)).values()
         choices = [(tool.name, Truncator(f"{tool.name}: {tool.description}").chars(80)) for tool in tools]
         text = _("You can publish the tools that you may use yourself.")
-        try:
-            address = request.build_absolute_uri(reverse("steward:mcp"))
-        except NoReverseMatch:
-            note = str(_("No client can reach them until the site's URLs include agents.urls."))
+        if address := link(request, "steward:mcp"):
+            note = _("MCP clients find them at %s") % escape(request.build_absolute_uri(address))
         else:
-            note = _("MCP clients find them at %s") % escape(address)
+            note = str(_("No client can reach them until the site's URLs include agents.urls."))
         return forms.ChoiceField(
             label=_("Tool"), choices=[("", "---------"), *choices], help_text=f"{text} {note}"
         )

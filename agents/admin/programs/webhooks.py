@@ -6,21 +6,20 @@ from django import forms
 from django.contrib import admin, messages
 from django.db.models import Count, OuterRef, QuerySet, Subquery
 from django.http import HttpRequest, HttpResponse
-from django.template.response import TemplateResponse
 from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 
-from agents.admin.readonly import ReadOnlyAdmin
+from agents.admin.pages import ReadOnlyAdmin
 from agents.models.webhook import EVENTS, Webhook, WebhookDelivery
 from agents.webhooks import delivery
 from tools import jsontext, secrets
-from tools.admin.remote_sources import SuperuserWrites
+from tools.admin.base import SuperuserWrites, admin_page, is_superuser
 
 
 class SuperuserReads:
     def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return bool(getattr(request.user, "is_superuser", False))
+        return is_superuser(request)
 
 
 class WebhookForm(forms.ModelForm):
@@ -66,13 +65,14 @@ class WebhookAdmin(SuperuserReads, SuperuserWrites, admin.ModelAdmin):
 
     def _show_secret(self, request: HttpRequest, webhook: Webhook) -> HttpResponse:
         """In the reply itself: a message would put it in a cookie or the session."""
-        request.current_app = self.admin_site.name
-        context = self.admin_site.each_context(request) | {
-            "opts": self.opts,
-            "title": _("The secret of “%s”") % webhook,
-            "secret": secrets.decrypt(webhook.secret),
-        }
-        return TemplateResponse(request, "admin/steward/programs/webhook_secret.html", context)
+        return admin_page(
+            self,
+            request,
+            "admin/steward/programs/webhook_secret.html",
+            title=_("The secret of “%s”") % webhook,
+            original=webhook,
+            secret=secrets.decrypt(webhook.secret),
+        )
 
     @admin.display(description=_("events"))
     def event_names(self, webhook: Webhook) -> str:

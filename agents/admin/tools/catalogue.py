@@ -7,7 +7,6 @@ from django.core.exceptions import PermissionDenied
 from django.db import transaction
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
-from django.template.response import TemplateResponse
 from django.urls import URLPattern, path
 from django.utils.translation import gettext as _
 
@@ -22,6 +21,7 @@ from agents.services.lookup import get_or_not_found
 from agents.services.runs import wait_for
 from agents.services.tool_rules import TRIAL_AGENT, set_policy, start_trial, tool_for_trial
 from tools import jsontext
+from tools.admin.base import admin_page
 from tools.models import ToolPolicy
 
 WAIT_SECONDS = 15
@@ -113,9 +113,9 @@ class ToolCatalogueAdmin(admin.ModelAdmin):
         return run if run.config.content["agent"]["direct_tool"] == name else None
 
     def _page(self, request: HttpRequest, template: str, **context: Any) -> HttpResponse:
-        request.current_app = self.admin_site.name
-        context |= {"opts": self.opts, "days": DAYS, **self.admin_site.each_context(request)}
-        return TemplateResponse(request, f"admin/steward_tools/toolpolicy/{template}.html", context)
+        return admin_page(
+            self, request, f"admin/steward_tools/toolpolicy/{template}.html", days=DAYS, **context
+        )
 
 
 def _why_no_trial(actor: Actor, name: str) -> str:

@@ -77,7 +77,11 @@ def test_the_index_places_every_page_of_steward_in_a_group(boss):
 host_site = admin.AdminSite(name="office")
 for _model, _model_admin in admin.site._registry.items():
     host_site.register(_model, type(_model_admin))
-urlpatterns = [path("back/office/", host_site.urls), path("ai/", include("agents.urls"))]
+urlpatterns = [
+    path("admin/", admin.site.urls),
+    path("back/office/", host_site.urls),
+    path("ai/", include("agents.urls")),
+]
 
 
 @pytest.mark.urls(__name__)
@@ -90,6 +94,14 @@ def test_a_hosts_own_site_under_a_prefix_gets_the_dashboard_and_the_log(server, 
     )
     assert f'href="/back/office/steward/run/{run.pk}/change/"' in boss.get("/back/office/steward/run/").text
     assert "Timeline" in words(boss.get(f"/back/office/steward/run/{run.pk}/change/"))
+
+
+@pytest.mark.urls(__name__)
+def test_links_stay_in_the_admin_site_that_is_open(boss):
+    agent, tests = make_agent(), "/back/office/steward/evalrun/add/?agent=helper"
+    assert f'href="{tests}' in boss.get(f"/back/office/steward/agent/{agent.pk}/change/").text
+    case = {"agent": "helper", "name": "Greets", "message": "Hi", "no_tool": "on", "_run": "1"}
+    assert boss.post("/back/office/steward/evalcase/add/", case).url == f"{tests}&case=Greets"
 
 
 def test_a_chart_stacks_its_series_and_gathers_the_small_ones():
