@@ -12,12 +12,12 @@ from agents.admin.configuration.pickers import (
     tool_choices,
 )
 from agents.admin.configuration.versions import VersionedForm
+from agents.admin.fields import JsonField, LinesField
 from agents.models import Agent, Preset, Tone
 from agents.models.version import AGENT_KEYS
 from agents.services.access import Actor, is_unrestricted
 from agents.services.agent_edit import NAME_LISTS
 from agents.services.steering import Inventory
-from tools import jsontext
 
 MANY_TOOLS = 20
 MANY_TOOLS_WARNING = _(
@@ -47,26 +47,6 @@ def _area(rows: int) -> forms.Textarea:
 
 def _from_model(name: str, **options: Any) -> Any:
     return Agent._meta.get_field(name).formfield(**options)  # type: ignore[union-attr]
-
-
-class LinesField(forms.CharField):
-    def prepare_value(self, value: Any) -> Any:
-        return "\n".join(value) if isinstance(value, list) else value
-
-    def clean(self, value: Any) -> list[str]:
-        return [line.strip() for line in super().clean(value).splitlines() if line.strip()]
-
-
-class SchemaField(forms.CharField):
-    def prepare_value(self, value: Any) -> Any:
-        return jsontext.dumps(value, indent=2) if isinstance(value, dict) else value
-
-    def clean(self, value: Any) -> Any:
-        text = super().clean(value)
-        try:
-            return jsontext.parse(text) if text else None
-        except ValueError as error:
-            raise forms.ValidationError(_("This is not valid JSON: %s") % error) from None
 
 
 class AgentForm(VersionedForm):
@@ -103,7 +83,7 @@ class AgentForm(VersionedForm):
         widget=_area(3),
     )
     max_turns = _from_model("max_turns", min_value=1, max_value=100)
-    output_schema = SchemaField(
+    output_schema = JsonField(
         label=_("Output schema"),
         help_text=_("For programs: a JSON schema, if the answer must be data and not text."),
         required=False,

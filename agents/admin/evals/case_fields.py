@@ -9,6 +9,7 @@ from django.forms.fields import InvalidJSONInput
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
+from agents.admin.fields import LinesField
 from tools import jsontext
 
 Pair = tuple[str, str]
@@ -25,17 +26,14 @@ class OptionalJSONField(forms.JSONField):
         return jsontext.dumps(value, indent=2)
 
 
-class LinesField(forms.CharField):
-    """A list of texts, one on each line."""
-
-    def __init__(self, **options: Any) -> None:
-        super().__init__(required=False, widget=forms.Textarea({"rows": 2}), **options)
+class PhrasesField(LinesField):
+    def __init__(self, label: Any) -> None:
+        text = _("One phrase on each line. Capitals and spacing do not matter.")
+        super().__init__(label=label, help_text=text, required=False, widget=forms.Textarea({"rows": 2}))
 
     def prepare_value(self, value: Any) -> Any:
+        """An imported phrase may hold a line break, which would make it two."""
         return "\n".join(" ".join(item.split()) for item in value) if isinstance(value, list) else value
-
-    def to_python(self, value: Any) -> Any:
-        return [line.strip() for line in _tidy(value or "").split("\n") if line.strip()]
 
 
 class Rows(forms.Widget):

@@ -9,7 +9,7 @@ from django.shortcuts import redirect
 from django.urls import URLPattern, path
 from django.utils.translation import gettext_lazy as _
 
-from agents.admin.evals.case_fields import CallsField, HistoryField, LinesField, OptionalJSONField
+from agents.admin.evals.case_fields import CallsField, HistoryField, OptionalJSONField, PhrasesField
 from agents.errors import Forbidden, NotFound
 from agents.evals.from_run import suggest_case
 from agents.evals.suites import visible_suites
@@ -17,8 +17,6 @@ from agents.links import link
 from agents.models.evaluation import EXPECTATIONS, EvalCase, EvalResult
 from agents.services.access import Actor
 from agents.services.steering import Inventory
-
-PHRASES = _("One phrase on each line. Capitals and spacing do not matter.")
 
 
 class CaseForm(forms.ModelForm):
@@ -28,8 +26,8 @@ class CaseForm(forms.ModelForm):
         label=_("Calls these tools"),
         help_text=_("In any order. One argument on each line; those that you leave out may have any value."),
     )
-    contains = LinesField(label=_("Contains"), help_text=PHRASES)
-    omits = LinesField(label=_("Omits"), help_text=PHRASES)
+    contains = PhrasesField(label=_("Contains"))
+    omits = PhrasesField(label=_("Omits"))
 
     class Meta:
         field_classes = {"data": OptionalJSONField, "schema": OptionalJSONField}

@@ -5,6 +5,7 @@ from typing import Any
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
+from agents.admin.fields import JsonField
 from tools import jsontext
 from tools.models import ToolPolicy
 
@@ -15,19 +16,8 @@ class PolicyForm(forms.ModelForm):
         fields = ["enabled", "approval"]
 
 
-class JsonInput(forms.CharField):
-    widget = forms.Textarea({"rows": 3, "spellcheck": "false"})
-
-    def clean(self, value: Any) -> Any:
-        text = super().clean(value)
-        try:
-            return jsontext.parse(text) if text else None
-        except ValueError as error:
-            raise forms.ValidationError(_("This is not valid JSON: %s") % error) from None
-
-
 class JsonForm(forms.Form):
-    json = JsonInput(label=_("Arguments"))
+    json = JsonField(label=_("Arguments"), widget=forms.Textarea({"rows": 3, "spellcheck": "false"}))
 
     def clean_json(self) -> Any:
         if not isinstance(self.cleaned_data["json"], dict):
@@ -49,7 +39,7 @@ class SchemaForm(forms.Form):
             field = _field_for(part, required=name in self.needed and not nullable)
             field.label, field.help_text = name, part.get("description", "")
             if earlier.get(name) is not None:
-                as_json = isinstance(field, JsonInput | forms.ChoiceField)
+                as_json = isinstance(field, JsonField | forms.ChoiceField)
                 field.initial = jsontext.dumps(earlier[name]) if as_json else earlier[name]
             self.fields[name] = field
 
@@ -85,4 +75,4 @@ def _field_for(part: dict[str, Any], required: bool) -> forms.Field:
     if kind == "string":
         attrs = {"type": "date"} if part.get("format") == "date" else {"class": "vTextField"}
         return forms.CharField(required=required, widget=forms.TextInput(attrs))
-    return JsonInput(required=required, widget=forms.Textarea({"rows": 3, "placeholder": "JSON"}))
+    return JsonField(required=required, widget=forms.Textarea({"rows": 3, "placeholder": "JSON"}))
