@@ -9,7 +9,8 @@ from django.shortcuts import redirect
 from django.urls import URLPattern
 from django.utils.translation import gettext_lazy as _
 
-from agents.admin.log.filters import Filters, choice, page_of, pick, recent_values, tool_names
+from agents.admin.log.filters import Filters, choice, pick, recent_values, tool_names
+from agents.admin.log.paging import page_of
 from agents.admin.pages import OwnPagesAdmin
 from agents.links import link
 from agents.models import Run, Spending, Step

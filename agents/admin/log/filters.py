@@ -1,17 +1,15 @@
-"""Filtering and paging lists that may have millions of rows: no counts, and no choices read from them."""
+"""Filters for lists that may have millions of rows, so no choices are read from those rows."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from datetime import date, datetime, time, timedelta
-from typing import Any, NamedTuple
+from typing import Any
 
 from django import forms
 from django.conf import settings
 from django.contrib.auth import get_user_model
 from django.core.exceptions import ValidationError
 from django.db.models import Q, QuerySet
-from django.http import HttpRequest
 from django.utils import timezone
-from django.utils.dateparse import parse_datetime
 from django.utils.translation import gettext_lazy as _
 
 from agents.definitions import registry as agent_registry
@@ -20,7 +18,6 @@ from agents.models import Agent, Spending
 from agents.models.run_totals import RunTotal, ToolTotal
 from tools import registry as tool_registry
 
-PAGE_SIZE = 50
 CHOICE_DAYS = 31
 
 
@@ -107,48 +104,3 @@ class Filters(forms.Form):
                 moment = datetime.combine(day + timedelta(days), time.min, zone)
                 rows = rows.filter(**{f"{column}__{lookup}": moment})
         return rows
-
-
-class Page(NamedTuple):
-    rows: Sequence[Any]
-    following: str  # the query string of the next page, if there is one
-    first: str  # of the first page, if this is another
-    searched_to: datetime | None = None  # where a search paused
-
-
-def page_of(
-    request: HttpRequest, rows: QuerySet[Any], column: str, search: Q | None = None, reach: int = 0
-) -> Page:
-    """Newest first, by cursor. No index serves a `search`, so it reads `reach` rows for a page at most."""
-    rows, pause = (
-        _after_cursor(rows, column, request.GET.get("after", "")).order_by(f"-{column}", "-pk"),
-        None,
-    )
-    if search:
-        # Without the tie-breaker the index alone answers this.
-        pause = next(
-            iter(rows.order_by(f"-{column}").values_list(column, flat=True)[reach : reach + 1]), None
-        )
-        rows = rows.filter(search, **({f"{column}__gte": pause} if pause else {}))
-    found = list(rows[: PAGE_SIZE + 1])
-    query = request.GET.copy()
-    first = f"?{query.urlencode()}" if query.pop("after", None) else ""
-    if len(found) > PAGE_SIZE:
-        last, pause = found[PAGE_SIZE - 1], None
-        query["after"] = f"{getattr(last, column).isoformat()}_{last.pk}"
-    elif pause:
-        query["after"] = pause.isoformat()
-    return Page(found[:PAGE_SIZE], f"?{query.urlencode()}" if "after" in query else "", first, pause)
-
-
-def _after_cursor(rows: QuerySet[Any], column: str, cursor: str) -> QuerySet[Any]:
-    text, _separator, pk = cursor.partition("_")
-    try:
-        moment = parse_datetime(text)
-        if moment is None or timezone.is_aware(moment) != settings.USE_TZ or not 1970 <= moment.year < 9999:
-            return rows
-        if not pk:
-            return rows.filter(**{f"{column}__lt": moment})
-        return rows.filter(**{f"{column}__lte": moment}).exclude(**{column: moment, "pk__gte": pk})
-    except (ValueError, ValidationError):
-        return rows  # a mangled link leads to the first page

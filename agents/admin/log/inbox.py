@@ -11,7 +11,7 @@ from django.utils.http import url_has_allowed_host_and_scheme
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from agents.admin.log.filters import page_of
+from agents.admin.log.paging import page_of
 from agents.admin.pages import OwnPagesAdmin, showing_refusals
 from agents.links import link
 from agents.models import Approval, Step

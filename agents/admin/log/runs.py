@@ -12,7 +12,8 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import URLPattern
 from django.utils.translation import gettext_lazy as _
 
-from agents.admin.log.filters import Filters, choice, page_of, pick, tool_names
+from agents.admin.log.filters import Filters, choice, pick, tool_names
+from agents.admin.log.paging import page_of
 from agents.admin.log.run_page import RunPage
 from agents.models import Run, Step
 from agents.reports.runs import working_ms
