@@ -11,6 +11,8 @@ LISTENERS = [
     "agents.checks",
     "agents.chat.titles",
     "agents.evals.receivers",
+    "agents.reports.runs",
+    "agents.reports.tools",
     "agents.reports.warnings",
     "agents.retention.receivers",
     "agents.webhooks.receivers",

@@ -12,7 +12,6 @@ from django.utils.translation import gettext as _
 from agents import signals
 from agents.models import Budget, BudgetUse
 from agents.models.money import money_text
-from agents.reports import runs, tools  # noqa: F401 (they keep the daily totals)
 from agents.reports.budgets import Standing
 
 logger = logging.getLogger("steward.budgets")
