@@ -1,8 +1,10 @@
 import pytest
 
 from agents.models import ApiKey
+from agents.models.webhook import Webhook
 from agents.services.keys import authenticate
 from tests.support.browser import assert_accessible, log_in
+from tools import secrets
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -43,3 +45,15 @@ def test_kinds_fill_in_addresses_a_key_shows_once_and_a_tool_is_tried(
     assert_accessible(page, "#content")
     # axe looks for the admin's own `@import` relative to the page.
     console_errors[:] = [error for error in console_errors if "widgets.css" not in error]
+
+
+def test_reloading_a_webhooks_new_secret_does_not_replace_it_again(page, live_server, superuser):
+    hook = Webhook.objects.create(name="crm", url=live_server.url, active=False)
+    log_in(page, live_server.url, "superuser", then=f"/admin/steward/webhook/{hook.pk}/change/")
+    page.get_by_label("Replace the secret").check()
+    page.get_by_role("button", name="Save", exact=True).click()
+    page.get_by_role("button", name="Copy").wait_for()
+    secret = page.locator("#steward-secret").inner_text()
+    page.reload()
+    assert secret not in page.content()
+    assert secrets.decrypt(Webhook.objects.get().secret) == secret

@@ -185,7 +185,7 @@ def test_a_private_address_a_redirect_and_a_receiver_that_is_gone(
 def test_the_secret_is_shown_once_and_follows_the_address(hook, web_server, client, superuser):
     def save(url, **changes):
         form = {"name": "new", "url": web_server.url, "events": ["run.failed"], "active": "on", **changes}
-        return re.findall(r"whsec_[^\"]+", client.post(url, form, follow=True).text)
+        return re.findall(r"whsec_[^<]+", client.post(url, form, follow=True).text)
 
     client.force_login(superuser)
     listing, add = reverse("admin:steward_webhook_changelist"), reverse("admin:steward_webhook_add")
