@@ -17,7 +17,8 @@ from agents.services.access import Actor
 from agents.services.providers import activate_preset, bundled_prices, check_preset, preset_uses
 
 
-def _dollars(amount: Decimal) -> str:
+def _price(amount: Decimal) -> str:
+    """Never rounded, unlike a cost."""
     return f"${amount:.2f}" if amount == round(amount, 2) else f"${money_text(amount)}"
 
 
@@ -85,9 +86,9 @@ class PresetAdmin(ConnectionAdmin):
     @admin.display(description=_("input / output, per million tokens"))
     def price(self, preset: Preset) -> Any:
         if preset.input_price is not None and preset.output_price is not None:
-            return f"{_dollars(preset.input_price)} / {_dollars(preset.output_price)}"
+            return f"{_price(preset.input_price)} / {_price(preset.output_price)}"
         prices = bundled_prices(preset)
-        return _("%s (bundled)") % " / ".join(map(_dollars, prices[::2])) if prices else _("unknown")
+        return _("%s (bundled)") % " / ".join(map(_price, prices[::2])) if prices else _("unknown")
 
     @admin.display(description=_("bundled price"))
     def bundled_price(self, preset: Preset) -> Any:
@@ -95,5 +96,5 @@ class PresetAdmin(ConnectionAdmin):
             return _("Shown once the preset is saved.")
         if not (prices := bundled_prices(preset)):
             return _("unknown")
-        amounts = dict(zip(("input", "cached", "output"), map(_dollars, prices), strict=True))
+        amounts = dict(zip(("input", "cached", "output"), map(_price, prices), strict=True))
         return _("%(input)s input, %(cached)s cached input, %(output)s output") % amounts
