@@ -3,6 +3,7 @@
 A piece has the same `key` while it streams and once it is stored, so the page updates it in place.
 """
 
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -10,6 +11,7 @@ from django.utils.text import capfirst
 
 from agents.chat import markdown
 from agents.models import Approval
+from agents.reports.figures import exact
 from agents.services.access import Actor
 from agents.services.describing import describe_approval
 from tools import jsontext
@@ -36,7 +38,7 @@ def call(event: dict[str, Any]) -> Part:
     part = {"type": "call", "key": f"call-{event['id']}", "label": event["label"]}
     part["status"] = event.get("status", "running")
     if event.get("arguments") is not None:
-        part["arguments"] = _fields(event["arguments"])
+        part["arguments"] = _fields(event["arguments"], _plain)
     if event.get("result"):
         result = _plain(event["result"])
         part["result"] = result[:MAX_RESULT_CHARS] + "…" * (len(result) > MAX_RESULT_CHARS)
@@ -46,23 +48,23 @@ def call(event: dict[str, Any]) -> Part:
 def approval(actor: Actor, row: Approval) -> Part:
     described = describe_approval(actor, row)
     changes = [
-        {"name": _name(change["field"]), "before": _plain(change["before"]), "after": _plain(change["after"])}
+        {"name": _name(change["field"]), "before": exact(change["before"]), "after": exact(change["after"])}
         for change in described["changes"]
     ]
     return {
         "type": "approval",
         "key": f"approval-{row.pk}",
         "call": f"call-{row.position}",
-        "arguments": _fields(described["arguments"]),
+        "arguments": _fields(described["arguments"], exact),
         "changes": changes,
         "expires_at": row.expires_at.isoformat(),
         **{name: described[name] for name in ("id", "label", "why", "status", "can_decide", "reason")},
     }
 
 
-def _fields(arguments: Any) -> list[dict[str, str]]:
+def _fields(arguments: Any, written: Callable[[Any], str]) -> list[dict[str, str]]:
     named = arguments if isinstance(arguments, dict) else {"": arguments} if arguments else {}
-    return [{"name": _name(name), "value": _plain(value)} for name, value in named.items()]
+    return [{"name": _name(name), "value": written(value)} for name, value in named.items()]
 
 
 def _name(name: str) -> str:
@@ -70,5 +72,5 @@ def _name(name: str) -> str:
 
 
 def _plain(value: Any) -> str:
-    # Written out here, because a browser would round a long number that someone is about to approve.
+    # Written out here, because a browser would round a long number.
     return value if isinstance(value, str) else jsontext.dumps(value, indent=2)

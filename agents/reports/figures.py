@@ -1,9 +1,13 @@
-"""Durations and money as people read them."""
+"""Durations, money and arguments as people read them."""
 
+import json
 from decimal import Decimal
+from typing import Any
 
 from django.utils.formats import number_format
 from django.utils.translation import gettext as _
+
+from tools import jsontext
 
 
 def number(value: float | Decimal, places: int = 0) -> str:
@@ -27,3 +31,9 @@ def dollars(amount: Decimal | float | None) -> str:
     exact = Decimal(str(amount)).normalize()
     places = min(1 - exact.adjusted(), -int(exact.as_tuple().exponent))
     return f"${number(exact, max(2, places))}"
+
+
+def exact(value: Any) -> str:
+    """An argument that someone approves. Characters that hide or reorder text are spelt out."""
+    text = value if isinstance(value, str) and value.strip() else jsontext.dumps(value, indent=2)
+    return "".join(c if c.isprintable() or c in "\n\t" else json.dumps(c)[1:-1] for c in text)

@@ -1,6 +1,5 @@
 """Filters for the admin's log and reports."""
 
-import json
 from typing import Any
 
 from django import template
@@ -14,6 +13,7 @@ register = template.Library()
 register.filter("number", figures.number)
 register.filter("duration", figures.duration)
 register.filter("dollars", figures.dollars)
+register.filter("exact", figures.exact)
 register.filter("fault_source", verdict.source_of)
 
 
@@ -44,13 +44,6 @@ def readable(value: Any) -> str:
         return as_json(jsontext.parse(value)) if value.startswith("{") else value
     except ValueError:
         return value
-
-
-@register.filter
-def exact(value: Any) -> str:
-    """An argument that someone approves. Characters that hide or reorder text are spelt out."""
-    text = value if isinstance(value, str) and value.strip() else as_json(value)
-    return "".join(c if c.isprintable() or c in "\n\t" else json.dumps(c)[1:-1] for c in text)
 
 
 @register.filter

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.agents.chat.driving import ChatModel
-from tests.support.agent_kit import _shared_server, add_agent, configure, server  # noqa: F401
+from tests.support.agent_kit import _shared_server, add_agent, add_tool, configure, server  # noqa: F401
 
 
 @pytest.fixture(scope="module")

@@ -7,8 +7,10 @@ from django.test.utils import CaptureQueriesContext
 
 import agents
 from agents import Output
+from agents.chat import parts
 from agents.models import Run
 from agents.retention import erasing
+from agents.services.access import Actor
 from agents.testing import ScriptedModel, call, fail
 from tests.support.agent_kit import make_agent
 
@@ -101,6 +103,21 @@ def test_only_staff_get_arguments_and_results_and_long_numbers_stay_exact(client
     card = turns(client, ask(staff))[0]["parts"][1]
     assert {"name": "A", "value": str(BIG)} in card["arguments"]
     assert str(BIG + 1) in card["result"]
+
+
+def test_whoever_confirms_sees_characters_that_would_reorder_the_text(client, owner, add_tool):
+    @add_tool(effect="external")
+    def pay(memo: str):
+        return "paid"
+
+    make_agent("pay", name="payer")
+    with ScriptedModel(call("pay", memo="to \u202eecila")):
+        approval = agents.run("payer", "Pay", user=owner).all_approvals.get()
+    assert parts.approval(Actor(owner), approval)["arguments"] == [
+        {"name": "Memo", "value": "to \\u202eecila"}
+    ]
+    client.force_login(owner)
+    assert "to \\u202eecila" in client.get(f"/approvals/{approval.pk}/").text
 
 
 def test_the_stream_and_the_history_name_their_parts_alike(client, owner):
