@@ -1,6 +1,5 @@
 """JSON that keeps decimals exact and that every database and model server accepts."""
 
-import contextlib
 import dataclasses
 import datetime
 import enum
@@ -21,14 +20,18 @@ from pydantic import AnyUrl, BaseModel
 
 from tools.conf import conf
 
-_UNSAFE = re.compile("[\x00\ud800-\udfff]")
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def clean_text(text: str) -> str:
     """Drop NUL, join surrogate pairs and replace lone halves, none of which PostgreSQL or UTF-8 can hold."""
-    if not _UNSAFE.search(text):
+    if _is_safe(text):
         return text
     return text.replace("\x00", "").encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def _is_safe(text: str) -> bool:
+    return "\x00" not in text and (text.isascii() or not _SURROGATE.search(text))
 
 
 def plain(value: Any) -> Any:
@@ -61,10 +64,12 @@ def plain(value: Any) -> Any:
 
 def dumps(value: Any, *, indent: int | None = None, sort_keys: bool = False) -> str:
     if indent is None and not sort_keys:
-        with contextlib.suppress(TypeError, ValueError):  # most values are plain already
+        try:  # most values are plain already
             text = _encoder.encode(value)
-            if "\\u0000" not in text and not _UNSAFE.search(text):
+            if "\\u0000" not in text and _is_safe(text):
                 return text
+        except (TypeError, ValueError):
+            pass
     return simplejson.dumps(
         plain(value), ensure_ascii=False, use_decimal=True, indent=indent, sort_keys=sort_keys
     )

@@ -20,13 +20,18 @@ _RESERVED = ("model", "messages", "input", "tools", "stream", "n")  # a preset's
 
 def build_body(endpoint: Endpoint, request: Request) -> dict[str, Any]:
     """Exactly what `complete` sends. The same arguments always give the same body."""
+    return jsontext.plain(assemble_body(endpoint, request))
+
+
+def assemble_body(endpoint: Endpoint, request: Request) -> dict[str, Any]:
+    """The body for `jsontext.dumps`, which cleans a long history far sooner than `plain` does."""
     kind = get_kind(endpoint.kind)
     functions, note = _functions(request, kind), ""
     if request.must_answer and functions and not kind.obeys_tool_choice:
         functions, note = [], ANSWER_NOW
     messages = history.mend(request.messages, kind, endpoint.origin, note)
     output = _output_format(request, kind, messages) if kind.structured_with_tools or not functions else None
-    parameters = {key: value for key, value in endpoint.parameters.items() if key not in _RESERVED}
+    parameters = jsontext.plain({k: v for k, v in endpoint.parameters.items() if k not in _RESERVED})
 
     body: dict[str, Any] = {"model": endpoint.model}
     if endpoint.stream:
@@ -44,7 +49,7 @@ def build_body(endpoint: Endpoint, request: Request) -> dict[str, Any]:
     elif request.must_answer:
         body["tool_choice"] = "none"
     # A parameter set to null thus removes a field that a server does not take.
-    return {key: value for key, value in jsontext.plain(body).items() if value is not None and value != []}
+    return {key: value for key, value in body.items() if value is not None and value != []}
 
 
 def _chat(

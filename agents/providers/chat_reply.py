@@ -8,6 +8,9 @@ from agents.providers.draft import Draft
 from agents.providers.messages import Endpoint, Request
 from agents.providers.shapes import as_dict, as_dicts, as_text
 
+_EVENT_NEWS = ("usage", "x_groq", "error", "type")
+_CHOICE_NEWS = ("index", "finish_reason", "usage", "error")
+
 
 class ChatDraft(Draft):
     def __init__(self, endpoint: Endpoint, request: Request, cap: Any) -> None:
@@ -18,6 +21,9 @@ class ChatDraft(Draft):
         self._native: dict[str, Any] = {}
 
     def read(self, event: dict[str, Any]) -> None:
+        if self._has_text and self._indexes.get("0") and (piece := _only_text(event)):
+            self.text.add("text", piece)
+            return
         groq = as_dict(event.get("x_groq"))
         self.counts.read(event.get("usage") or groq.get("usage"))
         self.model = as_text(event.get("model")) or self.model
@@ -61,8 +67,7 @@ class ChatDraft(Draft):
 
     def _read_text(self, part: dict[str, Any]) -> None:
         content = part.get("content")
-        if len(part) > 1 or content is None:  # most chunks hold the content alone
-            self._read_reasoning(part)
+        self._read_reasoning(part)
         self._has_text = self._has_text or bool(content)
         if isinstance(content, str):
             self.text.add("text", content)
@@ -122,6 +127,18 @@ class ChatDraft(Draft):
     def native(self, calls: list[Call]) -> dict[str, Any]:
         extras = [call.extra for call in calls]
         return {**self._native, "call_extras": extras} if any(extras) else self._native
+
+
+def _only_text(event: dict[str, Any]) -> str:
+    """The piece of the answer in a chunk that says nothing else, as nearly all do."""
+    try:
+        [choice] = event["choices"]
+        delta = choice["delta"]
+        if any(map(event.get, _EVENT_NEWS)) or any(map(choice.get, _CHOICE_NEWS)):
+            return ""
+        return as_text(delta["content"]) if len(delta) == 1 else ""
+    except (LookupError, TypeError, ValueError):
+        return ""
 
 
 def _flatten(value: Any) -> str:

@@ -3,26 +3,22 @@
 import contextlib
 import re
 from collections.abc import Callable, Generator, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import quote
-
-import simplejson
 
 from agents.providers import demo
 from agents.providers.abort import Abort, Aborted
-from agents.providers.bodies import CAP_FIELDS, build_body
+from agents.providers.bodies import CAP_FIELDS, assemble_body
 from agents.providers.chat_reply import ChatDraft
 from agents.providers.classify import classify
 from agents.providers.draft import Draft
 from agents.providers.errors import ProviderError
-from agents.providers.events import DONE, read_events
+from agents.providers.events import DONE, LULL, read_events
 from agents.providers.kinds import get_kind
 from agents.providers.messages import Channel, Delta, Endpoint, Reply, Request, Usage
 from agents.providers.responses_reply import ResponsesDraft
-from tools.jsontext import clean_text
-
-if TYPE_CHECKING:
-    from agents.providers.transport import Exchange
+from agents.providers.transport import Exchange
+from tools import jsontext
 
 
 def complete(
@@ -50,10 +46,8 @@ def complete(
 
 
 @contextlib.contextmanager
-def exchange(endpoint: Endpoint, path: str, content: bytes | None, abort: Abort) -> Iterator["Exchange"]:
+def exchange(endpoint: Endpoint, path: str, content: bytes | None, abort: Abort) -> Iterator[Exchange]:
     """An exchange in which any failure becomes a `ProviderError` that names the address and never the key."""
-    from agents.providers.transport import Exchange  # the SDK takes half a second to import
-
     address = ""
     try:
         with Exchange(endpoint, path, content, abort) as opened:
@@ -64,7 +58,7 @@ def exchange(endpoint: Endpoint, path: str, content: bytes | None, abort: Abort)
             raise Aborted from None
         code = "bad_reply" if address else "provider_unreachable"  # such as a proxy setting that is not valid
         error = cause if isinstance(cause, ProviderError) else ProviderError(code, repr(cause))
-        error.detail = _scrub(clean_text(error.detail), endpoint)[:1500] + _scrub(address, endpoint)
+        error.detail = _scrub(jsontext.clean_text(error.detail), endpoint)[:1500] + _scrub(address, endpoint)
         error.args = (error.code, error.detail)
         raise error from None
 
@@ -80,8 +74,8 @@ def _scrub(text: str, endpoint: Endpoint) -> str:
 
 def _attempt(endpoint: Endpoint, request: Request, abort: Abort) -> Generator[Delta, None, Reply]:
     try:
-        body = build_body(endpoint, request)
-        content = simplejson.dumps(body, ensure_ascii=False, separators=(",", ":")).encode()
+        body = assemble_body(endpoint, request)
+        content = jsontext.dumps(body).encode()
     except (TypeError, ValueError, LookupError, AttributeError, RecursionError) as error:
         raise ProviderError("bad_request", f"The request could not be built: {error!r}") from error
     cap = next((body[field] for field in CAP_FIELDS if field in body), None)
@@ -98,7 +92,7 @@ def _attempt(endpoint: Endpoint, request: Request, abort: Abort) -> Generator[De
         worked = draft.calls or draft.text["text"] or draft.text["reasoning"] or error.usage != Usage()
         error.billable = error.billable or bool(worked)
         raise
-    yield from draft.text.deltas
+    yield from draft.text.take()
     return reply
 
 
@@ -106,19 +100,21 @@ def _read(events: Iterator[dict[str, Any]], draft: Draft) -> Iterator[Delta]:
     stray = None
     try:
         for event in events:
-            if event is DONE:
+            if event is LULL:
+                yield from draft.text.take()
+            elif event is DONE:
                 draft.end()
             else:
                 draft.read(event)
                 stray = stray or event
-            yield from draft.text.deltas
-            draft.text.deltas.clear()
             if draft.over:
                 break
     except ProviderError as error:
+        yield from draft.text.take()
         # Once the finish reason is in, a broken connection costs at most the usage.
         if not (draft.reason and error.code in ("stream_cut", "provider_timeout")):
             raise
+    yield from draft.text.take()
     if stray and not draft.recognised and not draft.counts and stray.get("type") != "ping":
         # Some gateways report a failure with status 200, in a form of their own.
         if (failure := classify(stray)).code != "provider_unavailable":

@@ -10,7 +10,7 @@ from agents.providers.abort import Abort
 from agents.providers.classify import classify, is_error
 from agents.providers.completion import complete, exchange
 from agents.providers.errors import ProviderError
-from agents.providers.events import read_events
+from agents.providers.events import LULL, read_events
 from agents.providers.kinds import get_kind
 from agents.providers.messages import Endpoint, Request
 from agents.providers.shapes import as_dicts, as_text
@@ -50,7 +50,7 @@ def list_models(endpoint: Endpoint) -> list[str]:
         return ["demo"]
     endpoint = dataclasses.replace(endpoint, timeout=min(endpoint.timeout, LIST_SECONDS))
     with exchange(endpoint, "models", None, Abort()) as opened:
-        documents = list(read_events(opened.chunks))
+        documents = [event for event in read_events(opened.chunks) if event is not LULL]
         if failures := list(filter(is_error, documents)):
             raise classify(failures)
         if len(documents) == 1 and "id" not in documents[0]:  # else the list came bare

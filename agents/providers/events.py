@@ -1,6 +1,5 @@
 """Bytes to JSON objects. A body may be an event stream, JSON lines or one document, whatever it claims."""
 
-import codecs
 import json
 from collections.abc import Iterable, Iterator
 from decimal import Decimal
@@ -9,7 +8,9 @@ from typing import Any
 from agents.providers.errors import ProviderError
 from agents.providers.shapes import as_dicts
 
-DONE: dict[str, Any] = {}  # stands for `[DONE]`; compare by identity
+# Marks among the events, to compare by identity.
+DONE: dict[str, Any] = {}  # `[DONE]`
+LULL: dict[str, Any] = {}  # all that has arrived has been read
 
 _decoder = json.JSONDecoder(strict=False, parse_float=Decimal)
 
@@ -20,6 +21,14 @@ def read_events(chunks: Iterable[bytes]) -> Iterator[dict[str, Any]]:
     bare: list[str] = []  # lines outside the stream's grammar
     streamed = False
     for line in _lines(chunks):
+        if line is None:
+            yield LULL
+            continue
+        if not (data or name) and (not line or (event := _plain_event(line))):  # nearly every line
+            if line:
+                streamed = True
+                yield event
+            continue
         field, _, value = line.partition(":")
         if field in ("data", "error"):
             streamed = True
@@ -56,25 +65,33 @@ def read_events(chunks: Iterable[bytes]) -> Iterator[dict[str, Any]]:
             raise ProviderError("bad_base_url", f"The reply is not JSON: {document[:300]}")
 
 
-def _lines(chunks: Iterable[bytes]) -> Iterator[str]:
-    """Split as bytes: text would also break at U+2028, in the middle of a JSON string."""
-    start: list[bytes] = []
+def _lines(chunks: Iterable[bytes]) -> Iterator[str | None]:
+    """None follows each chunk. Split as bytes: text would also break at U+2028, inside a JSON string."""
+    start: list[bytes] = []  # of a line that is not yet whole
     after_return = False
     for chunk in filter(None, chunks):
-        lines = (chunk.removeprefix(b"\n") if after_return else chunk).splitlines(keepends=True)
+        lines = (chunk.removeprefix(b"\n") if after_return else chunk).splitlines()
         after_return = chunk.endswith(b"\r")
-        for line in lines:
-            start.append(line)
-            if line.endswith((b"\n", b"\r")):
-                yield _decode(start)
-                start = []
-    if start:
-        yield _decode(start)
-    yield ""
+        rest = [] if after_return or chunk.endswith(b"\n") else [lines.pop()]
+        if lines:
+            lines[0], start = b"".join([*start, lines[0]]), []
+        start += rest
+        yield from _decode(lines)
+        yield None
+    yield from _decode([b"".join(start), b""])
 
 
-def _decode(pieces: list[bytes]) -> str:
-    return b"".join(pieces).removeprefix(codecs.BOM_UTF8).rstrip(b"\r\n").decode("utf-8", "replace")
+def _decode(lines: list[bytes]) -> list[str]:
+    return [line.decode("utf-8", "replace").removeprefix("\ufeff") for line in lines]
+
+
+def _plain_event(line: str) -> dict[str, Any]:
+    """The object on a line that holds `data: `, one object and nothing else. Otherwise an empty one."""
+    try:
+        value, end = _decoder.raw_decode(line, 6) if line.startswith("data: {") else ({}, 0)
+    except (ValueError, ArithmeticError, RecursionError):
+        return {}
+    return value if end == len(line) else {}
 
 
 def _parse(text: str) -> Any:

@@ -15,6 +15,7 @@ import httpcore2
 from httpcore2._backends.sync import SyncStream
 
 from agents.providers.abort import Abort
+from agents.providers.chunks import Joiner
 
 T = TypeVar("T")
 
@@ -49,11 +50,13 @@ class Stream(httpcore2.NetworkStream):
     def __init__(self, inner: httpcore2.NetworkStream) -> None:
         self._inner = inner
         self._socket: socket.socket = inner.get_extra_info("socket")
+        self._join = Joiner()
 
     def read(self, max_bytes: int, timeout: float | None = None) -> bytes:
-        return _watched(self._socket, timeout, lambda wait: self._inner.read(max_bytes, wait))
+        return self._join(_watched(self._socket, timeout, lambda wait: self._inner.read(max_bytes, wait)))
 
     def write(self, buffer: bytes, timeout: float | None = None) -> None:
+        self._join = Joiner()  # a request goes out, so what comes next is a new reply
         # In slices, or a slow reader would get a fresh timeout for each few bytes.
         for start in range(0, len(buffer), 65_536):
             self._write(buffer[start : start + 65_536], timeout)

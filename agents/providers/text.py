@@ -1,5 +1,8 @@
 """The answer and the reasoning as they grow. What is handed on as deltas is exactly what is kept."""
 
+from itertools import groupby
+from operator import itemgetter
+
 from agents.providers.messages import Channel, Delta
 from tools.jsontext import clean_text
 
@@ -8,7 +11,8 @@ _THINKING = {"<think>": "</think>", "<thought>": "</thought>"}
 
 class Text:
     def __init__(self) -> None:
-        self.deltas: list[Delta] = []  # not yet handed on
+        self._arrived: list[Delta] = []  # not yet looked at
+        self._deltas: list[Delta] = []  # not yet handed on
         self._kept: dict[Channel, list[str]] = {"text": [], "reasoning": []}
         self._halves: dict[Channel, str] = {"text": "", "reasoning": ""}
         self._held = ""  # may turn out to be a tag
@@ -16,19 +20,32 @@ class Text:
         self._thought = False
 
     def __getitem__(self, channel: Channel) -> str:
+        self._absorb()
         return "".join(self._kept[channel])
 
     def add(self, channel: Channel, piece: str) -> None:
-        piece, self._halves[channel] = self._halves[channel] + piece, ""
-        if piece and "\ud800" <= piece[-1] <= "\udbff":
-            piece, self._halves[channel] = piece[:-1], piece[-1]
-        self._route(channel, clean_text(piece))
+        self._arrived.append((channel, piece))
+
+    def take(self) -> list[Delta]:
+        """What is new since the last time. Pieces that came in between are joined."""
+        self._absorb()
+        deltas, self._deltas = self._deltas, []
+        return deltas
 
     def close(self) -> None:
+        self._absorb()
         for channel, half in self._halves.items():
             self._route(channel, clean_text(half))
         if self._held.strip():
             self._keep("reasoning" if self._closer else "text", self._held)
+
+    def _absorb(self) -> None:
+        arrived, self._arrived = self._arrived, []
+        for channel, deltas in groupby(arrived, itemgetter(0)):
+            piece, self._halves[channel] = self._halves[channel] + "".join(map(itemgetter(1), deltas)), ""
+            if piece and "\ud800" <= piece[-1] <= "\udbff":
+                piece, self._halves[channel] = piece[:-1], piece[-1]
+            self._route(channel, clean_text(piece))
 
     def _route(self, channel: Channel, piece: str) -> None:
         if channel == "reasoning" or self._kept["text"]:
@@ -64,4 +81,4 @@ class Text:
             piece = piece.lstrip()
         if piece:
             self._kept[channel].append(piece)
-            self.deltas.append((channel, piece))
+            self._deltas.append((channel, piece))

@@ -1,6 +1,7 @@
-"""One HTTP exchange through the openai SDK, as raw bytes. Slow to import, so loaded on first use."""
+"""One HTTP exchange with a model server, as raw bytes."""
 
 import contextlib
+import functools
 import os
 import re
 import ssl
@@ -8,10 +9,8 @@ import threading
 import time
 from collections.abc import Iterator
 from http.cookiejar import CookieJar, DefaultCookiePolicy
-from typing import Any
 
 import httpx2
-import openai
 
 from agents.providers.abort import Abort
 from agents.providers.classify import classify
@@ -24,17 +23,12 @@ CONNECT_SECONDS = 10
 SEATS_PER_CLIENT = 32
 MAX_REPLY_BYTES = 64_000_000  # a stream spends some 300 bytes on each token
 MAX_ERROR_BYTES = 64_000
-
-
-class _Client(openai.OpenAI):
-    @property
-    def default_headers(self) -> dict[str, Any]:
-        # The SDK's own come partly from OPENAI_* variables, which must not reach other providers.
-        return {
-            "Accept": "application/json",
-            "Content-Type": "application/json",
-            "User-Agent": self.user_agent,
-        }
+HEADERS = {
+    "Accept": "application/json",
+    "Accept-Encoding": "gzip, deflate",
+    "Content-Type": "application/json",
+    "User-Agent": "django-steward",
+}
 
 
 class _Seats:
@@ -45,12 +39,12 @@ class _Seats:
     """
 
     def __init__(self) -> None:
-        self.clients: list[_Client] = []
-        self._free: list[_Client] = []
+        self.clients: list[httpx2.Client] = []
+        self._free: list[httpx2.Client] = []
         self._lock = threading.Lock()
         self._tls: ssl.SSLContext | None = None
 
-    def take(self) -> _Client:
+    def take(self) -> httpx2.Client:
         with self._lock:
             if not self._free:
                 self._tls = self._tls or httpx2.create_ssl_context()
@@ -58,14 +52,14 @@ class _Seats:
                 self._free += [self.clients[-1]] * SEATS_PER_CLIENT
             return self._free.pop()
 
-    def give_back(self, client: _Client) -> None:
+    def give_back(self, client: httpx2.Client) -> None:
         self._free.append(client)
 
 
 _seats: dict[int, _Seats] = {}  # by process, since a forked child must not share its parent's sockets
 
 
-def _new_client(tls: ssl.SSLContext) -> _Client:
+def _new_client(tls: ssl.SSLContext) -> httpx2.Client:
     http = httpx2.Client(
         verify=tls,
         limits=httpx2.Limits(max_connections=None, max_keepalive_connections=16, keepalive_expiry=30),
@@ -77,13 +71,10 @@ def _new_client(tls: ssl.SSLContext) -> _Client:
     for transport in (http._transport, *http._mounts.values()):
         if isinstance(transport, httpx2.HTTPTransport):
             transport._pool._network_backend = Backend()
-    return _Client(
-        api_key="unused", admin_api_key="", base_url="http://unused.invalid", max_retries=0, http_client=http
-    )
+    return http
 
 
 def _raise_for_status(response: httpx2.Response) -> None:
-    """Runs before the SDK's own check, which would read an error of any size."""
     if response.is_success:
         return
     body = b""
@@ -102,21 +93,21 @@ class Exchange:
     """A POST of `content`, or a GET without it. Use it as a context manager, and read `chunks`."""
 
     def __init__(self, endpoint: Endpoint, path: str, content: bytes | None, abort: Abort) -> None:
-        self._url = _url(endpoint, path)
-        self.address = str(self._url.copy_with(userinfo=b"", query=None))
-        self._content = content
-        self._options: Any = {
-            "headers": _headers(endpoint),
-            "timeout": httpx2.Timeout(
-                endpoint.read_timeout if endpoint.stream else None, connect=CONNECT_SECONDS
-            ),
-        }
+        url, self.address = _address(endpoint.kind, endpoint.base_url, path)
+        wait = httpx2.Timeout(endpoint.read_timeout if endpoint.stream else None, connect=CONNECT_SECONDS)
+        self._request = httpx2.Request(
+            "GET" if content is None else "POST",
+            url,
+            headers=_headers(endpoint),
+            content=content,
+            extensions={"timeout": wait.as_dict()},
+        )
         self._limits = Limits(abort, time.monotonic() + endpoint.timeout)
         self._response: httpx2.Response | None = None
         self.chunks = self._read()
 
     def __enter__(self) -> "Exchange":
-        self._seats = _seats.setdefault(os.getpid(), _Seats())
+        self._seats = _seats.get(os.getpid()) or _seats.setdefault(os.getpid(), _Seats())
         self._client = self._seats.take()
         self._token = current_limits.set(self._limits)
         return self
@@ -137,25 +128,17 @@ class Exchange:
     def _read(self) -> Iterator[bytes]:
         size = 0
         try:
-            self._response = self._send()
+            self._response = self._client.send(self._request, stream=True)
             for chunk in self._response.iter_bytes():
                 size += len(chunk)
                 if size > MAX_REPLY_BYTES:
                     raise ProviderError("reply_too_large", f"The reply exceeds {MAX_REPLY_BYTES} bytes.")
                 yield chunk
-        except (openai.APIConnectionError, httpx2.HTTPError, ssl.SSLError) as error:
+        except (httpx2.HTTPError, ssl.SSLError) as error:
             self._limits.abort.check()
             raise self._explain(error) from None
 
-    def _send(self) -> httpx2.Response:
-        arguments: dict[str, Any] = {"cast_to": httpx2.Response, "options": self._options, "stream": True}
-        if self._content is None:
-            return self._client.get(str(self._url), **arguments)
-        return self._client.post(str(self._url), content=self._content, **arguments)
-
     def _explain(self, error: BaseException) -> ProviderError:
-        if isinstance(error, openai.APIConnectionError):
-            error = error.__cause__ or error
         detail = f"{type(error).__name__}: {error}"
         if isinstance(error, httpx2.ReadTimeout | httpx2.WriteTimeout):
             return ProviderError("provider_timeout", detail)
@@ -164,20 +147,23 @@ class Exchange:
         return ProviderError("provider_unreachable" if self._response is None else "stream_cut", detail)
 
 
-def _url(endpoint: Endpoint, path: str) -> httpx2.URL:
-    kind = get_kind(endpoint.kind)
+@functools.lru_cache(64)
+def _address(kind_name: str, base_url: str, path: str) -> tuple[httpx2.URL, str]:
+    """The URL, and as much of it as an error may show."""
+    kind = get_kind(kind_name)
     with contextlib.suppress(httpx2.InvalidURL, ValueError):
-        base = httpx2.URL(endpoint.base_url.strip() or kind.base_url)
+        base = httpx2.URL(base_url.strip() or kind.base_url)
         if base.scheme in ("http", "https") and base.host and (base.port or 0) < 65_536:
             # People often paste the address of the operation itself.
             root = re.sub(r"/(chat/completions|responses)$", "", base.path.rstrip("/")) or kind.base_path
-            return base.copy_with(path=f"{root}/{path}", fragment=None)
+            url = base.copy_with(path=f"{root}/{path}", fragment=None)
+            return url, str(url.copy_with(userinfo=b"", query=None))
     raise ProviderError("bad_base_url", "The base URL is missing, or is not an http:// or https:// address.")
 
 
-def _headers(endpoint: Endpoint) -> dict[str, Any]:
+def _headers(endpoint: Endpoint) -> dict[str, str]:
     kind, key = get_kind(endpoint.kind), endpoint.api_key.strip()
-    headers: dict[str, Any] = {"Authorization": openai.omit, **kind.headers}
+    headers = {**HEADERS, **kind.headers}
     if not (key.isascii() and key.isprintable()):
         raise ProviderError("provider_auth", "The API key holds characters that no key has. Enter it again.")
     if key:

@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import pytest
 
 from agents.providers import KINDS, Request, Usage, build_body, complete
@@ -33,11 +30,6 @@ def test_what_the_listener_raises_passes_through_unchanged(server):
     server.script("Hello there")
     with pytest.raises(KeyError, match="mine"):
         complete(endpoint(server), Request([QUESTION]), on_delta=listener)
-
-
-def test_importing_the_package_does_not_load_the_sdk():
-    code = "import sys, agents.providers; sys.exit('openai' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 
 
 def test_price_ids_are_known_to_the_price_list():

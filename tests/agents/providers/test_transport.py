@@ -166,7 +166,7 @@ def test_a_forked_process_opens_its_own_connections(server, fresh_client, monkey
     assert server.connections == 2
 
 
-def test_the_environment_of_the_sdk_reaches_no_server(server, fresh_client, monkeypatch):
+def test_neither_the_environment_nor_a_cookie_reaches_a_server(server, fresh_client, monkeypatch):
     for name in ("API_KEY", "ADMIN_KEY", "ORG_ID", "PROJECT_ID", "BASE_URL"):
         monkeypatch.setenv(f"OPENAI_{name}", "ambient")
     monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Secret: ambient\nAuthorization: ambient")
