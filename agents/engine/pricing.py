@@ -1,6 +1,11 @@
 """What a model call costs."""
 
+import contextlib
+import operator
+from collections.abc import Iterable
+from datetime import UTC, datetime
 from decimal import Decimal
+from typing import Any
 
 from agents.definitions.configuration import PresetSpec
 from agents.engine.window import text_tokens, tokens
@@ -14,31 +19,40 @@ def price(
 ) -> Decimal | None:
     """US dollars, or None if the price is unknown. Cached tokens are a part of the input."""
     cached_tokens = min(cached_tokens, input_tokens)
+    counts = input_tokens - cached_tokens, cached_tokens, output_tokens
     if preset.input_price is not None and preset.output_price is not None:
-        per_million = (
-            (input_tokens - cached_tokens) * Decimal(preset.input_price)
-            + cached_tokens * Decimal(preset.cached_input_price or preset.input_price)
-            + output_tokens * Decimal(preset.output_price)
-        )
-        return (per_million / 1_000_000).quantize(SMALLEST)
+        cached_price = preset.cached_input_price or preset.input_price
+        return _total(counts, map(Decimal, (preset.input_price, cached_price, preset.output_price)))
     if preset.kind == "demo":
         return Decimal(0)
     if preset.kind == "ollama":
         return None  # a model's list price says nothing about running it oneself
 
-    import genai_prices  # its data takes a while to load, and many sites never need it
-
-    usage = genai_prices.Usage(
-        input_tokens=input_tokens, output_tokens=output_tokens, cache_read_tokens=cached_tokens
-    )
     # An Azure deployment has a name of its own, and only the reply tells the model.
     for model in dict.fromkeys(filter(None, [preset.model, served_by])):
-        try:
-            found = genai_prices.calc_price(usage, model, provider_id=KINDS[preset.kind].price_id or None)
-        except LookupError:
-            continue
-        return Decimal(found.total_price).quantize(SMALLEST)
+        with contextlib.suppress(LookupError):
+            return _list_price(model, KINDS[preset.kind].price_id or None, counts)
     return None
+
+
+def _list_price(model: str, provider_id: str | None, counts: tuple[int, int, int]) -> Decimal:
+    from genai_prices import Usage, data_snapshot  # its data is slow to load, and many sites never need it
+
+    provider, listed = data_snapshot.get_snapshot().find_provider_model(model, None, provider_id, None)
+    rates: dict[str, Any] = {
+        k: v for k, v in vars(listed.get_prices(datetime.now(UTC))).items() if v is not None
+    }
+    if "requests_kcount" not in rates and all(isinstance(rate, Decimal) for rate in rates.values()):
+        # Three flat rates, as for most models. The library's general method takes thirty times as long.
+        read = rates.get("input_mtok", 0)
+        return _total(counts, (read, rates.get("cache_read_mtok", read), rates.get("output_mtok", 0)))
+    fresh, cached, written = counts
+    usage = Usage(input_tokens=fresh + cached, cache_read_tokens=cached, output_tokens=written)
+    return listed.calc_price(usage, provider).total_price.quantize(SMALLEST)
+
+
+def _total(counts: Iterable[int], per_million: Iterable[Decimal]) -> Decimal:
+    return (Decimal(sum(map(operator.mul, counts, per_million))) / 1_000_000).quantize(SMALLEST)
 
 
 def charge(step: Step, preset: PresetSpec, usage: Usage) -> None:
