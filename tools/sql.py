@@ -9,20 +9,26 @@ import functools
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
-from django.db import DEFAULT_DB_ALIAS, connections
+from django.db import DEFAULT_DB_ALIAS, connections, models
 from django.db.models import Model
 
 M = TypeVar("M", bound=Model)
 Shape = tuple[tuple[str, bool], ...]  # each condition's name, and whether its value is None
+Columns = list[tuple[Any, type | None]]  # each field, and the type that it stores as it is
 
 _OPERATORS = {"": "=", "lt": "<", "lte": "<=", "gt": ">", "gte": ">="}
+_STORED_AS_IT_IS = {
+    **dict.fromkeys([models.CharField, models.TextField], str),
+    **dict.fromkeys([models.PositiveIntegerField, models.PositiveBigIntegerField, models.BigAutoField], int),
+    models.BooleanField: bool,
+    models.FloatField: float,
+}
 
 
 def select(model: type[M], *, order: str = "", tail: str = "", lock: bool = False, **where: Any) -> list[M]:
     """`tail` is SQL such as "LIMIT 1". `lock` is `select_for_update`."""
-    names = _selection(model, ())[1]
     rows = values(model, (), order=order, tail=tail, lock=lock, **where)
-    return [model.from_db(DEFAULT_DB_ALIAS, names, row) for row in rows]
+    return [model.from_db(DEFAULT_DB_ALIAS, _selection(model, ())[1], row) for row in rows]
 
 
 def first(model: type[M], **options: Any) -> M | None:
@@ -45,31 +51,22 @@ def values(
     if order:
         statement += f" ORDER BY {_column(model, order.lstrip('-'))}{' DESC' if order[0] == '-' else ''}"
     statement += f" {tail}{' FOR UPDATE' if lock and connection.features.has_select_for_update else ''}"
-    with connection.cursor() as cursor:
-        cursor.execute(statement, parameters)
-        rows = [list(row) for row in cursor.fetchall()]
-    for row in rows:
-        for index, (functions, expression) in converters:
-            for convert in functions:
+    rows = list(map(list, _execute(connection, statement, parameters)[0]))
+    for index, (functions, expression) in converters if rows else ():
+        for convert in functions:
+            for row in rows:
                 row[index] = convert(row[index], expression, connection)
     return rows
 
 
 def insert(row: Model, *, ignore_conflicts: bool = False) -> None:
     """An automatic key is always made anew: one from an attempt that was rolled back may be taken by now."""
-    connection, meta = connections[DEFAULT_DB_ALIAS], row._meta
-    fields = [field for field in meta.concrete_fields if field is not meta.auto_field]
-    statement = "INSERT INTO {} ({}) VALUES ({})".format(
-        _quote(meta.db_table),
-        ", ".join(_quote(field.column) for field in fields),
-        ", ".join(["%s"] * len(fields)),
-    )
-    statement += " ON CONFLICT DO NOTHING" if ignore_conflicts else ""
-    statement += f" RETURNING {_quote(meta.pk.column)}" if meta.auto_field else ""
-    with connection.cursor() as cursor:
-        cursor.execute(statement, [f.get_db_prep_save(getattr(row, f.attname), connection) for f in fields])
-        if meta.auto_field:
-            row.pk = next((key for (key,) in cursor.fetchall()), None)
+    connection = connections[DEFAULT_DB_ALIAS]
+    statement, columns = _insertion(type(row), ignore_conflicts)
+    given = [getattr(row, field.attname) for field, _ in columns]
+    keys, _ = _execute(connection, statement, _prepared(columns, given, connection))
+    if row._meta.auto_field:
+        row.pk = keys[0][0] if keys else None
     row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
 
 
@@ -78,16 +75,41 @@ def update(
 ) -> int:
     """Set the columns, or add to them. Returns how many rows matched."""
     connection = connections[DEFAULT_DB_ALIAS]
+    statement, columns = _assignment(model, tuple(changes), adding)
     condition, parameters = _where(model, where, connection)
-    new = [_field(model, name).get_db_prep_save(value, connection) for name, value in changes.items()]
-    with connection.cursor() as cursor:
-        cursor.execute(_assignment(model, tuple(changes), adding) + condition, new + parameters)
-        return cursor.rowcount
+    parameters[:0] = _prepared(columns, changes.values(), connection)
+    return _execute(connection, statement + condition, parameters)[1]
 
 
 def save(row: Model, names: Iterable[str]) -> None:
     model = type(row)
     update(model, {"pk": row.pk}, {name: getattr(row, _field(model, name).attname) for name in names})
+
+
+def _execute(connection: Any, statement: str, parameters: list[Any]) -> tuple[list[Any], int]:
+    """The rows, and how many were changed."""
+    watched = connection.queries_logged or connection.execute_wrappers
+    if connection.vendor == "sqlite" and connection.connection and not watched:
+        # Django's cursor takes longer to rewrite the placeholders than SQLite to answer.
+        connection.validate_no_broken_transaction()
+        with connection.wrap_database_errors:
+            cursor = connection.connection.execute(statement.replace("%s", "?"), parameters)
+            return cursor.fetchall(), cursor.rowcount
+    with connection.cursor() as cursor:
+        cursor.execute(statement, parameters)
+        has_rows = statement.startswith("SELECT") or " RETURNING " in statement
+        return cursor.fetchall() if has_rows else [], cursor.rowcount
+
+
+def _prepared(columns: Columns, given: Iterable[Any], connection: Any) -> list[Any]:
+    return [
+        value if value is None or type(value) is plain else field.get_db_prep_save(value, connection)
+        for (field, plain), value in zip(columns, given, strict=True)
+    ]
+
+
+def _columns(fields: Iterable[Any]) -> Columns:
+    return [(field, _STORED_AS_IT_IS.get(type(field))) for field in fields]
 
 
 @functools.cache
@@ -119,23 +141,37 @@ def _selection(model: Any, names: tuple[str, ...]) -> tuple[str, Sequence[str], 
 
 
 @functools.cache
-def _assignment(model: Any, names: tuple[str, ...], adding: bool) -> str:
-    columns = [_quote(_field(model, name).column) for name in names]
-    assignments = (f"{column} = {column} + %s" if adding else f"{column} = %s" for column in columns)
-    return f"UPDATE {_quote(model._meta.db_table)} SET {', '.join(assignments)}"
-
-
-def _where(model: Any, where: Mapping[str, Any], connection: Any) -> tuple[str, list[Any]]:
-    condition, fields = _condition(model, tuple((name, value is None) for name, value in where.items()))
-    given = (value for value in where.values() if value is not None)
-    return condition, [f.get_db_prep_value(value, connection) for f, value in zip(fields, given, strict=True)]
+def _insertion(model: Any, ignore_conflicts: bool) -> tuple[str, Columns]:
+    meta = model._meta
+    fields = [field for field in meta.concrete_fields if field is not meta.auto_field]
+    statement = "INSERT INTO {} ({}) VALUES ({})".format(
+        _quote(meta.db_table),
+        ", ".join(_quote(field.column) for field in fields),
+        ", ".join(["%s"] * len(fields)),
+    )
+    statement += " ON CONFLICT DO NOTHING" if ignore_conflicts else ""
+    statement += f" RETURNING {_quote(meta.pk.column)}" if meta.auto_field else ""
+    return statement, _columns(fields)
 
 
 @functools.cache
-def _condition(model: Any, shape: Shape) -> tuple[str, list[Any]]:
+def _assignment(model: Any, names: tuple[str, ...], adding: bool) -> tuple[str, Columns]:
+    fields = [_field(model, name) for name in names]
+    columns = [_quote(field.column) for field in fields]
+    assignments = (f"{column} = {column} + %s" if adding else f"{column} = %s" for column in columns)
+    return f"UPDATE {_quote(model._meta.db_table)} SET {', '.join(assignments)}", _columns(fields)
+
+
+def _where(model: Any, where: Mapping[str, Any], connection: Any) -> tuple[str, list[Any]]:
+    condition, columns = _condition(model, tuple([(name, value is None) for name, value in where.items()]))
+    return condition, _prepared(columns, [value for value in where.values() if value is not None], connection)
+
+
+@functools.cache
+def _condition(model: Any, shape: Shape) -> tuple[str, Columns]:
     parts, fields = [], []
     for lookup, is_null in shape:
         name, _, operator = lookup.partition("__")
         parts.append(f"{_column(model, name)} {'IS NULL' if is_null else _OPERATORS[operator] + ' %s'}")
         fields += [] if is_null else [_field(model, name)]
-    return " WHERE " + " AND ".join(parts) if parts else "", fields
+    return " WHERE " + " AND ".join(parts) if parts else "", _columns(fields)
