@@ -23,6 +23,7 @@ from agents.models import Attachment, Conversation, Message, Run
 from agents.models.run import ACTIVE
 from agents.services.access import Actor, usable_agent
 from agents.services.conversations import get_conversation, provisional_title
+from agents.services.files import get_file
 from agents.services.lookup import get_or_not_found
 from tools import jsontext, sql
 
@@ -63,6 +64,9 @@ def create_run(actor: Actor, request: RunRequest) -> Run:
     if request.throttled:
         _throttle(actor)
     files = attachments.gather(actor.user, request.attachments)
+    if actor.reachable_rows():  # or the agent would read out a file that the key cannot download
+        for file in files:
+            get_file(actor, file)
     if files:
         run.input["attachments"] = [str(file.pk) for file in files]
         run.untrusted = run.untrusted or "an attached file"

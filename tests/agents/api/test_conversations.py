@@ -156,3 +156,14 @@ def test_a_key_for_one_agent_gets_no_file_that_went_only_to_another(api, owner):
     api.start(agent="other", attachments=[shared])
     for key, statuses in [(narrow, [404, 200, 200]), (api, [200, 200, 200])]:
         assert [key.call("GET", f"uploads/{id}/").status_code for id in (theirs, shared, unsent)] == statuses
+
+
+def test_a_key_for_one_agent_cannot_hand_it_a_file_of_another(api, owner):
+    Agent.objects.create(name="other", audience="users")
+    narrow = with_key(owner, agents=["other"])
+    theirs, own = (upload(key, "notes.txt", b"notes").json()["id"] for key in (api, narrow))
+    api.start(attachments=[theirs])
+    reply = narrow.call("POST", "runs/", {"agent": "other", "attachments": [theirs]})
+    assert error_of(reply) == (404, "not_found")
+    for _ in range(2):
+        narrow.start(agent="other", attachments=[own])
