@@ -2,6 +2,7 @@
 
 import asyncio
 import errno
+import gc
 import logging
 import os
 import secrets
@@ -69,6 +70,7 @@ def handle(
         listener.listen(server.config.backlog)
         command.stdout.write(_announce(host, listener.getsockname()[1]))
         command.stdout.flush()
+        gc.freeze()  # what is loaded by now stays, and need not be searched for garbage again and again
         server.run(sockets=[listener])
 
 

@@ -1,8 +1,11 @@
 """Server-sent events from a blocking generator, unbuffered under both WSGI and ASGI."""
 
+import asyncio
+import threading
 import time
 from collections.abc import AsyncIterator, Generator, Iterator
 from contextlib import closing
+from itertools import takewhile
 
 from asgiref.sync import sync_to_async
 from django.core.handlers.asgi import ASGIRequest
@@ -58,11 +61,23 @@ def _not_empty(chunks: Generator[str, None, None]) -> Iterator[str]:
 
 
 async def _in_thread(chunks: Generator[str, None, None]) -> AsyncIterator[str]:
+    """What piles up while the event loop is busy goes out in one write."""
+    loop, left = asyncio.get_running_loop(), threading.Event()
+    waiting: asyncio.Queue[str] = asyncio.Queue()
+
+    def pump() -> None:
+        with closing(chunks):
+            for chunk in takewhile(lambda _: not left.is_set(), chunks):
+                if chunk:
+                    loop.call_soon_threadsafe(waiting.put_nowait, chunk)
+
     # Django gives each request a thread of its own for synchronous code, so listeners fill no shared pool.
-    take = sync_to_async(lambda: next(chunks, None))
+    pumping = asyncio.create_task(sync_to_async(pump)())
+    pumping.add_done_callback(lambda _: waiting.put_nowait(""))
     try:
-        while (chunk := await take()) is not None:
-            if chunk:
-                yield chunk
+        while not (pumping.done() and waiting.empty()):
+            first = await waiting.get()
+            yield "".join([first, *(waiting.get_nowait() for _ in range(waiting.qsize()))])
     finally:
-        await sync_to_async(chunks.close)()
+        left.set()
+        await pumping

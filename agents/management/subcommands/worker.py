@@ -1,3 +1,4 @@
+import gc
 from argparse import ArgumentParser
 from typing import Any
 
@@ -24,4 +25,5 @@ def handle(command: BaseCommand, **options: Any) -> None:
     flags = ["--pool=threads", f"--concurrency={concurrency}", f"--loglevel={options['loglevel']}"]
     flags += ["--prefetch-multiplier=1", "--without-mingle", "--without-gossip", "--without-heartbeat"]
     flags += [f"--queues={conf.CELERY_QUEUE}"] if conf.CELERY_QUEUE else []
+    gc.freeze()  # what is loaded by now stays, and need not be searched for garbage again and again
     app.worker_main(["worker", *flags])
