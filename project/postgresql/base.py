@@ -1,9 +1,21 @@
 """Django's PostgreSQL backend with a pool that recovers at once from a server restart."""
 
+import selectors
+import time
 from typing import Any
 
 import psycopg
 from django.db.backends.postgresql import base
+
+TRUST_SECONDS = 5
+
+
+def _is_doubtful(connection: Any) -> bool:
+    """A server that closes a connection says so, but a firewall drops an idle one in silence."""
+    last_taken, connection.taken_at = getattr(connection, "taken_at", 0), time.monotonic()
+    with selectors.DefaultSelector() as selector:
+        selector.register(connection, selectors.EVENT_READ)
+        return connection.taken_at - last_taken > TRUST_SECONDS or bool(selector.select(0))
 
 
 class DatabaseWrapper(base.DatabaseWrapper):
@@ -17,7 +29,8 @@ class DatabaseWrapper(base.DatabaseWrapper):
         if not self.pool:
             return connection
         try:
-            self.pool.check_connection(connection)
+            if _is_doubtful(connection):
+                self.pool.check_connection(connection)
         except psycopg.Error:
             self.pool.putconn(connection)
             self.pool.check()
