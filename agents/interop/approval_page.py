@@ -19,7 +19,6 @@ from agents.models import Approval
 from agents.services import approvals
 from agents.services.access import Actor, visible_runs
 from agents.services.describing import describe_approval
-from tools import jsontext
 
 REFRESH_SECONDS = 2
 
@@ -65,12 +64,6 @@ def _shown(actor: Actor, approval: Approval) -> dict[str, Any]:
     return {
         "approval": approval,
         "obstacle": approvals.obstacle(actor, approval),
-        "arguments": {name: _text(value) for name, value in described["arguments"].items()}.items(),
-        "changes": [
-            (each["field"], _text(each["before"]), _text(each["after"])) for each in described["changes"]
-        ],
+        "arguments": described["arguments"].items(),
+        "changes": [(each["field"], each["before"], each["after"]) for each in described["changes"]],
     }
-
-
-def _text(value: Any) -> str:
-    return value if isinstance(value, str) and value.strip() else jsontext.dumps(value, indent=2)

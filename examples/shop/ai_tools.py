@@ -12,7 +12,6 @@ from pydantic import Field
 
 from examples.shop.models import Appointment, Order, OrderLine, Refund, Variant
 from tools import Tool, ToolContext, ToolError, tool
-from tools.contract import Change
 
 FITTING_HOURS = range(10, 17)
 FREE_SHIPPING_FROM = Decimal(100)
@@ -154,13 +153,13 @@ class RefundOrder(Tool):
             },
         }
 
-    def preview(self, args: dict[str, Any], context: ToolContext) -> list[Change]:
+    def preview(self, args: dict[str, Any], context: ToolContext) -> list[Any]:
         order = _own_order(context, args["order_number"])
         if order.status == Order.Status.REFUNDED:
             raise ToolError("This order has already been refunded.")
         return [
-            Change(field="status", before=order.status, after="refunded"),
-            Change(field="refunded (EUR)", before=0, after=order.total),
+            {"field": "status", "before": order.status, "after": "refunded"},
+            {"field": "refunded (EUR)", "before": 0, "after": order.total},
         ]
 
     def execute(self, args: dict[str, Any], context: ToolContext) -> object:
