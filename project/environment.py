@@ -120,7 +120,9 @@ def _postgresql(config: dict[str, Any]) -> dict[str, Any]:
         "reconnect_timeout": 3,
         "timeout": 15,
     }
-    options = {"connect_timeout": 5, **config.get("OPTIONS", {}), "pool": pool}
+    options = {"connect_timeout": 5, "prepare_threshold": 1, **config.get("OPTIONS", {}), "pool": pool}
+    if options["prepare_threshold"] == "off":  # for a pooler that cannot keep prepared statements
+        options["prepare_threshold"] = None
     return {**config, "ENGINE": f"{__package__}.postgresql", "OPTIONS": options}
 
 

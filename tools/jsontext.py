@@ -3,6 +3,7 @@
 import dataclasses
 import datetime
 import enum
+import hashlib
 import json
 import re
 import uuid
@@ -73,6 +74,11 @@ def dumps(value: Any, *, indent: int | None = None, sort_keys: bool = False) -> 
     return simplejson.dumps(
         plain(value), ensure_ascii=False, use_decimal=True, indent=indent, sort_keys=sort_keys
     )
+
+
+def digest(value: Any) -> str:
+    """The same for the same data, whatever the order of its keys."""
+    return hashlib.sha256(dumps(value, sort_keys=True).encode()).hexdigest()
 
 
 def loads(text: str) -> Any:

@@ -47,7 +47,10 @@ def applying_to(runs: Sequence[Run], preset: PresetSpec, user: Any) -> list[Budg
 
 
 def reserve(budgets: Sequence[Budget], runs: Sequence[Run], step: Step, preset: PresetSpec) -> None:
-    """Raises `RunFailed` if a budget is spent, and `FullyReserved` if the call must wait."""
+    """Raises `RunFailed` if a budget is spent, and `FullyReserved` if the call must wait.
+
+    Either must roll the transaction back.
+    """
     tokens = step.input["estimate"], step.input["max_output_tokens"]
     cost = price(preset, *tokens)
     if cost is None and any(budget.cost is not None for budget in budgets):
@@ -56,43 +59,41 @@ def reserve(budgets: Sequence[Budget], runs: Sequence[Run], step: Step, preset: 
             _("A budget applies here, but this model's price is unknown. An administrator must enter it."),
             f"Enter the prices of the preset {preset.key!r} (0 if it is free), or budget in tokens.",
         )
-    uses = []
+    share = {"reserved_cost": cost or Decimal(0), "reserved_tokens": sum(tokens)}
+    uses, full = [], False
     for budget in budgets:
         if budget.period == "run":  # a run makes one call at a time, so it needs no reservation
             run = next((run for run in runs if run.agent == budget.agent), runs[0])
             used = run.cost or Decimal(0), run.input_tokens + run.output_tokens
         else:
-            uses.append(use := _locked_use(budget, runs[0]))
+            # Reserved before it is checked, in one statement, since every run waits for this row.
+            uses.append(use := _add_to_use(budget, runs[0], share))
             used = use.cost, use.tokens
+            by_others = use.reserved_cost - (cost or 0), use.reserved_tokens - sum(tokens)
+            full = full or budget.share(use.cost + by_others[0], use.tokens + by_others[1]) >= 1
         if budget.share(*used) >= 1:
             raise _exceeded(budget)
-    if any(
-        use.budget.share(use.cost + use.reserved_cost, use.tokens + use.reserved_tokens) >= 1 for use in uses
-    ):
+    if full:
         raise FullyReserved
-    for use in uses:
-        use.reserved_cost += cost or 0
-        use.reserved_tokens += sum(tokens)
-        sql.save(use, ["reserved_cost", "reserved_tokens"])
     step.input["reserved"] = {"uses": [use.pk for use in uses], "cost": str(cost or 0), "tokens": sum(tokens)}
 
 
-def settle(step: Step) -> None:
+def settle(step: Step, known: Sequence[Budget] = ()) -> None:
+    """`known` are budgets that need not be read again."""
     reserved = step.input.get("reserved")
     if not reserved:
         return
+    cost, tokens = step.cost or Decimal(0), step.input_tokens + step.output_tokens
+    amounts = {"cost": cost, "tokens": tokens}
+    amounts |= {"reserved_cost": -Decimal(reserved["cost"]), "reserved_tokens": -reserved["tokens"]}
     # In the order in which they were reserved, which is the same for everyone, so locks cannot cross.
-    for use in (use for pk in reserved["uses"] for use in sql.select(BudgetUse, pk=pk, lock=True)):
-        [use.budget] = sql.select(Budget, pk=use.budget_id)
-        before = use.share
-        use.reserved_cost = max(Decimal(0), use.reserved_cost - Decimal(reserved["cost"]))
-        use.reserved_tokens = max(0, use.reserved_tokens - reserved["tokens"])
-        use.cost += step.cost or 0
-        use.tokens += step.input_tokens + step.output_tokens
-        sql.save(use, ["cost", "tokens", "reserved_cost", "reserved_tokens"])
-        for mark, event in ((WARN_AT, signals.budget_warning), (1, signals.budget_reached)):
-            if before < mark <= use.share:
-                signals.announce(event, Budget, budget=use.budget, use=use)
+    for pk in reserved["uses"]:
+        if use := sql.updated(BudgetUse, {"pk": pk}, amounts, adding=True):
+            use.budget = next((budget for budget in known if budget.pk == use.budget_id), None) or use.budget
+            before = use.budget.share(use.cost - cost, use.tokens - tokens)
+            for mark, event in ((WARN_AT, signals.budget_warning), (1, signals.budget_reached)):
+                if before < mark <= use.share:
+                    signals.announce(event, Budget, budget=use.budget, use=use)
 
 
 def subject_of(budget: Budget, user_id: Any = None) -> str:
@@ -120,12 +121,11 @@ def spent(budget: Budget, user_id: Any = None) -> dict[str, Any]:
     )
 
 
-def _locked_use(budget: Budget, run: Run) -> BudgetUse:
+def _add_to_use(budget: Budget, run: Run, amounts: dict[str, Any]) -> BudgetUse:
     identity = {"start": budget.period_start(today()), "subject": subject_of(budget, run.user_id)}
-    while not (use := sql.first(BudgetUse, budget=budget.pk, lock=True, **identity)):
+    while not (use := sql.updated(BudgetUse, {"budget": budget.pk, **identity}, amounts, adding=True)):
         # A budget that is added in the middle of its period starts from what has been spent already.
         sql.insert(BudgetUse(budget=budget, **identity, **spent(budget, run.user_id)), ignore_conflicts=True)
-    use.budget = budget
     return use
 
 

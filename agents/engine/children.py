@@ -75,7 +75,7 @@ def _create(execution: Execution, step: Step, name: str, input: Input) -> Run:
 
     step.child, step.started_at = child, timezone.now()
     step.input["label"] = agent.label
-    execution.save(step, before=store, after=None, **execution.distrust("an attached file" if files else ""))
+    execution.save(step, before=store, **execution.distrust("an attached file" if files else ""))
     return child
 
 

@@ -57,7 +57,7 @@ class RunContext:
             if given.attachments and start not in execution.steps:
                 files = attachments.gather(execution.user, given.attachments)
                 untrusted = execution.distrust("an attached file")
-                execution.save(before=None, after=lambda: execution.run.attachments.add(*files), **untrusted)
+                execution.save(after=lambda: execution.run.attachments.add(*files), **untrusted)
                 opening["attachments"] = [str(file.pk) for file in files]
             output = loop.answer(execution, question, opening)
             steps = [step for step in execution.steps_before(execution.position) if step.position >= start]

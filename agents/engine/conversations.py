@@ -10,7 +10,7 @@ from agents.engine import attachments, transcript, window
 from agents.engine.toolbox import loaded_groups
 from agents.models import Attachment, Conversation, Message, Run, Step
 from agents.models.step import CONVERSATION_THREAD
-from tools import jsontext, sql
+from tools import sql
 
 
 def question_of(run: Run, last: Message | None, files: Sequence[Attachment]) -> Message:
@@ -30,8 +30,7 @@ def add_outcome(run: Run, steps: Sequence[Step]) -> None:
     entries = list(transcript.entries(steps, CONVERSATION_THREAD))
     if entries and entries[0].message["content"] == run.message:
         del entries[0]
-    answer = run.answer or (jsontext.dumps(run.data) if run.data is not None else "")
-    if answer:
+    if answer := run.answer_or_data:
         closing: providers.Message = {"role": "assistant", "content": answer}
         if entries and entries[-1].message["role"] == "assistant":
             last = entries.pop().message

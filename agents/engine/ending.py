@@ -14,6 +14,7 @@ from agents.definitions.configuration import Configuration
 from agents.engine import conversations, live, pricing, spending
 from agents.engine.admission import UNKNOWN_OUTCOME
 from agents.engine.execution import OUTCOME_FIELDS, Execution
+from agents.engine.pieces import CHANGED, Texts
 from agents.models import Run, Step
 from agents.models.run import ACTIVE, RunId
 from agents.providers import Usage
@@ -54,7 +55,7 @@ def conclude(execution: Execution, ending: Ending) -> None:
 def stop(run_id: RunId, ending: Ending, condition: Q | None = None, *, crashed: bool = False) -> bool:
     """End a tree of runs wherever it stands. Its worker, if any, is fenced out from this commit on."""
     channel = live.channel(run_id)
-    texts = live.Texts().add(channel.read(None, 0)[0])
+    texts = channel.texts()
     with transaction.atomic():
         root = Run.objects.select_for_update().filter(condition or Q(), pk=run_id, status__in=ACTIVE).first()
         if root is None:
@@ -67,9 +68,7 @@ def stop(run_id: RunId, ending: Ending, condition: Q | None = None, *, crashed: 
             fields = ending.fields()
             for step in steps:
                 if step.kind == "llm" and not step.finished:
-                    fields["answer"] = _cut_model_call(
-                        run, step, texts if run is root else live.Texts(), crashed
-                    )
+                    fields["answer"] = _cut_model_call(run, step, texts if run is root else Texts(), crashed)
                     cut_short.append(step)
                 elif not step.finished:
                     _cut_tool_call(step)
@@ -77,11 +76,11 @@ def stop(run_id: RunId, ending: Ending, condition: Q | None = None, *, crashed: 
             vars(run).update(fields)
             run.save(update_fields=fields)
             _wrap_up(run, steps)
-        transaction.on_commit(lambda: channel.publish(live.CHANGED))
+        transaction.on_commit(lambda: channel.publish(CHANGED))
     return True
 
 
-def _cut_model_call(run: Run, step: Step, texts: live.Texts, crashed: bool) -> str:
+def _cut_model_call(run: Run, step: Step, texts: Texts, crashed: bool) -> str:
     text, reasoning = texts[step.position, "text"], texts[step.position, "reasoning"]
     step.output = {"message": {"role": "assistant", "content": text, "reasoning": reasoning}}
     step.close("cancelled")

@@ -95,7 +95,9 @@ class Execution:
 
         if any(step.finished and step.error_code != INTERRUPTED for step in steps):
             root_changes["crashes"] = 0
-        self.lease.write(work, **root_changes)
+        # Listeners have heard a reply's text as it came, and what it leads to has a write of its own.
+        replied = [(step.kind, step.status) for step in steps] == [("llm", "succeeded")]
+        self.lease.write(work, quietly=replied, **root_changes)
         self.steps.update((step.position, step) for step in steps)
 
     def save_with_usage(self, step: Step, after: Callable[[], object]) -> None:
@@ -141,6 +143,6 @@ class Execution:
         if not self.config.agent.admits(self.user):
             raise Fatal("forbidden", _("The account that started this run may no longer use this agent."))
 
-    def distrust(self, source: str) -> dict[str, str]:
+    def distrust(self, source: str) -> dict[str, Any]:
         """The change to the root that records where outsiders' text came from. The first source stays."""
         return {"untrusted": self.lease.run.untrusted or source[:200]}

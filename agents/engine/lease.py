@@ -17,6 +17,7 @@ from agents.conf import conf
 from agents.engine import live
 from agents.engine.database import OUTAGES, in_transaction, release_connections
 from agents.engine.interrupts import Fatal, Interrupt, LeaseLost, Outage
+from agents.engine.pieces import CHANGED, STEPPED
 from agents.models import Run, Snapshot
 from agents.models.run import RunId
 from agents.providers import Abort
@@ -41,7 +42,7 @@ def requeue(runs: QuerySet[Run], run_id: RunId, **changes: Any) -> bool:
         found = runs.filter(pk=run_id).update(status="queued", lease=None, hand_back=False, **changes)
         if found:
             Run.objects.filter(root__pk=run_id, status__in=("running", "waiting")).update(status="queued")
-            transaction.on_commit(lambda: live.channel(run_id).publish(live.CHANGED))
+            transaction.on_commit(lambda: live.channel(run_id).publish(CHANGED))
     return bool(found)
 
 
@@ -62,16 +63,14 @@ class Lease:
         token = uuid.uuid4()
         due = {"pk": run_id, "status": "queued", "root": None, "run_after__lte": timezone.now(), **condition}
         held = {"status": "running", "lease": token, "lease_expires_at": expiry(), "worker": worker}
-        run = sql.first(Run, pk=run_id, lease=token) if sql.update(Run, due, held) else None
+        first = sql.updated(Run, due | {"started_at": None}, held | {"started_at": timezone.now()})
+        run = first or sql.updated(Run, due, held)
         if run is None:
             return None
-        [run.config] = sql.select(Snapshot, pk=run.config_id)
+        run.config = Snapshot.load(run.config_id)
         if run.user_id is not None:
             run.user = sql.first(get_user_model(), pk=run.user_id) or run.user
-        if first := run.started_at is None:
-            run.started_at = timezone.now()
-            sql.save(run, ["started_at"])
-        return cls(run, first)
+        return cls(run, first is not None)
 
     @property
     def held(self) -> QuerySet[Run]:
@@ -102,7 +101,7 @@ class Lease:
             if not self.wake.wait(max(0, until - time.monotonic())):
                 return
 
-    def write(self, work: Callable[[], object], **changes: Any) -> None:
+    def write(self, work: Callable[[], object], *, quietly: bool = False, **changes: Any) -> None:
         """Change the run and do `work` in one transaction, if the lease holds.
 
         A reply that has been paid for is worth waiting for the database, so this retries for as long as a
@@ -127,16 +126,18 @@ class Lease:
                 time.sleep(0.25)
         for name, value in changes.items():
             setattr(self.run, name, value)
-        transaction.on_commit(lambda: self.channel.publish(live.CHANGED))
+        if not quietly:
+            news = CHANGED if "status" in changes else STEPPED
+            transaction.on_commit(lambda: self.channel.publish(news))
 
     def _commit(self, work: Callable[[], object], changes: dict[str, Any]) -> None:
         with transaction.atomic():
+            own, limit = {"pk": self.run.pk, "lease": self.token, "status": "running"}, ""
             if connection.vendor == "postgresql" and len(connection.atomic_blocks) == 1:
                 # A worker that freezes here would otherwise keep the row locked against its successor.
-                limit = round(conf.LEASE_SECONDS * 500)
-                with connection.cursor() as cursor:
-                    cursor.execute(f"SET LOCAL idle_in_transaction_session_timeout = {limit:d}")
-            if not sql.update(Run, {"pk": self.run.pk, "lease": self.token, "status": "running"}, changes):
+                wait = round(conf.LEASE_SECONDS * 500)
+                limit = f"RETURNING set_config('idle_in_transaction_session_timeout', '{wait:d}', true)"
+            if not sql.update(Run, own, changes, tail=limit):
                 self.stop(LeaseLost())
                 raise LeaseLost
             work()

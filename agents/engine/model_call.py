@@ -15,11 +15,11 @@ from agents.conf import conf
 from agents.engine import budgets, pricing, prompt, spending, window
 from agents.engine.database import release_connections
 from agents.engine.execution import INTERRUPTED, Execution
-from agents.engine.live import Piece
+from agents.engine.pieces import Piece
 from agents.engine.question import Question
 from agents.engine.retries import Retries, advice
 from agents.errors import RunFailed
-from agents.models import Provider, Snapshot, Step
+from agents.models import Budget, Provider, Snapshot, Step
 from agents.providers import Aborted, Endpoint, Message, ProviderError, Request, Usage
 from tools import sql
 
@@ -53,8 +53,8 @@ def call_model(
         new = ()
 
 
-def _finish(execution: Execution, step: Step) -> None:
-    execution.save_with_usage(step, lambda: spending.book(execution.run, step))
+def _finish(execution: Execution, step: Step, known: Sequence[Budget] = ()) -> None:
+    execution.save_with_usage(step, lambda: spending.book(execution.run, step, known))
 
 
 class Attempt:
@@ -81,7 +81,7 @@ class Attempt:
             return
         release_connections()
         self._send(endpoint, request)
-        _finish(self.execution, step)
+        _finish(self.execution, step, self.budgets)
         if step.error_code == INTERRUPTED:
             self.lease.check()
 
@@ -97,7 +97,8 @@ class Attempt:
         cap = preset.max_output_tokens
         if self.budgets and not cap:
             cap = min(conf.BUDGET_OUTPUT_TOKENS, preset.context_window // 4)
-        room, fixed = prompt.room_for_messages(preset, content, cap), prompt.prompt_tokens(content)
+        fixed = prompt.prompt_tokens(content)
+        room = prompt.room_for_input(preset, cap) - fixed
         step.input |= {
             "max_output_tokens": cap,
             "stream": preset.stream and question.options.streaming is not False,

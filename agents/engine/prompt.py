@@ -27,10 +27,10 @@ class Row(NamedTuple):
     internal: bool
 
 
-def room_for_messages(preset: PresetSpec, prompt: dict[str, Any], output_cap: int | None) -> int:
-    """What the window leaves beside the system message, the tools and the answer, less a tenth for error."""
+def room_for_input(preset: PresetSpec, output_cap: int | None) -> int:
+    """What the window leaves beside the answer, less a tenth for error."""
     answer = output_cap or min(4096, preset.context_window // 4)
-    return (preset.context_window - answer) * 9 // 10 - prompt_tokens(prompt)
+    return (preset.context_window - answer) * 9 // 10
 
 
 def prompt_tokens(prompt: dict[str, Any]) -> int:

@@ -13,7 +13,7 @@ from agents import logs, signals
 from agents.conf import conf
 from agents.definitions import catalog
 from agents.definitions.contract import Input, Output
-from agents.engine import attachments, live
+from agents.engine import attachments
 from agents.engine.context import RunContext
 from agents.engine.database import OUTAGES, release_connections
 from agents.engine.ending import Ending, conclude, stop
@@ -21,6 +21,7 @@ from agents.engine.execution import Execution
 from agents.engine.interrupts import Fatal, HandBack, LeaseLost, Outage, Parked
 from agents.engine.keeper import keeper
 from agents.engine.lease import Lease
+from agents.engine.pieces import CHANGED
 from agents.errors import StewardError
 from agents.models import Run
 from agents.models.run import RunId
@@ -62,7 +63,7 @@ def _claim(run_id: RunId) -> Lease | None:
 def _drive(lease: Lease) -> None:
     run, own = lease.run, Q(lease=lease.token, status="running")
     try:
-        lease.channel.publish(live.CHANGED)
+        lease.channel.publish(CHANGED)
         if lease.first:
             signals.run_started.send_robust(Run, run=run)
         with translation.override(run.input.get("language") or settings.LANGUAGE_CODE):

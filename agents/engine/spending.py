@@ -1,11 +1,13 @@
 """Books a finished model call: against its budgets, and in the daily totals."""
 
+from collections.abc import Sequence
+
 from agents.engine import budgets, totals
-from agents.models import Run, Spending, Step
+from agents.models import Budget, Run, Spending, Step
 
 
-def book(run: Run, step: Step) -> None:
-    budgets.settle(step)
+def book(run: Run, step: Step, known: Sequence[Budget] = ()) -> None:
+    budgets.settle(step, known)
     identity = {
         "day": budgets.today(),
         "agent": step.agent,

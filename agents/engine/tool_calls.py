@@ -3,6 +3,7 @@
 import functools
 import logging
 from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 from django.db import transaction
 from django.utils import timezone
@@ -149,10 +150,10 @@ def _close(step: Step, outcome: Outcome) -> None:
         logger.error("Run %s: %s raised an exception.\n%s", step.run_id, step.key, outcome.traceback)
 
 
-def _save(execution: Execution, steps: Sequence[Step], **changes: str) -> None:
+def _save(execution: Execution, steps: Sequence[Step], **changes: Any) -> None:
     def announce() -> None:
         for step in steps:
             if step.finished and step.kind == "tool":
                 signals.announce(signals.tool_called, Step, run=execution.run, step=step)
 
-    execution.save(*steps, before=None, after=announce, **changes)
+    execution.save(*steps, after=announce, **changes)

@@ -1799,7 +1799,7 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="run",
-            index=models.Index(fields=["user", "-created_at"], name="steward_run_user"),
+            index=models.Index(fields=["user", "-created_at", "parent"], name="steward_run_user"),
         ),
         migrations.AddIndex(
             model_name="run",

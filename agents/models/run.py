@@ -106,7 +106,8 @@ class Run(models.Model):
         permissions = [("cancel_run", "Can cancel anyone's run")]
         indexes = [
             models.Index(fields=["status", "run_after"], name="steward_run_due"),
-            models.Index(fields=["user", "-created_at"], name="steward_run_user"),
+            # With `parent`, the limit on runs a minute is checked in the index alone.
+            models.Index(fields=["user", "-created_at", "parent"], name="steward_run_user"),
             models.Index(fields=["agent", "-created_at"], name="steward_run_agent"),
             models.Index(fields=["-created_at"], condition=~models.Q(feedback=""), name="steward_run_rated"),
             models.Index(

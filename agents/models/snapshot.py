@@ -1,3 +1,4 @@
+import functools
 import hashlib
 from typing import Any
 
@@ -22,6 +23,13 @@ class Snapshot(models.Model):
     @classmethod
     def of(cls, content: Any) -> "Snapshot":
         return cls(hashlib.sha256(jsontext.dumps(content).encode()).hexdigest(), content)
+
+    @staticmethod
+    @functools.lru_cache(256)
+    def load(digest: str) -> "Snapshot":
+        """A digest always stands for the same content, so callers share it, and must not change it."""
+        [snapshot] = sql.select(Snapshot, pk=digest)
+        return snapshot
 
     def store(self) -> None:
         sql.insert(self, ignore_conflicts=True)

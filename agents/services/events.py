@@ -5,9 +5,11 @@ import time
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from agents.conf import conf
 from agents.engine import live
 from agents.engine.database import OUTAGES, release_connections
 from agents.engine.execution import INTERRUPTED
+from agents.engine.pieces import CHANGED, STEPPED, Texts
 from agents.models import Approval, Run, Step
 from agents.services.access import Actor
 from agents.services.describing import describe_run
@@ -16,7 +18,7 @@ from tools import sql
 
 END = "end"  # the id of `done`
 READ_SECONDS = 1
-POLL_SECONDS = 5  # while the channel is delivering, the journal is looked at only this often
+POLL_SECONDS = 10  # while the channel is delivering, the journal is looked at only this often
 
 
 class Event(NamedTuple):
@@ -37,8 +39,9 @@ def follow(actor: Actor, run: Run, last_id: str = "") -> Iterator[Event | None]:
 class _Follower:
     def __init__(self, actor: Actor, run: Run, last_id: str) -> None:
         self.actor, self.run = actor, run
-        self.channel, self.texts = live.channel(run.pk), live.Texts()
+        self.channel, self.texts = live.channel(run.pk), Texts()
         self.steps: list[Step] = []
+        self.approvals: list[Approval] = []
         self.items: list[Item | Step] | None = None
         # What the listener has: so many items, so much of the next one's text, and this status.
         found = re.fullmatch(r"(\d{1,9})-(\d{1,9})-(\d{1,9})-([a-z]*)", last_id or "0-0-0-")
@@ -51,10 +54,11 @@ class _Follower:
         look_at = 0.0
         while True:
             self.texts.add(pieces)
-            if live.CHANGED in pieces or time.monotonic() >= look_at:
-                if not self._look():
-                    return
-                look_at = time.monotonic() + (POLL_SECONDS if mark else 0)
+            whole = CHANGED in pieces or time.monotonic() >= look_at
+            if (whole or STEPPED in pieces) and not self._look(whole):
+                return
+            if whole:
+                look_at = time.monotonic() + (POLL_SECONDS if mark or conf.REDIS_URL else 0)
             news = list(self._news())
             yield from news
             if not news:
@@ -64,22 +68,24 @@ class _Follower:
                 return
             pieces, mark = self.channel.read(mark, READ_SECONDS)
 
-    def _look(self) -> bool:
-        """Catch up with the journal. False if the run is gone."""
+    def _look(self, at_run: bool) -> bool:
+        """Catch up with the journal, or with only its steps. False if the run is gone."""
         try:
-            run = sql.first(Run, pk=self.run.pk)
+            run = sql.first(Run, pk=self.run.pk) if at_run or self.items is None else self.run
             if run is None:
                 return False
             run.config = self.run.config
-            if self.items is None or run.revision != self.run.revision:
+            if self.items is None or not at_run or run.root_id or run.revision != self.run.revision:
                 known = next((i for i, step in enumerate(self.steps) if not step.finished), len(self.steps))
                 after = self.steps[known - 1].position if known else -1
                 fresh = sql.select(Step, run=run.pk, position__gt=after, order="position")
+                if not at_run and not all(step.input for step in fresh):  # purged, so the run has ended
+                    return self._look(True)
                 self._fill_in_purged(run, fresh)
+                if any(step.kind != "llm" for step in fresh) and sql.values(Approval, ("id",), run=run.pk):
+                    self.approvals = list(run.all_approvals.select_related("step").order_by("created_at"))
                 self.steps[known:] = fresh
-                gated = sql.values(Approval, ("id",), run=run.pk)
-                approvals = run.all_approvals.select_related("step").order_by("created_at") if gated else []
-                self.items = timeline(self.actor, run, self.steps, list(approvals))
+                self.items = timeline(self.actor, run, self.steps, self.approvals)
             self.run = run
         except OUTAGES:
             pass  # the next look catches up

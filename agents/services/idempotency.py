@@ -1,6 +1,5 @@
 """Starting a run for a client that may send the same request again by itself."""
 
-import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import timedelta
@@ -36,9 +35,9 @@ def start_once(actor: Actor, attempt: Attempt, build: Callable[[], RunRequest]) 
     """
     assert actor.key is not None
     actor.require_scope("run")
-    marks = {"request_digest": _digest(attempt.content)}
+    marks = {"request_digest": jsontext.digest(attempt.content)}
     if attempt.idempotency_key:
-        marks["idempotency_key"] = _digest({"key": actor.key.pk, "value": attempt.idempotency_key})
+        marks["idempotency_key"] = jsontext.digest({"key": actor.key.pk, "value": attempt.idempotency_key})
     if earlier := _earlier(actor, attempt, marks):
         return earlier, True
     request = build()
@@ -76,7 +75,3 @@ def has_acted(run: Run) -> bool:
     """Whether the run, or one that it started, has changed something or may have."""
     steps = Step.objects.filter(run__in=[run.pk, *run.descendants.values_list("pk", flat=True)])
     return steps.filter(effect__in=("write", "external"), status__in=("succeeded", "unknown")).exists()
-
-
-def _digest(value: Any) -> str:
-    return hashlib.sha256(jsontext.dumps(value, sort_keys=True).encode()).hexdigest()

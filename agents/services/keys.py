@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
+from django.contrib.auth import get_user_model
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -11,6 +12,7 @@ from agents.errors import Forbidden, Invalid
 from agents.models import ApiKey
 from agents.models.api_key import SCOPES
 from agents.services.access import Actor
+from tools import sql
 
 
 def create_key(
@@ -40,9 +42,11 @@ def revoke_key(actor: Actor, key: ApiKey) -> None:
 
 
 def authenticate(secret: str) -> Actor | None:
-    key = ApiKey.objects.select_related("user").filter(digest=ApiKey.digest_of(secret)).first()
-    if key is None or not key.is_valid or not key.user.is_active:
+    key = sql.first(ApiKey, digest=ApiKey.digest_of(secret))
+    user = sql.first(get_user_model(), pk=key.user_id) if key and key.is_valid else None
+    if key is None or user is None or not user.is_active:
         return None
+    key.user = user
     now = timezone.now()
     if key.last_used_at is None or now - key.last_used_at > timedelta(minutes=1):
         ApiKey.objects.filter(pk=key.pk).update(last_used_at=now)

@@ -1,7 +1,9 @@
 """Reading, awaiting and cancelling runs."""
 
+import contextlib
 import time
 
+from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -9,15 +11,23 @@ from django.utils.translation import gettext as _
 from agents.engine import live
 from agents.engine.database import release_connections
 from agents.engine.ending import Ending, stop
+from agents.engine.pieces import CHANGED
 from agents.errors import Conflict, Forbidden, Invalid
-from agents.models import Run, Step, Worker
+from agents.models import Run, Snapshot, Step, Worker
 from agents.services.access import APPROVE, CANCEL, Actor, visible_runs
 from agents.services.lookup import get_or_not_found
 from tools import jsontext, sql
 
 
 def get_run(actor: Actor, run_id: object) -> Run:
-    return get_or_not_found(visible_runs(actor).select_related("config"), run_id)
+    run = None
+    with contextlib.suppress(ValidationError):
+        run = sql.first(Run, pk=str(getattr(run_id, "pk", run_id)))
+    # Every listener comes through here, and nearly always for a run of their own.
+    if not (run and actor.owns(run) and actor.in_scope("run") and actor.reaches(run.agent)):
+        run = get_or_not_found(visible_runs(actor), run_id)
+    run.config = Snapshot.load(run.config_id)
+    return run
 
 
 def wait_for(run: Run, seconds: float) -> Run:
@@ -25,9 +35,9 @@ def wait_for(run: Run, seconds: float) -> Run:
     if seconds <= 0:
         return run
     until, channel = time.monotonic() + seconds, live.channel(run.pk)
-    mark, pieces = None, [live.CHANGED]  # it may have ended before the channel was opened
+    mark, pieces = None, [CHANGED]  # it may have ended before the channel was opened
     while True:
-        if not pieces or live.CHANGED in pieces:
+        if not pieces or CHANGED in pieces:
             run = sql.first(Run, pk=run.pk) or get_or_not_found(Run.objects.all(), run)
         if run.status not in ("queued", "running") or (left := until - time.monotonic()) <= 0:
             return run

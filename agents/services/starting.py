@@ -1,6 +1,5 @@
 """Starting a run."""
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
@@ -113,15 +112,13 @@ def _unsaved_run(actor: Actor, agent: AgentSpec, request: RunRequest) -> Run:
         untrusted=request.untrusted[:200],
     )
     if request.idempotency_key:
-        run.idempotency_key = _digest([str(run.user_id), request.idempotency_key])
+        run.idempotency_key = jsontext.digest([str(run.user_id), request.idempotency_key])
         sources = [request.conversation, request.replace, *request.attachments]
         references = [str(getattr(source, "pk", source)) for source in sources]
-        run.request_digest = _digest([agent.name, message, request.stateless, request.data, references])
+        run.request_digest = jsontext.digest(
+            [agent.name, message, request.stateless, request.data, references]
+        )
     return run
-
-
-def _digest(value: Any) -> str:
-    return hashlib.sha256(jsontext.dumps(value, sort_keys=True).encode()).hexdigest()
 
 
 def _repeat_of(run: Run) -> Run | None:
@@ -171,7 +168,8 @@ def _store(actor: Actor, run: Run, request: RunRequest, files: Sequence[Attachme
 def _join(actor: Actor, run: Run, request: RunRequest) -> Message | None:
     """Make the run part of an existing conversation, and return the message that it follows."""
     conversation = get_conversation(actor, request.conversation)
-    if conversation.runs.filter(status__in=ACTIVE).exists():
+    # Spelt out, because SQLite uses the index of active runs only then, and would else read every turn.
+    if sql.values(Run, ("id",), conversation=conversation.pk, tail=f'AND "status" IN {ACTIVE!r}'):
         raise _busy()
     # Read again, because the run before may have ended only just now.
     conversation = sql.first(Conversation, pk=conversation.pk) or conversation

@@ -6,6 +6,7 @@ from django.contrib.auth import get_user_model
 
 from agents.models import Approval, Budget, BudgetUse, Run, Webhook, WebhookDelivery
 from agents.models.money import money_text
+from tools import sql
 
 
 def run_finished(run: Run) -> None:
@@ -53,8 +54,6 @@ def _about(run: Run) -> dict[str, Any]:
 
 
 def _record(event: str, data: dict[str, Any], user_id: Any) -> None:
-    WebhookDelivery.objects.bulk_create(
-        WebhookDelivery(webhook_id=webhook, event=event, data=data, user_id=user_id)
-        for webhook, events in Webhook.objects.filter(active=True).order_by().values_list("pk", "events")
-        if event in events
-    )
+    for webhook, events in sql.values(Webhook, ("id", "events"), active=True):
+        if event in events:
+            WebhookDelivery.objects.create(webhook_id=webhook, event=event, data=data, user_id=user_id)

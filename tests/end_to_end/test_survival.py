@@ -162,6 +162,23 @@ def test_redis_restarts_empty_in_the_middle_of_an_answer(site):
     assert (len(site.model.requests), len(site.live_workers())) == (1, 2)
 
 
+def test_a_late_listener_catches_up_and_an_open_one_hears_again_after_redis_is_back(site):
+    site.model.script(first := hold(call("calculate", operation="add", a=1, b=1)))
+    site.model.script(second := hold(say("One two"), after=1))
+    early = site.events(run := site.ask("Count"))
+    next(early)
+    assert first.reached.wait(30)
+    site.redis.kill()
+    site.redis.start()
+    first.release()
+    # The model is still writing, so this text is in no journal.
+    assert text_of(until_text(early)) == "One"
+    late = site.events(run)
+    assert text_of(until_text(late)) == "One"
+    second.release()
+    assert text_of(early) == text_of(late) == " two"
+
+
 def test_a_reply_that_arrives_while_postgresql_is_down_is_not_paid_for_twice(site, marker):
     site.model.script(held := hold(call("book", marker=marker)), "Kept.")
     run = site.ask("Go")

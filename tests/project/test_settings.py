@@ -25,6 +25,12 @@ def test_defaults_are_safe_and_the_secret_is_kept(tmp_path):
     assert stat.S_IMODE(stored.stat().st_mode) == 0o600
 
 
+def test_statements_are_prepared_unless_a_pooler_cannot_keep_them(tmp_path):
+    for query, threshold in ("", 1), ("?prepare_threshold=off", None):
+        [databases] = settings_in(tmp_path, "DATABASES", DATABASE_URL=f"postgres://127.0.0.1:1/shop{query}")
+        assert databases["default"]["OPTIONS"]["prepare_threshold"] == threshold
+
+
 def test_starts_side_by_side_agree_on_one_secret(tmp_path):
     with ThreadPoolExecutor(16) as pool:
         [secret] = set(pool.map(environment.stored_secret, [tmp_path / "key"] * 16))

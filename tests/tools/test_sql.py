@@ -4,6 +4,7 @@ from datetime import timedelta
 from decimal import Decimal
 
 import pytest
+from django.db import IntegrityError, connection, transaction
 from django.forms.models import model_to_dict
 from django.utils import timezone
 
@@ -42,7 +43,7 @@ def test_conditions_order_and_automatic_keys(run):
     assert [step.pk for step in steps] == list(Step.objects.order_by("pk").values_list("pk", flat=True))
     assert sql.values(Step, ("position",), run=run.pk, position__gte=1, order="-position") == [[2], [1]]
     assert sql.select(Run, created_at__lt=timezone.now() - timedelta(minutes=1)) == []
-    assert sql.select(Run, created_at__lte=timezone.now(), lock=True) == [run]
+    assert sql.select(Run, created_at__lte=timezone.now()) == [run]
 
 
 def test_updates_are_conditional_and_can_add(run):
@@ -50,3 +51,23 @@ def test_updates_are_conditional_and_can_add(run):
     assert sql.update(Run, {"pk": run.pk}, {"cost": Decimal("1.5"), "revision": 2}, adding=True) == 1
     sql.insert(run, ignore_conflicts=True)
     assert Run.objects.values_list("answer", "cost", "revision").get() == ("", Decimal("1.5000000123"), 2)
+
+
+def test_an_updated_row_comes_back_as_it_is_stored(run):
+    assert sql.updated(Run, {"pk": run.pk, "status": "running"}, {"revision": 1}) is None
+    for _ in range(3):  # PostgreSQL prepares a statement once it has come up before
+        row = sql.updated(Run, {"pk": run.pk}, {"cost": Decimal("0.1"), "revision": 1}, adding=True)
+        assert model_to_dict(row) == model_to_dict(Run.objects.get())
+    assert (row.pk, row.cost, row.revision) == (run.pk, Decimal("0.3000000123"), 3)
+
+
+def test_errors_are_djangos_own(run):
+    with pytest.raises(IntegrityError), transaction.atomic():
+        sql.insert(run)
+
+
+def test_whoever_watches_queries_sees_these_too(run):
+    seen = []
+    with connection.execute_wrapper(lambda execute, text, *rest: seen.append(text) or execute(text, *rest)):
+        assert sql.first(Run, pk=run.pk) == run
+    assert len(seen) == 1

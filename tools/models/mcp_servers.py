@@ -117,7 +117,7 @@ class McpTool(models.Model):
 
     def record(self, definition: dict[str, Any]) -> None:
         """Every decision was about the old definition, so a new one starts from the strictest again."""
-        if mcp.fingerprint(definition) != self.fingerprint:
+        if jsontext.digest(definition) != self.fingerprint:
             if self.enabled:
                 self.reviewed_definition = self.definition
             self.enabled, self.effect, self.approval, self.trusted = False, "external", "user", False
@@ -128,7 +128,7 @@ class McpTool(models.Model):
 
     @property
     def fingerprint(self) -> str:
-        return mcp.fingerprint(self.definition)
+        return jsontext.digest(self.definition)
 
     @property
     def tool_name(self) -> str:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, Any, TypeVar, cast
@@ -28,10 +27,6 @@ REVIEWED_KEYS = ("title", "description", "inputSchema", "outputSchema", "annotat
 NOT_STARTED = (-32601, -32602)
 
 T = TypeVar("T")
-
-
-def fingerprint(definition: Any) -> str:
-    return hashlib.sha256(jsontext.dumps(definition, sort_keys=True).encode()).hexdigest()
 
 
 @sensitive_variables()
@@ -136,7 +131,7 @@ class _Visit:
         current = (await self.definitions(client)).get(row.name)
         if current is None:
             raise ToolError("The server no longer offers this tool.")
-        if fingerprint(current) != row.fingerprint:
+        if jsontext.digest(current) != row.fingerprint:
             raise ToolError(
                 "The server has changed this tool, so it was not called. "
                 "An administrator must refresh the server's tools and review it."

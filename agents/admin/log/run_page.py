@@ -97,9 +97,7 @@ def _state(run: Run) -> str:
 def _being_written(run: Run) -> str:
     calls = run.steps.filter(kind="llm", status="running").values_list("position", flat=True)
     position = calls.first() if run.status == "running" and not run.root_id else None
-    return (
-        "" if position is None else live.Texts().add(live.channel(run.pk).read(None, 0)[0])[position, "text"]
-    )
+    return "" if position is None else live.channel(run.pk).texts()[position, "text"]
 
 
 def _contents(request: HttpRequest, run: Run) -> dict[str, Any]:

@@ -7,10 +7,12 @@ no signal is sent. A condition is `field=value` (None is NULL), or `field__lt`, 
 
 import functools
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connections, models
 from django.db.models import Model
+
+from tools.sql.cursors import execute
 
 M = TypeVar("M", bound=Model)
 Shape = tuple[tuple[str, bool], ...]  # each condition's name, and whether its value is None
@@ -25,10 +27,16 @@ _STORED_AS_IT_IS = {
 }
 
 
-def select(model: type[M], *, order: str = "", tail: str = "", lock: bool = False, **where: Any) -> list[M]:
-    """`tail` is SQL such as "LIMIT 1". `lock` is `select_for_update`."""
-    rows = values(model, (), order=order, tail=tail, lock=lock, **where)
-    return [model.from_db(DEFAULT_DB_ALIAS, _selection(model, ())[1], row) for row in rows]
+class _Selection(NamedTuple):
+    columns: str
+    tables: str  # several, for a user model that inherits from another
+    names: Sequence[str]
+    converters: list[Any]
+
+
+def select(model: type[M], *, order: str = "", tail: str = "", **where: Any) -> list[M]:
+    """`tail` is SQL such as "LIMIT 1"."""
+    return _instances(model, values(model, (), order=order, tail=tail, **where))
 
 
 def first(model: type[M], **options: Any) -> M | None:
@@ -41,22 +49,15 @@ def values(
     *,
     order: str = "",
     tail: str = "",
-    lock: bool = False,
     **where: Any,
 ) -> list[list[Any]]:
     connection = connections[DEFAULT_DB_ALIAS]
-    statement, _, converters = _selection(model, names)
     condition, parameters = _where(model, where, connection)
-    statement += condition
+    selection = _selection(model, names)
+    statement = f"SELECT {selection.columns} FROM {selection.tables}{condition}"
     if order:
         statement += f" ORDER BY {_column(model, order.lstrip('-'))}{' DESC' if order[0] == '-' else ''}"
-    statement += f" {tail}{' FOR UPDATE' if lock and connection.features.has_select_for_update else ''}"
-    rows = list(map(list, _execute(connection, statement, parameters)[0]))
-    for index, (functions, expression) in converters if rows else ():
-        for convert in functions:
-            for row in rows:
-                row[index] = convert(row[index], expression, connection)
-    return rows
+    return _converted(model, names, execute(connection, f"{statement} {tail}", parameters)[0], connection)
 
 
 def insert(row: Model, *, ignore_conflicts: bool = False) -> None:
@@ -64,21 +65,31 @@ def insert(row: Model, *, ignore_conflicts: bool = False) -> None:
     connection = connections[DEFAULT_DB_ALIAS]
     statement, columns = _insertion(type(row), ignore_conflicts)
     given = [getattr(row, field.attname) for field, _ in columns]
-    keys, _ = _execute(connection, statement, _prepared(columns, given, connection))
+    keys, _ = execute(connection, statement, _prepared(columns, given, connection))
     if row._meta.auto_field:
         row.pk = keys[0][0] if keys else None
     row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
 
 
 def update(
-    model: type[Model], where: Mapping[str, Any], changes: Mapping[str, Any], *, adding: bool = False
+    model: type[Model],
+    where: Mapping[str, Any],
+    changes: Mapping[str, Any],
+    *,
+    adding: bool = False,
+    tail: str = "",
 ) -> int:
     """Set the columns, or add to them. Returns how many rows matched."""
+    return _update(connections[DEFAULT_DB_ALIAS], model, where, changes, adding, tail)[1]
+
+
+def updated(
+    model: type[M], where: Mapping[str, Any], changes: Mapping[str, Any], *, adding: bool = False
+) -> M | None:
+    """Like `update` for one row, which comes back as it now is."""
     connection = connections[DEFAULT_DB_ALIAS]
-    statement, columns = _assignment(model, tuple(changes), adding)
-    condition, parameters = _where(model, where, connection)
-    parameters[:0] = _prepared(columns, changes.values(), connection)
-    return _execute(connection, statement + condition, parameters)[1]
+    rows, _ = _update(connection, model, where, changes, adding, f"RETURNING {_selection(model, ()).columns}")
+    return next(iter(_instances(model, _converted(model, (), rows, connection))), None)
 
 
 def save(row: Model, names: Iterable[str]) -> None:
@@ -86,19 +97,26 @@ def save(row: Model, names: Iterable[str]) -> None:
     update(model, {"pk": row.pk}, {name: getattr(row, _field(model, name).attname) for name in names})
 
 
-def _execute(connection: Any, statement: str, parameters: list[Any]) -> tuple[list[Any], int]:
-    """The rows, and how many were changed."""
-    watched = connection.queries_logged or connection.execute_wrappers
-    if connection.vendor == "sqlite" and connection.connection and not watched:
-        # Django's cursor takes longer to rewrite the placeholders than SQLite to answer.
-        connection.validate_no_broken_transaction()
-        with connection.wrap_database_errors:
-            cursor = connection.connection.execute(statement.replace("%s", "?"), parameters)
-            return cursor.fetchall(), cursor.rowcount
-    with connection.cursor() as cursor:
-        cursor.execute(statement, parameters)
-        has_rows = statement.startswith("SELECT") or " RETURNING " in statement
-        return cursor.fetchall() if has_rows else [], cursor.rowcount
+def _update(
+    connection: Any, model: Any, where: Mapping[str, Any], changes: Mapping[str, Any], adding: bool, tail: str
+) -> tuple[list[Any], int]:
+    statement, columns = _assignment(model, tuple(changes), adding)
+    condition, parameters = _where(model, where, connection)
+    parameters[:0] = _prepared(columns, changes.values(), connection)
+    return execute(connection, f"{statement}{condition} {tail}", parameters)
+
+
+def _converted(model: Any, names: tuple[str, ...], found: list[Any], connection: Any) -> list[list[Any]]:
+    rows = list(map(list, found))
+    for index, (functions, expression) in _selection(model, names).converters if rows else ():
+        for convert in functions:
+            for row in rows:
+                row[index] = convert(row[index], expression, connection)
+    return rows
+
+
+def _instances(model: type[M], rows: list[list[Any]]) -> list[M]:
+    return [model.from_db(DEFAULT_DB_ALIAS, _selection(model, ()).names, row) for row in rows]
 
 
 def _prepared(columns: Columns, given: Iterable[Any], connection: Any) -> list[Any]:
@@ -129,15 +147,13 @@ def _column(model: Any, name: str) -> str:
 
 
 @functools.cache
-def _selection(model: Any, names: tuple[str, ...]) -> tuple[str, Sequence[str], list[Any]]:
+def _selection(model: Any, names: tuple[str, ...]) -> _Selection:
     rows = model._base_manager.order_by()
     compiler = (rows.values_list(*names) if names else rows).query.get_compiler(DEFAULT_DB_ALIAS)
-    statement, columns = compiler.as_sql()[0], [column for column, *_ in compiler.select]
-    return (
-        statement,
-        [column.target.attname for column in columns],
-        [*compiler.get_converters(columns).items()],
-    )
+    columns, _, tables = compiler.as_sql()[0].removeprefix("SELECT ").partition(" FROM ")
+    selected = [column for column, *_ in compiler.select]
+    attributes = [column.target.attname for column in selected]
+    return _Selection(columns, tables, attributes, [*compiler.get_converters(selected).items()])
 
 
 @functools.cache

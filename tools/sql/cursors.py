@@ -1,0 +1,44 @@
+"""Runs a statement on the quickest cursor that the database's driver has."""
+
+from typing import Any
+
+Result = tuple[list[Any], int]  # the rows, and how many were changed
+
+
+def execute(connection: Any, statement: str, parameters: list[Any]) -> Result:
+    """Whoever watches queries, as tests, monitoring and the guard of a tool do, gets Django's own cursor."""
+    prepares = connection.settings_dict["OPTIONS"].get("prepare_threshold") is not None
+    direct = _sqlite if connection.vendor == "sqlite" else _prepared if prepares else None
+    if direct is None or connection.queries_logged or connection.execute_wrappers:
+        with connection.cursor() as cursor:
+            return _run(cursor, statement, parameters)
+    connection.close_if_health_check_failed()
+    if connection.connection is None:
+        connection.ensure_connection()
+    connection.validate_no_broken_transaction()
+    with connection.wrap_database_errors:
+        return direct(connection.connection, statement, parameters)
+
+
+def _sqlite(driver: Any, statement: str, parameters: list[Any]) -> Result:
+    """Django's cursor takes longer to rewrite the placeholders than SQLite takes to answer."""
+    return _run(driver.cursor(), statement.replace("%s", "?"), parameters)
+
+
+def _prepared(driver: Any, statement: str, parameters: list[Any]) -> Result:
+    """Django's cursor never prepares. Psycopg's keeps its converters while it gets the very same string."""
+    import psycopg
+
+    cursors = vars(driver).setdefault("steward_cursors", {})
+    if statement not in cursors:
+        cursors[statement] = psycopg.Cursor(driver), statement
+    cursor, same = cursors[statement]
+    result = _run(cursor, same, parameters)
+    cursor.pgresult.clear()
+    return result
+
+
+def _run(cursor: Any, statement: str, parameters: list[Any]) -> Result:
+    cursor.execute(statement, parameters)
+    has_rows = statement.startswith("SELECT") or " RETURNING " in statement
+    return cursor.fetchall() if has_rows else [], cursor.rowcount
