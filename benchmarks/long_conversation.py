@@ -6,6 +6,7 @@ python -m benchmarks.long_conversation
 import statistics
 import tempfile
 import time
+from typing import Any
 
 from django.apps import apps
 from django.db import connection
@@ -14,7 +15,7 @@ import agents
 from benchmarks.reference import become_a_site, report
 from tests.support.model_server import ModelServer
 
-WINDOW, AROUND = 8000, 20  # each figure covers the turns this far to either side
+LENGTHS, WINDOW, AROUND = (100, 1000), 8000, 20  # each figure covers the turns this far to either side
 
 
 def stored_bytes() -> int:
@@ -30,28 +31,33 @@ def stored_bytes() -> int:
 
 
 def main() -> None:
-    cpu, stored = {}, {}
     with ModelServer(flavour=None) as model, tempfile.TemporaryDirectory() as home:
         model.respond = lambda body: "An answer of some length. " * 8
-        user = become_a_site(home, model.url)
+        user = become_a_site(home, model.url, STEWARD_SETTINGS='{"MAX_RUNS_PER_MINUTE": 2000}')
         apps.get_model("steward", "Preset").objects.update(context_window=WINDOW)
-        conversation = None
-        for turn in range(1, 1001 + AROUND):
+        conversations: dict[int, Any] = {}
+
+        def say_more(length: int) -> float:
             start = time.thread_time()  # the model server is a thread of this process
-            run = agents.run(
-                "assistant", "A question of some length. " * 8, user=user, conversation=conversation
-            )
-            cpu[turn], conversation = time.thread_time() - start, run.conversation
-            if run.status != "succeeded" or (
-                turn >= 100 - AROUND and len(model.requests.pop()["messages"]) > turn * 2 - 2
-            ):
-                raise RuntimeError(f"Turn {turn} failed or did not fill the window.")
-            if abs(turn - 100) == AROUND or abs(turn - 1000) == AROUND:
-                stored[turn] = stored_bytes()
-    times = [
-        statistics.median(cpu[n] for n in range(turn - AROUND, turn + AROUND)) * 1000 for turn in (100, 1000)
-    ]
-    sizes = [(stored[turn + AROUND] - stored[turn - AROUND]) / (2 * AROUND) for turn in (100, 1000)]
+            question = "A question of some length. " * 8
+            run = agents.run("assistant", question, user=user, conversation=conversations.get(length))
+            if run.status != "succeeded":
+                raise RuntimeError(f"A turn failed: {run.error}")
+            conversations[length] = run.conversation_id
+            return (time.thread_time() - start) * 1000
+
+        def measure(length: int) -> tuple[float, int]:
+            before, milliseconds = stored_bytes(), say_more(length)
+            if len(model.requests[-1]["messages"]) >= 2 * (length - AROUND):
+                raise RuntimeError("A conversation does not fill the window.")
+            return milliseconds, stored_bytes() - before
+
+        for length in LENGTHS:
+            for _ in range(length - AROUND):
+                say_more(length)
+        # The two take turns, so that the machine's moods reach both alike.
+        rounds = [[measure(length) for length in LENGTHS] for _ in range(2 * AROUND)]
+    times, sizes = ([statistics.median(row[n][part] for row in rounds) for n in (0, 1)] for part in (0, 1))
     print(
         f"Turns 100 and 1,000: {times[0]:.1f} and {times[1]:.1f} ms, {sizes[0]:.0f} and {sizes[1]:.0f} bytes"
     )
