@@ -10,6 +10,7 @@ import agents
 from agents.models import Budget
 from agents.services.access import Actor
 from agents.services.events import follow
+from agents.services.runs import get_run
 from tests.support.agent_kit import make_agent
 from tests.support.model_server import call
 
@@ -32,5 +33,6 @@ def test_two_tool_turns_and_an_answer_under_a_budget(server, owner):
     assert kinds(queries) == {"SELECT": 20, "INSERT": 15, "UPDATE": 29, "BEGIN": 12, "COMMIT": 12}
 
     with CaptureQueriesContext(connection) as queries:
-        assert list(follow(Actor(owner), run))[-1].type == "done"
-    assert kinds(queries) == {"SELECT": 3}
+        assert list(follow(actor := Actor(owner), get_run(actor, run.pk)))[-1].type == "done"
+    # Finding the run, the user's permissions and their groups', then the run, its steps and its approvals.
+    assert kinds(queries) == {"SELECT": 6}
