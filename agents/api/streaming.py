@@ -3,9 +3,10 @@
 import asyncio
 import threading
 import time
-from collections.abc import AsyncIterator, Generator, Iterator
-from contextlib import closing
+from collections.abc import AsyncGenerator, AsyncIterator, Generator, Iterator
+from contextlib import aclosing, closing
 from itertools import takewhile
+from typing import Any
 
 from asgiref.sync import sync_to_async
 from django.core.handlers.asgi import ASGIRequest
@@ -35,12 +36,23 @@ def event_stream(request: HttpRequest, frames: Generator[str | None, None, None]
     """`frames` yields None every second or so while it has no news, and is closed when the client leaves."""
     # Now, since under ASGI the response waits its turn at each middleware behind every other request.
     release_connections()
-    content: Iterator[str] | AsyncIterator[str]
+    options: dict[str, Any] = {"content_type": f"{MEDIA_TYPE}; charset=utf-8", "headers": HEADERS}
     if isinstance(request, ASGIRequest):
-        content = _in_thread(_kept_alive(frames, KEEP_ALIVE_SECONDS))
-    else:
-        content = _not_empty(_kept_alive(frames, WSGI_KEEP_ALIVE_SECONDS))
-    return StreamingHttpResponse(content, content_type=f"{MEDIA_TYPE}; charset=utf-8", headers=HEADERS)
+        return _ClosingResponse(_in_thread(_kept_alive(frames, KEEP_ALIVE_SECONDS)), **options)
+    return StreamingHttpResponse(_not_empty(_kept_alive(frames, WSGI_KEEP_ALIVE_SECONDS)), **options)
+
+
+class _ClosingResponse(StreamingHttpResponse):
+    """Django leaves an asynchronous content open if the client goes while something is being sent."""
+
+    def __init__(self, source: AsyncGenerator[str, None], **options: Any) -> None:
+        super().__init__(source, **options)
+        self._source = source
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        async with aclosing(self._source):
+            async for part in super().__aiter__():
+                yield part
 
 
 def _kept_alive(frames: Generator[str | None, None, None], seconds: float) -> Generator[str, None, None]:
@@ -60,7 +72,7 @@ def _not_empty(chunks: Generator[str, None, None]) -> Iterator[str]:
         yield from filter(None, chunks)
 
 
-async def _in_thread(chunks: Generator[str, None, None]) -> AsyncIterator[str]:
+async def _in_thread(chunks: Generator[str, None, None]) -> AsyncGenerator[str, None]:
     """What piles up while the event loop is busy goes out in one write."""
     loop, left = asyncio.get_running_loop(), threading.Event()
     waiting: asyncio.Queue[str] = asyncio.Queue()
