@@ -102,6 +102,9 @@ def _receive_for_ever(url: str, deliver: Callable[[Batch | None], None]) -> None
 
 
 _starting = threading.Lock()
+os.register_at_fork(
+    before=_starting.acquire, after_in_parent=_starting.release, after_in_child=_starting.release
+)
 
 
 @functools.cache

@@ -18,7 +18,7 @@ from tools import sql
 
 END = "end"  # the id of `done`
 READ_SECONDS = 1
-POLL_SECONDS = 10  # while the channel is delivering, the journal is looked at only this often
+POLL_SECONDS = 5  # while the channel is delivering, the journal is looked at only this often
 
 
 class Event(NamedTuple):
@@ -48,17 +48,18 @@ class _Follower:
         done, text, reasoning, self.status = found.groups() if found else ("0", "0", "0", "")
         self.done, self.sent = int(done), {"reasoning": int(reasoning), "text": int(text)}
         self.lost = not found
+        self.look_at = 0.0
 
     def events(self) -> Iterator[Event | None]:
         pieces, mark = self.channel.read(None, 0)
-        look_at = 0.0
         while True:
             self.texts.add(pieces)
-            whole = CHANGED in pieces or time.monotonic() >= look_at
+            whole = CHANGED in pieces or time.monotonic() >= self.look_at
+            if whole:
+                told = (mark or conf.REDIS_URL) and not self.run.root_id  # a child's news goes to its root
+                self.look_at = time.monotonic() + (POLL_SECONDS if told else 0)
             if (whole or STEPPED in pieces) and not self._look(whole):
                 return
-            if whole:
-                look_at = time.monotonic() + (POLL_SECONDS if mark or conf.REDIS_URL else 0)
             news = list(self._news())
             yield from news
             if not news:
@@ -88,7 +89,7 @@ class _Follower:
                 self.items = timeline(self.actor, run, self.steps, self.approvals)
             self.run = run
         except OUTAGES:
-            pass  # the next look catches up
+            self.look_at = 0.0  # the next look catches up
         finally:
             release_connections()
         return True

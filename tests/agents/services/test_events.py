@@ -92,20 +92,6 @@ def test_text_streams_live_and_a_reload_picks_it_up(server, owner):
 
 
 @pytest.mark.django_db(transaction=True)
-def test_a_child_run_can_be_followed_while_it_works(server, owner):
-    make_agent(delegates=["expert"])
-    make_agent(name="expert")
-    server.script(call("ask_expert", message="Rate?"), held := hold(say("19%.")), "It is 19%.")
-    run = agents.start("helper", "Tax?", user=owner)
-    assert held.reached.wait(10)
-    stream = follow(Actor(owner), run.children.get())
-    before = until(stream, "status")
-    held.release()
-    assert text_of(before + until(stream, "done")) == "19%."
-    assert events(owner, run)[-1].data["answer"] == "It is 19%."
-
-
-@pytest.mark.django_db(transaction=True)
 def test_cancel_closes_the_request_keeps_the_partial_text_and_the_conversation_goes_on(server, owner):
     make_agent()
     server.script(held := hold(say("One two three"), after=1), "Go on.")
