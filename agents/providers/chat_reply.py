@@ -21,12 +21,12 @@ class ChatDraft(Draft):
         self._native: dict[str, Any] = {}
 
     def read(self, event: dict[str, Any]) -> None:
+        self.model = as_text(event.get("model")) or self.model
         if self._has_text and self._indexes.get("0") and (piece := _only_text(event)):
             self.text.add("text", piece)
             return
         groq = as_dict(event.get("x_groq"))
         self.counts.read(event.get("usage") or groq.get("usage"))
-        self.model = as_text(event.get("model")) or self.model
         if is_error(event) or groq.get("error"):
             raise classify([event, groq])
         if "choices" in event:
@@ -136,7 +136,7 @@ def _only_text(event: dict[str, Any]) -> str:
         delta = choice["delta"]
         if any(map(event.get, _EVENT_NEWS)) or any(map(choice.get, _CHOICE_NEWS)):
             return ""
-        return as_text(delta["content"]) if len(delta) == 1 else ""
+        return as_text(delta["content"]) if len(delta) == 1 and event.get("object") != "error" else ""
     except (LookupError, TypeError, ValueError):
         return ""
 

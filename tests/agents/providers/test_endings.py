@@ -151,3 +151,8 @@ def test_text_is_joined_across_chunks_and_cleaned(server):
     pieces = [chunk(content=piece) for piece in ("a\ud83d", "\ude00b\x00", "\udc00", "\ud83d")]
     separator = '{"choices": [{"delta": {"content": "\u2028\x85"}}]}'
     assert ask(server, stream(separator, *pieces)).message["content"] == "\u2028\x85a😀b��"
+
+
+def test_a_later_chunk_of_text_may_still_name_the_model_or_be_an_error(server):
+    assert ask(server, stream(HI, {**HI, "model": "late"})).model == "late"
+    assert failure(server, stream(HI, {**HI, "object": "error"})).code == "provider_unavailable"
