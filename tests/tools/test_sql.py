@@ -3,8 +3,9 @@
 from datetime import timedelta
 from decimal import Decimal
 
+import psycopg
 import pytest
-from django.db import IntegrityError, connection, transaction
+from django.db import IntegrityError, OperationalError, connection, transaction
 from django.forms.models import model_to_dict
 from django.utils import timezone
 
@@ -71,3 +72,21 @@ def test_whoever_watches_queries_sees_these_too(run):
     with connection.execute_wrapper(lambda execute, text, *rest: seen.append(text) or execute(text, *rest)):
         assert sql.first(Run, pk=run.pk) == run
     assert len(seen) == 1
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_migration_under_a_prepared_statement_is_an_outage_that_passes(run):
+    if connection.vendor != "postgresql":
+        pytest.skip("only PostgreSQL prepares statements")
+
+    for _ in range(3):
+        sql.values(Run, ("via",))
+    with psycopg.connect(connection.connection.info.dsn, autocommit=True) as other:
+        other.execute("ALTER TABLE steward_run ALTER via TYPE varchar(21)")
+        with pytest.raises(OperationalError):
+            sql.values(Run, ("via",))
+        connection.close()
+        assert sql.values(Run, ("via",)) == [["code"]]
+        other.execute("ALTER TABLE steward_run ALTER via TYPE varchar(20)")
+    connection.close()
+    connection.close_pool()

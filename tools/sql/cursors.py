@@ -33,7 +33,12 @@ def _prepared(driver: Any, statement: str, parameters: list[Any]) -> Result:
     if statement not in cursors:
         cursors[statement] = psycopg.Cursor(driver), statement
     cursor, same = cursors[statement]
-    result = _run(cursor, same, parameters)
+    try:
+        result = _run(cursor, same, parameters)
+    except psycopg.errors.FeatureNotSupported as error:
+        # A migration has changed a column's type. Callers recover as from any lost connection.
+        driver.close()
+        raise psycopg.OperationalError(f"A prepared statement is out of date: {error}") from error
     cursor.pgresult.clear()
     return result
 
