@@ -1,5 +1,6 @@
 """Real workers, Redis and PostgreSQL, each made to fail at the worst moment."""
 
+import os
 import signal
 import subprocess
 import sys
@@ -103,6 +104,7 @@ def test_a_frozen_worker_that_wakes_can_write_nothing(site, marker):
     seen = until_text(events)
     frozen = site.holder(run)
     frozen.send_signal(signal.SIGSTOP)
+    os.waitpid(frozen.pid, os.WUNTRACED)  # on a busy machine its threads run on for a moment
     try:
         held.release()
         seen += events
