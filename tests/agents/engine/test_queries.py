@@ -1,4 +1,4 @@
-"""What a run asks of the database. Under load, the round trips are most of what a run costs."""
+"""What a run asks of the database. Under load, the round trips are its largest cost."""
 
 from collections import Counter
 
