@@ -3,7 +3,7 @@
 import contextlib
 import re
 from collections.abc import Callable, Generator, Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
 from agents.providers import demo
@@ -17,8 +17,10 @@ from agents.providers.events import DONE, LULL, read_events
 from agents.providers.kinds import get_kind
 from agents.providers.messages import Channel, Delta, Endpoint, Reply, Request, Usage
 from agents.providers.responses_reply import ResponsesDraft
-from agents.providers.transport import Exchange
 from tools import jsontext
+
+if TYPE_CHECKING:
+    from agents.providers.transport import Exchange
 
 
 def complete(
@@ -46,8 +48,10 @@ def complete(
 
 
 @contextlib.contextmanager
-def exchange(endpoint: Endpoint, path: str, content: bytes | None, abort: Abort) -> Iterator[Exchange]:
+def exchange(endpoint: Endpoint, path: str, content: bytes | None, abort: Abort) -> Iterator["Exchange"]:
     """An exchange in which any failure becomes a `ProviderError` that names the address and never the key."""
+    from agents.providers.transport import Exchange  # slow to import, and most commands call no model
+
     address = ""
     try:
         with Exchange(endpoint, path, content, abort) as opened:

@@ -107,7 +107,7 @@ class Exchange:
         self.chunks = self._read()
 
     def __enter__(self) -> "Exchange":
-        self._seats = _seats.get(os.getpid()) or _seats.setdefault(os.getpid(), _Seats())
+        self._seats = _seats.setdefault(os.getpid(), _Seats())
         self._client = self._seats.take()
         self._token = current_limits.set(self._limits)
         return self

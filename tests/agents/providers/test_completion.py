@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 
 from agents.providers import KINDS, Request, Usage, build_body, complete
@@ -30,6 +33,11 @@ def test_what_the_listener_raises_passes_through_unchanged(server):
     server.script("Hello there")
     with pytest.raises(KeyError, match="mine"):
         complete(endpoint(server), Request([QUESTION]), on_delta=listener)
+
+
+def test_importing_the_package_does_not_load_the_http_stack():
+    code = "import sys, agents.providers; sys.exit('httpcore2' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 
 
 def test_price_ids_are_known_to_the_price_list():
