@@ -40,7 +40,7 @@ class RunPage(OwnPagesAdmin):
 
     def run_view(self, request: HttpRequest, run_id: str) -> HttpResponse:
         run = get_run(Actor(request.user), run_id)
-        title = _("Run of %s") % (run.config.content["agent"]["label"] or run.agent)
+        title = _("Run of %s") % (run.spec["label"] or run.agent)
         return self.page(request, "log/run", title=title, **_contents(request, run))
 
     def live_view(self, request: HttpRequest, run_id: str) -> HttpResponse:
@@ -102,7 +102,7 @@ def _being_written(run: Run) -> str:
 
 def _contents(request: HttpRequest, run: Run) -> dict[str, Any]:
     actor, state = Actor(request.user), _state(run)
-    tree, agent = RunTree(actor, run), run.config.content["agent"]
+    tree, agent = RunTree(actor, run), run.spec
     test_url = link_if(request, ["add_evalcase"], "admin:steward_evalcase_from_run", run.pk)
     return {
         "run": run,

@@ -110,7 +110,7 @@ class ToolCatalogueAdmin(admin.ModelAdmin):
             )
         except NotFound:
             raise Http404 from None
-        return run if run.config.content["agent"]["direct_tool"] == name else None
+        return run if run.spec["direct_tool"] == name else None
 
     def _page(self, request: HttpRequest, template: str, **context: Any) -> HttpResponse:
         return admin_page(
