@@ -96,3 +96,8 @@ def usable_agent(actor: Actor, agent: str | AgentSpec) -> AgentSpec:
 
 def visible_runs(actor: Actor) -> QuerySet[Run]:
     return Run.objects.filter(Q() if actor.reads_logs else actor.own_rows(), actor.reachable_rows())
+
+
+def is_visible_as_own(actor: Actor, run: Run) -> bool:
+    """What `own_rows` and `reachable_rows` say in `visible_runs`, for a run that is already at hand."""
+    return actor.owns(run) and actor.in_scope("run") and actor.reaches(run.agent)

@@ -14,7 +14,7 @@ from agents.engine.ending import Ending, stop
 from agents.engine.pieces import CHANGED
 from agents.errors import Conflict, Forbidden, Invalid
 from agents.models import Run, Snapshot, Step, Worker
-from agents.services.access import APPROVE, CANCEL, Actor, visible_runs
+from agents.services.access import APPROVE, CANCEL, Actor, is_visible_as_own, visible_runs
 from agents.services.lookup import get_or_not_found
 from tools import jsontext, sql
 
@@ -24,7 +24,7 @@ def get_run(actor: Actor, run_id: object) -> Run:
     with contextlib.suppress(ValidationError):
         run = sql.first(Run, pk=str(getattr(run_id, "pk", run_id)))
     # Every listener comes through here, and nearly always for a run of their own.
-    if not (run and actor.owns(run) and actor.in_scope("run") and actor.reaches(run.agent)):
+    if not (run and is_visible_as_own(actor, run)):
         run = get_or_not_found(visible_runs(actor), run_id)
     run.config = Snapshot.load(run.config_id)
     return run
