@@ -112,3 +112,10 @@ teammate = _user("teammate")
 outsider = _user("outsider")
 staff = _user("staff", is_staff=True)
 superuser = _user("superuser", is_staff=True, is_superuser=True)
+
+
+@pytest.fixture
+def boss(client, superuser):
+    """A client that is logged in as the superuser."""
+    client.force_login(superuser)
+    return client

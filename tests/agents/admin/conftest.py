@@ -13,12 +13,6 @@ def reader(client, staff):
 
 
 @pytest.fixture
-def boss(client, superuser):
-    client.force_login(superuser)
-    return client
-
-
-@pytest.fixture
 def paid(add_tool):
     """Adds `pay`, which needs staff and has a sensitive `pin`; gives the amounts paid."""
     amounts = []

@@ -13,12 +13,6 @@ FORM = {"name": "main", "kind": "compatible", "base_url": "https://a.example.com
 
 
 @pytest.fixture
-def admin(client, superuser):
-    client.force_login(superuser)
-    return client
-
-
-@pytest.fixture
 def preset(db):
     return Preset.objects.create(key="fast", provider=Provider.objects.create(**FORM), model="test-model")
 
@@ -32,9 +26,9 @@ def change(client, preset, **values):
     return post(client, f"{PRESETS}{preset.pk}/change/", **form | values)
 
 
-def test_a_key_is_stored_encrypted_and_never_shown(admin):
-    refused = post(admin, f"{PROVIDERS}add/", **FORM | {"name": ""}, api_key=KEY)
-    saved = post(admin, f"{PROVIDERS}add/", **FORM, api_key=f" {KEY}\n", _continue=1)
+def test_a_key_is_stored_encrypted_and_never_shown(boss):
+    refused = post(boss, f"{PROVIDERS}add/", **FORM | {"name": ""}, api_key=KEY)
+    saved = post(boss, f"{PROVIDERS}add/", **FORM, api_key=f" {KEY}\n", _continue=1)
 
     token = Provider.objects.get().encrypted_key
     assert secrets.decrypt(token) == KEY
@@ -44,21 +38,21 @@ def test_a_key_is_stored_encrypted_and_never_shown(admin):
         assert token not in text
 
 
-def test_an_error_report_leaves_the_key_out(admin, monkeypatch):
+def test_an_error_report_leaves_the_key_out(boss, monkeypatch):
     monkeypatch.setattr(Provider, "save", lambda self: 1 / 0)
-    admin.raise_request_exception = False
-    response = admin.post(f"{PROVIDERS}add/", FORM | {"api_key": KEY})
+    boss.raise_request_exception = False
+    response = boss.post(f"{PROVIDERS}add/", FORM | {"api_key": KEY})
 
     report = ExceptionReporter(response.wsgi_request, *response.exc_info).get_traceback_html()
     assert "ZeroDivisionError" in report
     assert KEY not in report
 
 
-def test_a_key_stays_until_it_is_removed_or_the_address_changes(admin, preset):
+def test_a_key_stays_until_it_is_removed_or_the_address_changes(boss, preset):
     url = f"{PROVIDERS}{preset.provider_id}/change/"
 
     def stored_after(**values):
-        page = post(admin, url, **FORM | values)
+        page = post(boss, url, **FORM | values)
         return secrets.decrypt(Provider.objects.get().encrypted_key), "stored key was cleared" in page
 
     assert stored_after(api_key=KEY) == stored_after() == (KEY, False)
@@ -80,55 +74,55 @@ def test_only_a_superuser_names_a_variable_or_moves_it(client, staff, preset):
     assert Provider.objects.get().address == FORM["base_url"]
 
 
-def test_the_connection_test_lists_models_calls_a_tool_and_explains_failures(transactional_db, admin):
+def test_the_connection_test_lists_models_calls_a_tool_and_explains_failures(transactional_db, boss):
     with ModelServer(key=KEY) as server:
         form = FORM | {"base_url": server.url, "_test": 1}
         server.script(call("add", a=17, b=25), call("add", a=17, b=25), fail(401, f"Bad key {KEY}"))
-        page = post(admin, f"{PROVIDERS}add/", **form, api_key=KEY)
+        page = post(boss, f"{PROVIDERS}add/", **form, api_key=KEY)
         assert "Models offered (1): test-model" in page
         assert "answered with a tool call" in page
 
         preset = Preset.objects.create(key="fast", provider=Provider.objects.get(), model="test-model")
-        page = change(admin, preset, active="on", parameters='{"temperature": 0.3}', _test=1)
+        page = change(boss, preset, active="on", parameters='{"temperature": 0.3}', _test=1)
         assert "answered with a tool call" in page
         assert server.requests[1]["temperature"] == 0.3
 
-        page = change(admin, preset, active="on", _test=1)
+        page = change(boss, preset, active="on", _test=1)
         assert "The test call to test-model failed" in page
         assert KEY not in page
 
 
-def test_one_preset_stays_active(admin, preset):
+def test_one_preset_stays_active(boss, preset):
     other = Preset.objects.create(key="other", provider=preset.provider, model="m")
 
-    assert "One preset must be active" in change(admin, preset)
-    assert "It is the active preset" in post(admin, f"{PRESETS}{preset.pk}/delete/", post="yes")
+    assert "One preset must be active" in change(boss, preset)
+    assert "It is the active preset" in post(boss, f"{PRESETS}{preset.pk}/delete/", post="yes")
     assert "Select one preset" in post(
-        admin, PRESETS, action="activate", _selected_action=[preset.pk, other.pk]
+        boss, PRESETS, action="activate", _selected_action=[preset.pk, other.pk]
     )
-    post(admin, PRESETS, action="activate", _selected_action=other.pk)
+    post(boss, PRESETS, action="activate", _selected_action=other.pk)
     assert Preset.objects.get(active=True) == other
-    post(admin, f"{PRESETS}{preset.pk}/delete/", post="yes")
+    post(boss, f"{PRESETS}{preset.pk}/delete/", post="yes")
     assert Preset.objects.get() == other
 
 
-def test_what_is_in_use_cannot_be_deleted(admin, preset):
+def test_what_is_in_use_cannot_be_deleted(boss, preset):
     spare, used = (Preset.objects.create(key=key, provider=preset.provider, model="m") for key in "ab")
     Preset.objects.filter(pk=preset.pk).update(fallback=spare)
     Agent.objects.create(name="helper", preset=used)
 
-    page = post(admin, PRESETS, action="delete_selected", _selected_action=spare.pk, post="yes")
+    page = post(boss, PRESETS, action="delete_selected", _selected_action=spare.pk, post="yes")
     assert "It is the fallback of fast" in page
-    assert "protected" in post(admin, f"{PRESETS}{used.pk}/delete/", post="yes")
-    assert "protected" in post(admin, f"{PROVIDERS}{preset.provider_id}/delete/", post="yes")
+    assert "protected" in post(boss, f"{PRESETS}{used.pk}/delete/", post="yes")
+    assert "protected" in post(boss, f"{PROVIDERS}{preset.provider_id}/delete/", post="yes")
     assert Preset.objects.count() == 3
 
 
-def test_prices_are_the_presets_own_or_bundled_or_unknown(admin, preset):
-    assert ">unknown<" in admin.get(PRESETS).text
-    page = change(admin, preset, active="on", model="gpt-4o", _continue=1)
+def test_prices_are_the_presets_own_or_bundled_or_unknown(boss, preset):
+    assert ">unknown<" in boss.get(PRESETS).text
+    page = change(boss, preset, active="on", model="gpt-4o", _continue=1)
     assert "$2.50 input, $1.25 cached input, $10.00 output" in page
-    assert "$0.075 / $3.00" in change(admin, preset, active="on", input_price="0.075", output_price="3")
+    assert "$0.075 / $3.00" in change(boss, preset, active="on", input_price="0.075", output_price="3")
 
 
 def test_the_demo_says_that_it_is_no_model_and_a_viewer_cannot_test(client, staff, preset):

@@ -36,28 +36,22 @@ def add(a: int, b: int) -> int:
 
 
 @pytest.fixture
-def root(client, superuser):
-    client.force_login(superuser)
-    return client
-
-
-@pytest.fixture
-def edit(root):
-    root.post(page(HttpSource, "add"), {**HTTP, "new_secret": " hush-hush "})
+def edit(boss):
+    boss.post(page(HttpSource, "add"), {**HTTP, "new_secret": " hush-hush "})
     source = HttpSource.objects.get()
     existing = {"parameters-INITIAL_FORMS": 1, "parameters-0-id": source.parameters.get().pk}
     url = page(HttpSource, "change", source.pk)
-    return lambda **changes: root.post(url, {**HTTP, **existing, **changes}, follow=True).text
+    return lambda **changes: boss.post(url, {**HTTP, **existing, **changes}, follow=True).text
 
 
 def stored_secret():
     return secrets.decrypt(HttpSource.objects.get().secret)
 
 
-def test_a_secret_is_stored_encrypted_and_never_shown(root, edit):
+def test_a_secret_is_stored_encrypted_and_never_shown(boss, edit):
     source = HttpSource.objects.get()
     assert stored_secret() == "hush-hush"
-    for text in (root.get(page(HttpSource, "change", source.pk)).text, edit(name="", new_secret="hush-hush")):
+    for text in (boss.get(page(HttpSource, "change", source.pk)).text, edit(name="", new_secret="hush-hush")):
         assert "hush-hush" not in text
         assert source.secret not in text
 
@@ -97,25 +91,25 @@ def test_staff_with_every_permission_can_only_look(client, staff, model):
 
 
 @pytest.mark.parametrize("model", [HttpSource, McpServer])
-def test_lists_take_a_constant_number_of_queries(root, model):
+def test_lists_take_a_constant_number_of_queries(boss, model):
     counts = []
     for names in ("a", "bcd"):
         model.objects.bulk_create(model(name=name, url="https://api.test/") for name in names)
         with CaptureQueriesContext(connection) as queries:
-            assert root.get(page(model, "changelist")).status_code == 200
+            assert boss.get(page(model, "changelist")).status_code == 200
         counts.append(len(queries))
     assert counts[0] == counts[1]
 
 
 def test_saving_lists_tools_and_only_a_definition_that_was_seen_can_be_enabled(
-    transactional_db, root, mcp_host
+    transactional_db, boss, mcp_host
 ):
     mcp_host.offer(add)
     fields = {**COMMON, "url": mcp_host.url}
-    assert "Listed the tools" in root.post(page(McpServer, "add"), fields, follow=True).text
+    assert "Listed the tools" in boss.post(page(McpServer, "add"), fields, follow=True).text
     server = McpServer.objects.get()
     url = page(McpServer, "change", server.pk)
-    assert "Adds &lt;script&gt;two" in root.get(url).text
+    assert "Adds &lt;script&gt;two" in boss.get(url).text
 
     def enable(row):
         choices = {
@@ -126,7 +120,7 @@ def test_saving_lists_tools_and_only_a_definition_that_was_seen_can_be_enabled(
             "approval": "none",
         }
         rows = {f"tools-0-{key}": value for key, value in choices.items()}
-        return root.post(url, {**fields, **rows, "tools-TOTAL_FORMS": 1, "tools-INITIAL_FORMS": 1}).text
+        return boss.post(url, {**fields, **rows, "tools-TOTAL_FORMS": 1, "tools-INITIAL_FORMS": 1}).text
 
     first = server.tools.get()
     enable(first)
@@ -134,16 +128,16 @@ def test_saving_lists_tools_and_only_a_definition_that_was_seen_can_be_enabled(
 
     mcp_host.offer(add, description="Something else.")
     action = {"action": "refresh", "_selected_action": server.pk}
-    assert "off until reviewed: add" in root.post(page(McpServer, "changelist"), action, follow=True).text
-    assert "Review it again" in root.get(url).text
+    assert "off until reviewed: add" in boss.post(page(McpServer, "changelist"), action, follow=True).text
+    assert "Review it again" in boss.get(url).text
     assert "changed while the page was open" in enable(first)
     assert list(McpServer.load_tools()) == []
     enable(server.tools.get())
     assert [tool.description for tool in McpServer.load_tools()] == ["Something else."]
-    assert "Review it again" not in root.get(url).text
+    assert "Review it again" not in boss.get(url).text
 
 
-def test_a_dead_server_is_saved_with_its_error(transactional_db, root, allow_loopback, closed_port):
+def test_a_dead_server_is_saved_with_its_error(transactional_db, boss, allow_loopback, closed_port):
     fields = {**COMMON, "url": f"http://127.0.0.1:{closed_port}/mcp"}
-    assert "Could not list the tools" in root.post(page(McpServer, "add"), fields, follow=True).text
+    assert "Could not list the tools" in boss.post(page(McpServer, "add"), fields, follow=True).text
     assert "Could not connect" in McpServer.objects.get().last_error
