@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 from django.conf import settings
 from django.core.cache import caches
+from django.urls import get_resolver
 
 from tests.support.services import Postgres, Redis, ServiceMissing
 from tests.support.site import PASSWORD, Site
@@ -82,6 +83,12 @@ def django_db_modify_db_settings(missing_service):
     for server in _running(Postgres, missing_service):
         database["PORT"] = server.port
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _routes():
+    """Django builds the routes once, on first use, so it would keep whatever that test had patched."""
+    return get_resolver().url_patterns
 
 
 @pytest.fixture(autouse=True)
