@@ -4,7 +4,7 @@ import asyncio
 import threading
 import time
 from collections.abc import AsyncGenerator, AsyncIterator, Generator, Iterator
-from contextlib import aclosing, closing
+from contextlib import aclosing, closing, suppress
 from itertools import takewhile
 from typing import Any
 
@@ -13,6 +13,7 @@ from django.core.handlers.asgi import ASGIRequest
 from django.http import HttpRequest, StreamingHttpResponse
 
 from agents.engine.database import release_connections
+from agents.errors import Forbidden
 
 MEDIA_TYPE = "text/event-stream"
 KEEP_ALIVE_SECONDS = 15
@@ -58,7 +59,7 @@ class _ClosingResponse(StreamingHttpResponse):
 def _kept_alive(frames: Generator[str | None, None, None], seconds: float) -> Generator[str, None, None]:
     release_connections()  # middleware may have taken one since
     due = 0.0  # at once, since some servers and proxies hold the headers back until the first byte
-    with closing(frames):
+    with closing(frames), suppress(Forbidden):  # a reader who has lost access learns so on reconnecting
         for text in frames:
             if text or time.monotonic() >= due:
                 due = time.monotonic() + seconds

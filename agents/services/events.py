@@ -5,20 +5,25 @@ import time
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from django.utils.translation import gettext as _
+
 from agents.conf import conf
 from agents.engine import live
 from agents.engine.database import OUTAGES, release_connections
 from agents.engine.execution import INTERRUPTED
 from agents.engine.pieces import CHANGED, STEPPED, Texts
+from agents.errors import Forbidden
 from agents.models import Approval, Run, Step
-from agents.services.access import Actor
+from agents.services.access import Actor, visible_runs
 from agents.services.describing import describe_run
+from agents.services.keys import authenticate_again
 from agents.services.timeline import Item, timeline
 from tools import sql
 
 END = "end"  # the id of `done`
 READ_SECONDS = 1
 POLL_SECONDS = 5  # while the channel is delivering, the journal is looked at only this often
+ACCESS_SECONDS = 30  # a run may wait for days, and its listener's rights may not last that long
 
 
 class Event(NamedTuple):
@@ -30,7 +35,8 @@ class Event(NamedTuple):
 def follow(actor: Actor, run: Run, last_id: str = "") -> Iterator[Event | None]:
     """The events after `last_id`, up to `done`. None comes about once a second while there is no news.
 
-    `run` must be one that the actor may see. No database connection is held between events.
+    `run` must be one that the actor may see. Raises `Forbidden` once they may see less of it.
+    No database connection is held between events.
     """
     if last_id != END:
         yield from _Follower(actor, run, last_id).events()
@@ -49,6 +55,7 @@ class _Follower:
         self.done, self.sent = int(done), {"reasoning": int(reasoning), "text": int(text)}
         self.lost = not found
         self.look_at = 0.0
+        self.checked_at = time.monotonic()
 
     def events(self) -> Iterator[Event | None]:
         pieces, mark = self.channel.read(None, 0)
@@ -76,6 +83,7 @@ class _Follower:
             if run is None:
                 return False
             run.config = self.run.config
+            self._check_access(run)
             if self.items is None or not at_run or run.root_id or run.revision != self.run.revision:
                 known = next((i for i, step in enumerate(self.steps) if not step.finished), len(self.steps))
                 after = self.steps[known - 1].position if known else -1
@@ -93,6 +101,18 @@ class _Follower:
         finally:
             release_connections()
         return True
+
+    def _check_access(self, run: Run) -> None:
+        if self.actor.user is None or time.monotonic() < self.checked_at + ACCESS_SECONDS:
+            return
+        now = authenticate_again(self.actor)
+        if not (
+            now
+            and visible_runs(now).filter(pk=run.pk).exists()
+            and (now.sees_details(run) or not self.actor.sees_details(run))
+        ):
+            raise Forbidden("forbidden", _("Your access to this run has changed."))
+        self.checked_at = time.monotonic()
 
     def _fill_in_purged(self, run: Run, fresh: list[Step]) -> None:
         """The log may be emptied the moment that a run ends. What was heard so far stands in for it."""

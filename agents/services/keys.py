@@ -42,9 +42,25 @@ def revoke_key(actor: Actor, key: ApiKey) -> None:
 
 
 def authenticate(secret: str) -> Actor | None:
-    key = sql.first(ApiKey, digest=ApiKey.digest_of(secret))
-    user = sql.first(get_user_model(), pk=key.user_id) if key and key.is_valid else None
-    if key is None or user is None or not user.is_active:
+    return _holder_of(sql.first(ApiKey, digest=ApiKey.digest_of(secret)))
+
+
+def authenticate_again(actor: Actor) -> Actor | None:
+    """The actor with the rights that they have now, or None if they would no longer be let in."""
+    if actor.key:
+        return _holder_of(sql.first(ApiKey, pk=actor.key.pk))
+    user = _active_user(actor.user.pk)
+    return Actor(user) if user else None
+
+
+def _active_user(user_id: object) -> Any:
+    user = sql.first(get_user_model(), pk=user_id)
+    return user if user and user.is_active else None
+
+
+def _holder_of(key: ApiKey | None) -> Actor | None:
+    user = _active_user(key.user_id) if key and key.is_valid else None
+    if key is None or user is None:
         return None
     key.user = user
     now = timezone.now()

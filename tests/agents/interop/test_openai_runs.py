@@ -6,7 +6,7 @@ import pytest
 from django.utils import timezone
 
 from agents import Output
-from agents.models import Budget, Run
+from agents.models import ApiKey, Budget, Run
 from tests.agents.interop.clients import complete, key_of, openai_client, text_of
 from tests.support.agent_kit import notes
 from tests.support.model_server import call, fail, hold, say
@@ -164,6 +164,18 @@ def test_a_run_outlives_its_client_and_a_cancelled_one_is_an_error(sdk, server, 
     run = stream.response.headers["X-Request-Id"]
     client.post(f"/api/v1/runs/{run}/cancel/", headers={"Authorization": f"Bearer {sdk.api_key}"})
     with pytest.raises(openai.APIError, match="cancelled"):
+        text_of(stream)
+
+
+def test_a_stream_ends_with_an_error_once_its_key_is_revoked(sdk, server, monkeypatch):
+    monkeypatch.setattr("agents.services.events.ACCESS_SECONDS", 0)
+    server.script(hold(say("Never ends."), after=1))
+    stream = complete(sdk, stream=True)
+    read_until(stream, "Never")
+
+    ApiKey.objects.update(revoked_at=timezone.now())
+
+    with pytest.raises(openai.APIError, match="Your access to this run has changed"):
         text_of(stream)
 
 
