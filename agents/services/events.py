@@ -3,6 +3,7 @@
 import re
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from django.utils.translation import gettext as _
@@ -12,11 +13,12 @@ from agents.engine import live
 from agents.engine.database import OUTAGES, release_connections
 from agents.engine.execution import INTERRUPTED
 from agents.engine.pieces import CHANGED, STEPPED, Texts
-from agents.errors import Forbidden
+from agents.errors import Forbidden, NotFound
 from agents.models import Approval, Run, Step
-from agents.services.access import Actor, visible_runs
+from agents.services.access import Actor
 from agents.services.describing import describe_run
 from agents.services.keys import authenticate_again
+from agents.services.runs import get_run
 from agents.services.timeline import Item, timeline
 from tools import sql
 
@@ -106,13 +108,11 @@ class _Follower:
         if self.actor.user is None or time.monotonic() < self.checked_at + ACCESS_SECONDS:
             return
         now = authenticate_again(self.actor)
-        if not (
-            now
-            and visible_runs(now).filter(pk=run.pk).exists()
-            and (now.sees_details(run) or not self.actor.sees_details(run))
-        ):
-            raise Forbidden("forbidden", _("Your access to this run has changed."))
-        self.checked_at = time.monotonic()
+        with suppress(NotFound):
+            if now and (now.sees_details(get_run(now, run)) or not self.actor.sees_details(run)):
+                self.checked_at = time.monotonic()
+                return
+        raise Forbidden("forbidden", _("Your access to this run has changed."))
 
     def _fill_in_purged(self, run: Run, fresh: list[Step]) -> None:
         """The log may be emptied the moment that a run ends. What was heard so far stands in for it."""
