@@ -1,8 +1,16 @@
 import pytest
 
 from tests.support.agent_kit import _shared_server, add_agent, add_tool, configure, grant, sent, server
+from tests.support.model_server import ModelServer
 
 __all__ = ["_shared_server", "add_agent", "add_tool", "configure", "sent", "server"]
+
+
+@pytest.fixture(scope="module")
+def model():
+    """The model server of a module's own `Site`."""
+    with ModelServer() as running:
+        yield running
 
 
 @pytest.fixture

@@ -19,10 +19,9 @@ def url(name, *arguments):
 
 
 @pytest.fixture
-def admin(client, superuser):
+def admin(boss):
     make_agent("calculate")
-    client.force_login(superuser)
-    return client
+    return boss
 
 
 def test_the_form_gives_back_what_it_showed(admin):

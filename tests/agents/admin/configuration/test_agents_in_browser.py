@@ -2,16 +2,10 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import assert_accessible, log_in
-from tests.support.model_server import ModelServer, call, fail, hold, say
+from tests.support.model_server import call, fail, hold, say
 from tests.support.site import Site
 
 MARKUP = "<img src=x onerror=alert(1)>"
-
-
-@pytest.fixture(scope="module")
-def model():
-    with ModelServer() as server:
-        yield server
 
 
 @pytest.fixture(scope="module")
