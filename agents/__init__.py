@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from agents.definitions.contract import AgentContext, AgentInterface, Input, Output
     from agents.definitions.registry import register
     from agents.errors import RunFailed, StewardError
-    from agents.services.python import run, start
+    from agents.services.runs.python import run, start
 
 _EXPORTS = {
     "definitions.base": ["AbstractAgent"],
@@ -17,7 +17,7 @@ _EXPORTS = {
     "definitions.contract": ["AgentContext", "AgentInterface", "Input", "Output"],
     "definitions.registry": ["register"],
     "errors": ["RunFailed", "StewardError"],
-    "services.python": ["run", "start"],
+    "services.runs.python": ["run", "start"],
 }
 
 __all__ = [

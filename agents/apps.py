@@ -28,7 +28,7 @@ class AgentsConfig(AppConfig):
     def ready(self) -> None:
         from agents.conf import conf
         from agents.definitions import registry
-        from agents.engine import dispatch
+        from agents.engine.worker import dispatch
 
         refuse_openai_agents()
         registry.discover()

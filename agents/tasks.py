@@ -7,9 +7,9 @@ from celery.concurrency.thread import TaskPool as ThreadPool
 from celery.worker import state
 
 from agents.conf import conf
-from agents.engine import dispatch
-from agents.engine.keeper import Service, keeper
-from agents.engine.runner import drive
+from agents.engine.worker import dispatch
+from agents.engine.worker.keeper import Service, keeper
+from agents.engine.worker.runner import drive
 
 
 @shared_task(name=dispatch.TASK, ignore_result=True)

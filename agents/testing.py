@@ -17,13 +17,13 @@ from unittest import mock
 
 from agents import providers
 from agents.definitions import catalog
-from agents.engine.runner import drive
+from agents.engine.worker.runner import drive
 from agents.models import Preset, Provider, Run
 from agents.providers import Endpoint, Message, ProviderError, Reply, Request, ToolCall, Usage
-from agents.services import approvals
 from agents.services.access import Actor
-from agents.services.runs import wait_for
-from tools import jsontext
+from agents.services.runs import approvals
+from agents.services.runs.control import wait_for
+from tools.plumbing import jsontext
 
 __all__ = ["ScriptedModel", "call", "decide", "fail", "finish"]
 

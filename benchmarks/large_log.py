@@ -43,8 +43,9 @@ def copy_run(run: Any, first: int, last: int) -> None:
 def measures(run: Any) -> dict[str, Callable[[], object]]:
     from django.test import Client
 
+    from agents.accounting import budgets
     from agents.definitions.configuration import current_presets
-    from agents.engine import budgets, sweep
+    from agents.engine.worker import sweep
 
     client = Client(SERVER_NAME="localhost")
     client.force_login(run.user)

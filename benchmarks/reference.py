@@ -56,7 +56,7 @@ def become_a_site(home: str, model_url: str, **env: str) -> Any:
     call_command("migrate", verbosity=0)
     from django.contrib.auth import get_user_model
 
-    from agents.services.setup import prepare_site
+    from agents.services.site.setup import prepare_site
 
     prepare_site()
     exec(ADD_BUDGET)

@@ -101,7 +101,7 @@ def _empty_caches():
 def _no_sweeping_afterwards():
     """A request to `live_server` makes this process a worker, which would take the next tests' runs."""
     yield
-    if keeper := sys.modules.get("agents.engine.keeper"):
+    if keeper := sys.modules.get("agents.engine.worker.keeper"):
         keeper.keeper.service = None
 
 

@@ -18,8 +18,8 @@ from agents import AbstractAgent, signals
 from agents.definitions import registry as agent_registry
 from agents.providers.errors import FAULTS
 from agents.services.access import Actor
-from agents.services.keys import create_key
-from agents.services.setup import prepare_site
+from agents.services.access.keys import create_key
+from agents.services.site.setup import prepare_site
 from agents.transfer.importing import import_configuration
 from examples.shop import models as shop
 from tools import Tool

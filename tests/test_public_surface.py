@@ -11,7 +11,7 @@ from django.urls import URLResolver
 
 from agents import signals, urls
 from agents.conf import Settings
-from agents.engine.question import AskOptions
+from agents.engine.steps.question import AskOptions
 from agents.management.commands.steward import Command
 from agents.models import Run
 from agents.models.api_key import SCOPES

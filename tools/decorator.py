@@ -14,8 +14,9 @@ from pydantic import Field, PydanticUserError, TypeAdapter, ValidationError
 from pydantic.fields import FieldInfo
 from typing_extensions import TypedDict  # Pydantic refuses typing's before Python 3.12.
 
-from tools import jsontext, schema
+from tools import schema
 from tools.contract import Approval, Effect, Tool, ToolContext, require_effect
+from tools.plumbing import jsontext
 from tools.validation import invalid_arguments
 
 P = ParamSpec("P")

@@ -9,9 +9,9 @@ from typing import Any, cast
 from django.apps import apps
 from django.core.exceptions import ImproperlyConfigured
 
-from tools import sql
 from tools.contract import Approval, Tool, require_effect, strictest
 from tools.discovery import defined_in
+from tools.plumbing import sql
 
 logger = logging.getLogger("steward.tools")
 

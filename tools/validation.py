@@ -15,8 +15,8 @@ from jsonschema import Draft202012Validator, FormatChecker, ValidationError, val
 from jsonschema.protocols import Validator
 from referencing import Registry
 
-from tools import jsontext
 from tools.contract import Tool, ToolError
+from tools.plumbing import jsontext
 from tools.schema import Schema, parameters_of
 
 logger = logging.getLogger("steward.tools")

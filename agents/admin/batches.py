@@ -28,7 +28,7 @@ from agents.links import link
 from agents.models.batch import Batch
 from agents.models.run import ACTIVE
 from agents.services.access import Actor, usable_agents
-from agents.services.runs import worker_is_alive
+from agents.services.runs.control import worker_is_alive
 from tools.admin.base import admin_page
 
 PAGE_SIZE = 50

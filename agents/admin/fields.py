@@ -5,7 +5,7 @@ from typing import Any
 from django import forms
 from django.utils.translation import gettext as _
 
-from tools import jsontext
+from tools.plumbing import jsontext
 
 
 class LinesField(forms.CharField):

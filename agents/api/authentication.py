@@ -6,8 +6,7 @@ from rest_framework.authentication import BaseAuthentication, CSRFCheck
 from rest_framework.request import Request
 
 from agents.errors import Forbidden, StewardError
-from agents.services import keys
-from agents.services.access import Actor
+from agents.services.access import Actor, keys
 
 
 class Unauthenticated(StewardError):

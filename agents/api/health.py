@@ -5,7 +5,7 @@ from django.http import HttpRequest, HttpResponse
 
 from agents.api.base import self_contained
 from agents.api.replies import json_reply
-from agents.services.runs import worker_is_alive
+from agents.services.runs.control import worker_is_alive
 
 
 @self_contained

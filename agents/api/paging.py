@@ -12,7 +12,7 @@ from pydantic import Field, create_model
 from agents.api.base import Reply
 from agents.api.parsing import Query
 from agents.errors import Invalid
-from tools import jsontext
+from tools.plumbing import jsontext
 
 T = TypeVar("T")
 

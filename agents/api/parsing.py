@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, WithJsonSchema
 from agents.api.replies import Refused, too_large
 from agents.conf import conf
 from agents.errors import Invalid
-from tools import jsontext
+from tools.plumbing import jsontext
 
 JSON, MULTIPART = "application/json", "multipart/form-data"
 

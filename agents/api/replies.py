@@ -9,9 +9,9 @@ from django.http.multipartparser import MultiPartParserError
 from django.utils.log import log_response
 from django.utils.translation import gettext as _
 
-from agents.engine.database import OUTAGES
 from agents.errors import Invalid, StewardError, Throttled
-from tools import jsontext
+from tools.plumbing import jsontext
+from tools.plumbing.connections import OUTAGES
 
 
 class Refused(StewardError):

@@ -12,8 +12,8 @@ from asgiref.sync import sync_to_async
 from django.core.handlers.asgi import ASGIRequest
 from django.http import HttpRequest, StreamingHttpResponse
 
-from agents.engine.database import release_connections
 from agents.errors import Forbidden
+from tools.plumbing.connections import release_connections
 
 MEDIA_TYPE = "text/event-stream"
 KEEP_ALIVE_SECONDS = 15

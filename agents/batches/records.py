@@ -14,7 +14,7 @@ from django.utils.translation import gettext as _
 
 from agents.errors import Invalid
 from agents.models import Batch
-from tools import jsontext
+from tools.plumbing import jsontext
 from tools.sources.django_models import catalog
 
 MAX_ROWS = 200

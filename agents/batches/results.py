@@ -10,8 +10,8 @@ from django.utils.translation import gettext as _
 from agents.models import Approval, Batch, BatchRow, Run
 from agents.models.run import ACTIVE
 from agents.services.access import Actor
-from agents.services.describing import describe_approval
-from tools import jsontext
+from agents.services.runs.describing import describe_approval
+from tools.plumbing import jsontext
 
 MAX_COLUMNS = 30
 

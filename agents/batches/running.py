@@ -12,10 +12,10 @@ from agents.definitions.spec import AgentSpec
 from agents.errors import Forbidden, Invalid
 from agents.models import Batch, BatchRow, Run
 from agents.services.access import CANCEL, Actor, usable_agent
-from agents.services.lookup import get_or_not_found
-from agents.services.runs import cancel_all, unknown_outcomes
-from agents.services.starting import RunRequest, start_run
-from tools import jsontext
+from agents.services.access.lookup import get_or_not_found
+from agents.services.runs.control import cancel_all, unknown_outcomes
+from agents.services.runs.starting import RunRequest, start_run
+from tools.plumbing import jsontext
 
 
 def visible_batches(actor: Actor) -> QuerySet[Batch]:

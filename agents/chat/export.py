@@ -5,8 +5,8 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from agents.models import Attachment, Conversation
-from agents.services.conversations import shown_messages
-from tools import jsontext
+from agents.services.conversations.own import shown_messages
+from tools.plumbing import jsontext
 
 
 def as_json(conversation: Conversation) -> str:

@@ -6,12 +6,12 @@ from typing import Any
 
 from django.db.models import Prefetch, QuerySet
 
+from agents import masking
 from agents.chat import parts
 from agents.models import Attachment, Conversation, Message, Run, Step
 from agents.models.step import CONVERSATION_THREAD
-from agents.services import masking
 from agents.services.access import Actor
-from agents.services.conversations import shown_messages
+from agents.services.conversations.own import shown_messages
 
 Turn = dict[str, Any]
 

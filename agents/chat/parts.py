@@ -13,8 +13,8 @@ from agents.chat import markdown
 from agents.models import Approval
 from agents.reports.figures import exact
 from agents.services.access import Actor
-from agents.services.describing import describe_approval
-from tools import jsontext
+from agents.services.runs.describing import describe_approval
+from tools.plumbing import jsontext
 
 Part = dict[str, Any]
 

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from agents.chat import history, markdown, parts
-from agents.engine.database import release_connections
 from agents.models import Run
 from agents.services.access import Actor
-from agents.services.events import Event, follow
+from agents.services.runs.events import Event, follow
+from tools.plumbing.connections import release_connections
 
 # An unfinished block is rendered again only once it has grown by this share, or when the model pauses.
 # So even a single huge block costs a constant times its length.

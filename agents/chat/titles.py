@@ -13,8 +13,8 @@ from agents.definitions.spec import AgentSpec
 from agents.errors import StewardError
 from agents.models import Conversation, Run
 from agents.services.access import Actor
-from agents.services.conversations import TITLE_CHARS, provisional_title
-from agents.services.starting import RunRequest, start_run
+from agents.services.conversations.own import TITLE_CHARS, provisional_title
+from agents.services.runs.starting import RunRequest, start_run
 
 logger = logging.getLogger("steward.chat")
 

@@ -16,9 +16,9 @@ from agents.api.replies import json_reply
 from agents.api.streaming import event_stream, frame
 from agents.chat import export, history, stream
 from agents.conf import conf
-from agents.services.conversations import get_conversation
-from agents.services.runs import get_run, worker_is_alive
-from tools import jsontext
+from agents.services.conversations.own import get_conversation
+from agents.services.runs.control import get_run, worker_is_alive
+from tools.plumbing import jsontext
 
 
 class Status(ApiView):

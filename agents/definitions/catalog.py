@@ -11,7 +11,7 @@ from agents.definitions.spec import AgentSpec
 from agents.errors import NotFound
 from agents.models import Agent
 from agents.naming import NAME_PATTERN
-from tools import sql
+from tools.plumbing import sql
 
 
 def unknown_agent(name: object) -> NotFound:

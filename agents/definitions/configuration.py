@@ -10,8 +10,8 @@ from agents.definitions.spec import AgentSpec
 from agents.errors import RunFailed
 from agents.models import MasterPrompt, Preset, Provider, Snapshot, Tone
 from agents.models.money import money_text
-from tools import sql
 from tools.models import ToolGroup
+from tools.plumbing import sql
 
 PRICES = ("input_price", "cached_input_price", "output_price")
 

@@ -5,7 +5,7 @@ from typing import Any
 from agents.definitions.base import AbstractAgent
 from agents.definitions.contract import AgentContext, Input, Output
 from agents.definitions.spec import AgentSpec
-from tools import jsontext
+from tools.plumbing import jsontext
 
 
 class ConfiguredAgent(AbstractAgent):

@@ -7,21 +7,24 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from agents.definitions.contract import Input, Output
-from agents.engine import attachments, children, loop
-from agents.engine.checkpoint import Checkpoint
-from agents.engine.database import OUTAGES, in_transaction
-from agents.engine.execution import Execution
-from agents.engine.interrupts import Interrupt, Outage
-from agents.engine.question import AskOptions, Question
-from agents.engine.structured import Format
-from agents.engine.tool_calls import run_calls
-from agents.engine.toolbox import Toolbox
+from agents.engine import loop
+from agents.engine.journal.execution import Execution
+from agents.engine.journal.interrupts import Interrupt, Outage
+from agents.engine.prompting import attachments
+from agents.engine.prompting.structured import Format
+from agents.engine.steps import children
+from agents.engine.steps.checkpoint import Checkpoint
+from agents.engine.steps.question import AskOptions, Question
+from agents.engine.steps.tool_calls import run_calls
+from agents.engine.steps.toolbox import Toolbox
 from agents.errors import RunFailed
 from agents.models import Run
 from agents.models.step import CONVERSATION_THREAD
 from agents.providers import Message
-from tools import Tool, jsontext
+from tools import Tool
 from tools.contract import Approval, Effect
+from tools.plumbing import jsontext
+from tools.plumbing.connections import OUTAGES, in_transaction
 
 
 class RunContext:

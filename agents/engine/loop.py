@@ -4,12 +4,12 @@ from django.utils.translation import gettext as _
 
 from agents.conf import conf
 from agents.definitions.contract import Output
-from agents.engine.admission import REPEATED
-from agents.engine.execution import Execution
-from agents.engine.model_call import call_model
-from agents.engine.prompt import CORRECTION
-from agents.engine.question import Question
-from agents.engine.tool_calls import run_calls
+from agents.engine.journal.execution import Execution
+from agents.engine.prompting.prompt import CORRECTION
+from agents.engine.steps.admission import REPEATED
+from agents.engine.steps.model_call import call_model
+from agents.engine.steps.question import Question
+from agents.engine.steps.tool_calls import run_calls
 from agents.errors import RunFailed
 from agents.models import Step
 from agents.providers import Message, ToolCall

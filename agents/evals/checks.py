@@ -6,11 +6,11 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from agents.engine.structured import Format
+from agents.engine.prompting.structured import Format
 from agents.errors import Invalid
 from agents.models import EvalResult
 from agents.models.evaluation import found_in
-from tools import jsontext
+from tools.plumbing import jsontext
 
 Check = dict[str, Any]
 

@@ -5,10 +5,10 @@ from typing import Any
 
 from django.db.models import Q, QuerySet
 
-from agents.engine.toolbox import LOADER
+from agents import masking
+from agents.engine.steps.toolbox import LOADER
 from agents.evals.checks import fits
 from agents.models import EvalResult, Run, Step
-from agents.services import masking
 
 REFUSED = ("unknown_tool", "forbidden", "invalid_arguments")
 

@@ -9,13 +9,13 @@ from typing import Any
 from django.db.models import Q
 from django.utils.translation import gettext as _
 
+from agents import masking
 from agents.errors import NotFound
 from agents.evals.evidence import REFUSED, calls_among, tool_of
 from agents.models import EvalCase, Message, Run, Step
-from agents.services import masking
 from agents.services.access import READ_LOGS, Actor
-from agents.services.runs import get_run
-from tools import jsontext
+from agents.services.runs.control import get_run
+from tools.plumbing import jsontext
 
 MAX_HISTORY = 40
 

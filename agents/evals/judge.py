@@ -2,7 +2,7 @@
 
 from agents.definitions.spec import AgentSpec
 from agents.models import EvalResult, EvalRun
-from agents.services.starting import RunRequest
+from agents.services.runs.starting import RunRequest
 
 PROMPT = (
     "You grade one answer of an assistant. The user's message is a JSON document with the conversation, "

@@ -8,14 +8,14 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from agents.definitions.spec import AgentSpec
-from agents.engine.ending import Ending, stop
+from agents.engine.journal.ending import Ending, stop
 from agents.errors import StewardError
 from agents.evals import judge
 from agents.evals.checks import check, mechanical_checks
 from agents.models import EvalResult, EvalRun, Run
 from agents.services.access import Actor
-from agents.services.runs import cancel_all
-from agents.services.starting import RunRequest, start_run
+from agents.services.runs.control import cancel_all
+from agents.services.runs.starting import RunRequest, start_run
 
 logger = logging.getLogger("steward.evals")
 

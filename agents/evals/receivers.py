@@ -4,10 +4,10 @@ from django.db.models.signals import pre_delete
 from django.dispatch import Signal, receiver
 
 from agents import signals
-from agents.engine import chores
+from agents.engine.worker import chores
 from agents.evals import evidence, progress
 from agents.models import EvalRun, Run
-from agents.services.runs import cancel_all
+from agents.services.runs.control import cancel_all
 
 chores.every(5, progress.advance_all)
 

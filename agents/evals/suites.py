@@ -14,8 +14,8 @@ from agents.errors import Forbidden, Invalid
 from agents.evals.progress import advance
 from agents.models import EvalCase, EvalResult, EvalRun, Preset
 from agents.services.access import CANCEL, Actor, is_unrestricted, require_to_configure
-from agents.services.lookup import get_or_not_found
-from agents.services.versions import spec_for
+from agents.services.access.lookup import get_or_not_found
+from agents.services.configuration.versions import spec_for
 
 MAX_ATTEMPTS = 5000
 

@@ -16,9 +16,9 @@ from django.views.decorators.http import require_http_methods
 from agents.errors import StewardError
 from agents.interop.approvals import address
 from agents.models import Approval
-from agents.services import approvals
 from agents.services.access import Actor, visible_runs
-from agents.services.describing import describe_approval
+from agents.services.runs import approvals
+from agents.services.runs.describing import describe_approval
 
 REFRESH_SECONDS = 2
 

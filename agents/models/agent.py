@@ -8,8 +8,8 @@ from django.utils.translation import gettext_lazy as _
 
 from agents.models.provider import Preset
 from agents.naming import DEFAULT_EMOJI, NAME_PATTERN, label_for
-from tools import sql
-from tools.fields import JSONTextField
+from tools.plumbing import sql
+from tools.plumbing.fields import JSONTextField
 
 
 def validate_texts(value: Any) -> None:

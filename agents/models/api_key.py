@@ -7,7 +7,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from agents.models.agent import validate_texts
-from tools.fields import JSONTextField
+from tools.plumbing.fields import JSONTextField
 
 SCOPES = {
     "run": _("Start runs, read one's own and confirm their actions"),

@@ -7,7 +7,7 @@ from django.utils.translation import gettext_lazy as _
 
 from agents.models.run import Run
 from agents.models.step import Step
-from tools.fields import JSONTextField
+from tools.plumbing.fields import JSONTextField
 
 
 class Approval(models.Model):

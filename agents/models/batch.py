@@ -6,7 +6,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from agents.models.run import Run
-from tools.fields import JSONTextField
+from tools.plumbing.fields import JSONTextField
 
 
 class Batch(models.Model):

@@ -8,7 +8,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from agents.conf import conf
-from tools.fields import JSONTextField
+from tools.plumbing.fields import JSONTextField
 
 
 class Conversation(models.Model):

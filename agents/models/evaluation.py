@@ -15,7 +15,7 @@ from pydantic_core import SchemaError
 from agents.models.agent import validate_schema
 from agents.models.money import money_field
 from agents.models.run import Run
-from tools.fields import JSONTextField
+from tools.plumbing.fields import JSONTextField
 
 QUESTION = ("name", "message", "history", "data")
 EXPECTATIONS = ("calls", "no_tool", "contains", "omits", "matches", "schema", "rubric")

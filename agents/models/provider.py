@@ -10,7 +10,7 @@ from django.utils.translation import gettext_lazy as _
 from agents.models.money import money_field
 from agents.providers import KINDS, Endpoint, ProviderError
 from tools import secrets
-from tools.fields import JSONTextField
+from tools.plumbing.fields import JSONTextField
 
 # The engine owns these parts of a request body.
 RESERVED_PARAMETERS = frozenset({"model", "messages", "input", "instructions", "tools", "stream"})

@@ -10,8 +10,8 @@ from django.utils.translation import gettext_lazy as _
 from agents.models.conversation import Attachment, Conversation
 from agents.models.money import money_field, money_text
 from agents.models.snapshot import Snapshot
-from tools import jsontext
-from tools.fields import JSONTextField
+from tools.plumbing import jsontext
+from tools.plumbing.fields import JSONTextField
 
 RunId = uuid.UUID | str
 

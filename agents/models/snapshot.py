@@ -4,8 +4,8 @@ from typing import Any
 
 from django.db import models
 
-from tools import jsontext, sql
-from tools.fields import JSONTextField
+from tools.plumbing import jsontext, sql
+from tools.plumbing.fields import JSONTextField
 
 
 class Snapshot(models.Model):

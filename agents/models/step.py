@@ -8,7 +8,7 @@ from django.utils.translation import gettext_lazy as _
 from agents.models.money import money_field
 from agents.models.run import Run
 from agents.models.snapshot import Snapshot
-from tools.fields import JSONTextField
+from tools.plumbing.fields import JSONTextField
 
 CONVERSATION_THREAD = 0
 

@@ -11,7 +11,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from agents.models.agent import Agent, MasterPrompt
-from tools.fields import JSONTextField
+from tools.plumbing.fields import JSONTextField
 
 MASTER_PROMPT = "master-prompt"  # a subject that no agent can be named
 

@@ -11,8 +11,8 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from tools import secrets
-from tools.fields import JSONTextField
 from tools.http.addresses import validate_url
+from tools.plumbing.fields import JSONTextField
 
 SECRET_PREFIX = "whsec_"
 EVENTS = {

@@ -10,7 +10,7 @@ from agents.providers.messages import Endpoint, Message, Request
 from agents.providers.rendering import chat_message, response_items
 from agents.providers.schemas import can_enforce, portable
 from agents.providers.shapes import as_dict
-from tools import jsontext
+from tools.plumbing import jsontext
 
 ANSWER_NOW = "No more tools can be called. Answer now, from the results that you already have."
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from agents.providers.shapes import as_dict, as_text
-from tools import jsontext
+from tools.plumbing import jsontext
 
 _ALPHABET = string.ascii_letters + string.digits
 

@@ -17,7 +17,7 @@ from agents.providers.events import DONE, LULL, read_events
 from agents.providers.kinds import get_kind
 from agents.providers.messages import Channel, Delta, Endpoint, Reply, Request, Usage
 from agents.providers.responses_reply import ResponsesDraft
-from tools import jsontext
+from tools.plumbing import jsontext
 
 if TYPE_CHECKING:
     from agents.providers.transport import Exchange

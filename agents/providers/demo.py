@@ -9,7 +9,7 @@ from agents.providers import arithmetic
 from agents.providers.calls import as_object, make_id
 from agents.providers.messages import Delta, Endpoint, Message, Reply, Request, ToolCall, Usage
 from agents.providers.shapes import as_dict
-from tools import jsontext
+from tools.plumbing import jsontext
 
 INTRODUCTION = "I am the demo provider: a few fixed rules, not an AI model."
 HOW_TO_CONNECT = (

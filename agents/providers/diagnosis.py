@@ -14,7 +14,7 @@ from agents.providers.events import LULL, read_events
 from agents.providers.kinds import get_kind
 from agents.providers.messages import Endpoint, Request
 from agents.providers.shapes import as_dicts, as_text
-from tools.jsontext import clean_text
+from tools.plumbing.jsontext import clean_text
 
 LIST_SECONDS = 15
 CALL_SECONDS = 90

@@ -10,7 +10,7 @@ from agents.providers.errors import ProviderError
 from agents.providers.messages import Endpoint, Message, Reply, Request, ToolCall
 from agents.providers.text import Text
 from agents.providers.usage import Counts
-from tools import jsontext
+from tools.plumbing import jsontext
 
 # Any other reason is a fault.
 _ENDINGS = {

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from agents.providers.calls import as_object, make_id
 from agents.providers.kinds import Kind
 from agents.providers.messages import Message, ToolCall
-from tools import jsontext
+from tools.plumbing import jsontext
 
 NOT_RUN = json.dumps(
     {"status": "error", "message": "This call has no result: it was not run, or its run was interrupted."}

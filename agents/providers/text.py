@@ -4,7 +4,7 @@ from itertools import groupby
 from operator import itemgetter
 
 from agents.providers.messages import Channel, Delta
-from tools.jsontext import clean_text
+from tools.plumbing.jsontext import clean_text
 
 _THINKING = {"<think>": "</think>", "<thought>": "</thought>"}
 

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 from django.db.models import F, Max, Q, QuerySet
 from django.utils.translation import gettext as _
 
+from agents.accounting.budgets import WARN_AT, spent, subject_of, today
+from agents.accounting.pricing import price
 from agents.definitions import catalog
 from agents.definitions.configuration import PresetSpec, current_presets
 from agents.definitions.spec import AgentSpec
-from agents.engine.budgets import WARN_AT, spent, subject_of, today
-from agents.engine.pricing import price
 from agents.models import Agent, Budget, BudgetUse
 
 

@@ -9,7 +9,7 @@ from django.utils.translation import gettext_lazy
 
 from agents.definitions.spec import AgentSpec
 from agents.reports.tools import error_rates
-from agents.services.steering import Inventory
+from agents.services.configuration.inventory import Inventory
 from tools import Tool
 from tools.contract import strictest
 from tools.decorator import FunctionTool

@@ -7,7 +7,7 @@ from typing import Any
 from django.utils.formats import number_format
 from django.utils.translation import gettext as _
 
-from tools import jsontext
+from tools.plumbing import jsontext
 
 
 def number(value: float | Decimal, places: int = 0) -> str:

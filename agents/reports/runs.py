@@ -9,8 +9,8 @@ from django.db.models import QuerySet, Sum
 from django.dispatch import Signal, receiver
 
 from agents import signals
-from agents.engine import totals
-from agents.engine.budgets import today
+from agents.accounting import totals
+from agents.accounting.budgets import today
 from agents.models import Run
 from agents.models.run_totals import RunTotal
 

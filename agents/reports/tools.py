@@ -7,8 +7,8 @@ from django.db.models import Sum
 from django.dispatch import receiver
 
 from agents import signals
-from agents.engine import totals
-from agents.engine.budgets import today
+from agents.accounting import totals
+from agents.accounting.budgets import today
 from agents.models import Step
 from agents.models.run_totals import ToolTotal
 

@@ -10,10 +10,10 @@ from django.db.models.signals import post_delete, pre_delete
 from django.dispatch import Signal, receiver
 
 from agents import signals
-from agents.engine import chores
+from agents.engine.worker import chores
 from agents.models import Attachment, Batch, Conversation, Run
 from agents.retention import erasing, purging
-from agents.services.runs import cancel_all
+from agents.services.runs.control import cancel_all
 
 PURGE_SECONDS = 600
 

@@ -8,7 +8,7 @@ from agents.admin.dashboard import attention
 from agents.admin.dashboard.figures import figures
 from agents.admin_site import grouped
 from agents.services.access import READ_LOGS
-from agents.services.runs import worker_is_alive
+from agents.services.runs.control import worker_is_alive
 
 register = template.Library()
 

@@ -6,7 +6,7 @@ from django import template
 from django.utils.translation import gettext as _
 
 from agents.reports import figures, verdict
-from tools import jsontext
+from tools.plumbing import jsontext
 
 register = template.Library()
 

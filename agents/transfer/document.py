@@ -12,7 +12,7 @@ from django.views.decorators.debug import sensitive_variables
 
 from agents.documents import UnreadableFile, decode_text
 from agents.errors import Invalid
-from tools.jsontext import clean_text
+from tools.plumbing.jsontext import clean_text
 
 MAX_BYTES = 5_000_000
 MAX_NODES = 200_000

@@ -13,7 +13,7 @@ from django.views.decorators.debug import sensitive_variables
 
 from agents.errors import StewardError
 from agents.services.access import Actor
-from agents.services.configuration import save_master_prompt
+from agents.services.configuration.saving import save_master_prompt
 from agents.transfer.changes import State, describe
 from agents.transfer.document import BadFile, Node, parse, suggest
 from agents.transfer.entries import Entry, Problems, read_file

@@ -11,8 +11,8 @@ from django.db.models import Model, Q, QuerySet
 from agents.definitions import registry as code_agents
 from agents.models import Agent, ApiKey, Budget, EvalCase, Preset, Provider, PublishedTool, Tone, Webhook
 from agents.services.access import Actor
-from agents.services.configuration import save_agent
-from agents.services.steering import Inventory
+from agents.services.configuration.inventory import Inventory
+from agents.services.configuration.saving import save_agent
 from tools import registry
 from tools.models import HttpParameter, HttpSource, McpServer, McpTool, ModelSource, ToolGroup, ToolPolicy
 from tools.secrets import SecretField

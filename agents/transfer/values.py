@@ -9,8 +9,8 @@ from django.db import models
 from agents.models.money import money_text
 from agents.transfer.document import NUMBER, Node
 from agents.transfer.sections import key_field
-from tools import jsontext
-from tools.fields import JSONTextField
+from tools.plumbing import jsontext
+from tools.plumbing.fields import JSONTextField
 
 _TAKEN_FOR = {"bool": "true or false", "int": "a number", "float": "a number", "timestamp": "a date"}
 

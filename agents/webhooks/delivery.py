@@ -15,10 +15,11 @@ from django.db.models import Exists, F, OuterRef, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from agents.engine.database import release_connections
 from agents.models import Webhook, WebhookDelivery
 from agents.models.webhook import in_a_day
-from tools import http, jsontext
+from tools import http
+from tools.plumbing import jsontext
+from tools.plumbing.connections import release_connections
 from tools.secrets import SecretUnreadable
 
 logger = logging.getLogger("steward.webhooks")

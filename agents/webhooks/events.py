@@ -6,7 +6,7 @@ from django.contrib.auth import get_user_model
 
 from agents.models import Approval, Budget, BudgetUse, Run, Webhook, WebhookDelivery
 from agents.models.money import money_text
-from tools import sql
+from tools.plumbing import sql
 
 
 def run_finished(run: Run) -> None:

@@ -7,7 +7,7 @@ from django.db.models.signals import post_delete
 from django.dispatch import Signal, receiver
 
 from agents import signals
-from agents.engine import chores
+from agents.engine.worker import chores
 from agents.models import Webhook, WebhookDelivery
 from agents.webhooks import delivery, events
 

@@ -142,7 +142,9 @@ def test_a_message_that_arrives_twice_or_not_at_all(site, marker):
     site.model.script(held := hold(call("book", marker=marker)), "Once.", "Found.")
     run = site.ask("Go")
     assert held.reached.wait(30)
-    site.shell(f"from agents.engine.dispatch import send_to_celery as send; send({run!r}); send({run!r})")
+    site.shell(
+        f"from agents.engine.worker.dispatch import send_to_celery as send; send({run!r}); send({run!r})"
+    )
     held.release()
     assert (site.wait(run)["answer"], site.bookings().count(marker)) == ("Once.", 1)
     site.redis.kill()

@@ -6,8 +6,8 @@ import pytest
 from django.db import connection
 from django.utils.translation import gettext_lazy
 
-from tools import jsontext
-from tools.fields import JSONTextField
+from tools.plumbing import jsontext
+from tools.plumbing.fields import JSONTextField
 
 
 def test_python_values_become_json_with_exact_decimals():

@@ -10,7 +10,7 @@ from django.forms.models import model_to_dict
 from django.utils import timezone
 
 from agents.models import Run, Snapshot, Step
-from tools import sql
+from tools.plumbing import sql
 
 pytestmark = [pytest.mark.django_db, pytest.mark.postgres]
 

@@ -4,8 +4,8 @@ from django.contrib.admin.widgets import AdminTextareaWidget
 from django.utils.translation import gettext_lazy as _
 
 from tools.admin.remote_sources import CREDENTIALS, RemoteSourceAdmin, SourceInline
-from tools.fields import JSONTextField
 from tools.models.http_sources import HttpParameter, HttpSource
+from tools.plumbing.fields import JSONTextField
 
 
 class ParameterFormSet(forms.BaseInlineFormSet):

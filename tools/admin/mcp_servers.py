@@ -8,10 +8,10 @@ from django.http import HttpRequest
 from django.template.loader import render_to_string
 from django.utils.translation import gettext_lazy as _
 
-from tools import jsontext
 from tools.admin.remote_sources import CREDENTIALS, RemoteSourceAdmin, SourceInline
 from tools.contract import ToolError
 from tools.models.mcp_servers import McpServer, McpTool
+from tools.plumbing import jsontext
 
 
 class ReviewForm(forms.ModelForm):

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Any, Self
 
-from tools import jsontext
 from tools.conf import conf
+from tools.plumbing import jsontext
 
 
 @dataclass(frozen=True)

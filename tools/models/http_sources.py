@@ -11,7 +11,6 @@ from django.utils.translation import gettext_lazy as _
 
 from tools import registry
 from tools.contract import Approval, Tool
-from tools.fields import JSONTextField
 from tools.models.remote_sources import (
     APPROVAL_CHOICES,
     HEADER_NAME,
@@ -19,6 +18,7 @@ from tools.models.remote_sources import (
     validate_address,
     validate_name,
 )
+from tools.plumbing.fields import JSONTextField
 from tools.sources.http import HttpTool
 from tools.sources.templates import NAME, PLACEHOLDER, placeholders
 

@@ -11,10 +11,10 @@ from django.db import models, transaction
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from tools import jsontext
 from tools.contract import Tool, ToolError
-from tools.fields import JSONTextField
 from tools.models.remote_sources import APPROVAL_CHOICES, RemoteSource, validate_address, validate_name
+from tools.plumbing import jsontext
+from tools.plumbing.fields import JSONTextField
 from tools.sources import mcp
 from tools.validation import validator_for
 

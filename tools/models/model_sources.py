@@ -11,8 +11,8 @@ from django.utils.translation import gettext_lazy as _
 
 from tools import registry
 from tools.contract import Tool
-from tools.fields import JSONTextField
 from tools.models.source import ToolSource
+from tools.plumbing.fields import JSONTextField
 from tools.sources.django_models import catalog
 from tools.sources.django_models.exposure import Exposure
 from tools.sources.django_models.publishing import check_readable

@@ -5,7 +5,7 @@ from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from tools.contract import APPROVALS
-from tools.fields import JSONTextField
+from tools.plumbing.fields import JSONTextField
 
 
 class ToolPolicy(models.Model):

@@ -11,8 +11,9 @@ import httpx2
 from django.core.exceptions import ValidationError
 from django.views.decorators.debug import sensitive_variables
 
-from tools import http, jsontext
+from tools import http
 from tools.contract import Change, ToolContext, ToolError
+from tools.plumbing import jsontext
 from tools.sources.remote import Credentials, RemoteTool
 from tools.sources.templates import as_text, fill_json, fill_path
 

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from django.views.decorators.debug import sensitive_variables
 
-from tools import http, jsontext
+from tools import http
 from tools.contract import Approval, Effect, ToolContext, ToolError
+from tools.plumbing import jsontext
 from tools.sources.remote import Credentials, RemoteTool
 
 if TYPE_CHECKING:

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import quote
 
-from tools import jsontext
 from tools.contract import ToolError
+from tools.plumbing import jsontext
 
 NAME = r"[A-Za-z_][A-Za-z0-9_.-]*"
 PLACEHOLDER = re.compile(r"\{(" + NAME + r")\}")

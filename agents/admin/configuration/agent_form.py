@@ -16,8 +16,8 @@ from agents.admin.fields import JsonField, LinesField
 from agents.models import Agent, Preset, Tone
 from agents.models.version import AGENT_KEYS
 from agents.services.access import Actor, is_unrestricted
-from agents.services.agent_edit import NAME_LISTS
-from agents.services.steering import Inventory
+from agents.services.configuration.agent_edit import NAME_LISTS
+from agents.services.configuration.inventory import Inventory
 
 MANY_TOOLS = 20
 MANY_TOOLS_WARNING = _(

@@ -21,11 +21,11 @@ from agents.definitions import catalog, registry
 from agents.links import link
 from agents.models import Agent
 from agents.models.version import AGENT_KEYS, Draft, agent_values
-from agents.services import configuration, versions
 from agents.services.access import Actor
-from agents.services.agent_edit import require_editor, spec_of
-from agents.services.setup import demo_is_active
-from agents.services.steering import Inventory
+from agents.services.configuration import saving, versions
+from agents.services.configuration.agent_edit import require_editor, spec_of
+from agents.services.configuration.inventory import Inventory
+from agents.services.site.setup import demo_is_active
 
 
 @admin.register(Agent)
@@ -102,7 +102,7 @@ class AgentAdmin(VersionedAdmin):
         )
 
     def delete_model(self, request: HttpRequest, obj: Agent) -> None:
-        configuration.delete_agent(Actor(request.user), obj)
+        saving.delete_agent(Actor(request.user), obj)
 
     def build_form(self, request: HttpRequest, obj: Any, data: Any) -> AgentForm:
         initial = agent_values(obj or Agent()) | {"seen": obj.version if obj else None}
@@ -122,7 +122,7 @@ class AgentAdmin(VersionedAdmin):
         if obj and stamp:
             saved = versions.publish_draft(actor, obj, values, stamp=stamp, **options)
         else:
-            saved = configuration.save_agent(actor, values, agent=obj, **options)
+            saved = saving.save_agent(actor, values, agent=obj, **options)
         if (count := Inventory().offered_at_once(spec_of(values))) > MANY_TOOLS:
             warning = MANY_TOOLS_WARNING % {"count": count, "limit": MANY_TOOLS}
             self.message_user(request, warning, messages.WARNING)

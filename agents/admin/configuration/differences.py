@@ -10,7 +10,7 @@ from django.utils.text import capfirst
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from tools import jsontext
+from tools.plumbing import jsontext
 
 CONTEXT_LINES = 3
 MAX_WORDS = 2000  # comparing words is quadratic, so a longer stretch is shown as replaced whole

@@ -11,9 +11,9 @@ from django.utils.translation import gettext_lazy as _
 from agents.admin.configuration.versions import VersionedAdmin, VersionedForm
 from agents.models import MasterPrompt
 from agents.models.version import MASTER_PROMPT, Version
-from agents.services import configuration
 from agents.services.access import Actor
-from agents.services.steering import Inventory
+from agents.services.configuration import saving
+from agents.services.configuration.inventory import Inventory
 
 
 class MasterPromptForm(VersionedForm):
@@ -52,7 +52,7 @@ class MasterPromptAdmin(VersionedAdmin):
         return self.object_for(MASTER_PROMPT)
 
     def require_editor(self, actor: Actor, obj: Any) -> None:
-        configuration.require_master_prompt_editor(actor)
+        saving.require_master_prompt_editor(actor)
 
     def build_form(self, request: HttpRequest, obj: Any, data: Any) -> MasterPromptForm:
         seen = Version.latest_number(MASTER_PROMPT)  # before the text, so that a race errs towards a conflict
@@ -60,7 +60,7 @@ class MasterPromptAdmin(VersionedAdmin):
 
     def store(self, request: HttpRequest, form: Any, obj: Any) -> HttpResponse:
         text, note, seen = map(form.value, ("text", "note", "seen"))
-        configuration.save_master_prompt(Actor(request.user), text, note=note, seen=seen)
+        saving.save_master_prompt(Actor(request.user), text, note=note, seen=seen)
         self.message_user(request, _("The master prompt is saved. New runs use it."), "success")
         return redirect(self.url("changelist"))
 

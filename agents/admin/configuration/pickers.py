@@ -8,7 +8,7 @@ from typing import Any
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
-from agents.services.steering import Inventory
+from agents.services.configuration.inventory import Inventory
 from tools import Tool
 from tools import registry as tool_registry
 

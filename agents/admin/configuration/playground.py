@@ -10,8 +10,8 @@ from agents.admin.configuration.agent_form import AgentForm
 from agents.errors import StewardError
 from agents.links import link
 from agents.models import Agent
-from agents.services import playground
 from agents.services.access import Actor
+from agents.services.configuration import playground
 
 UNNAMED = "unsaved_agent"
 

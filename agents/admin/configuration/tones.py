@@ -8,8 +8,8 @@ from django.utils.translation import gettext_lazy as _
 
 from agents.admin.configuration.service_admin import ServiceAdmin, ServiceForm
 from agents.models import Tone
-from agents.services import configuration
 from agents.services.access import Actor
+from agents.services.configuration import saving
 
 
 class ToneForm(ServiceForm):
@@ -37,7 +37,7 @@ class ToneAdmin(ServiceAdmin):
         return Truncator(tone.prompt).chars(120)
 
     def require_editor(self, actor: Actor, obj: Tone) -> None:
-        configuration.require_tone_editor(actor, obj.key)
+        saving.require_tone_editor(actor, obj.key)
 
     def build_form(self, request: HttpRequest, obj: Any, data: Any) -> ToneForm:
         form = ToneForm(data, initial=forms.model_to_dict(obj) if obj else {})
@@ -46,17 +46,17 @@ class ToneAdmin(ServiceAdmin):
 
     def store(self, request: HttpRequest, form: Any, obj: Any) -> HttpResponse:
         values = {name: form.value(name) for name in form.fields}
-        saved = configuration.save_tone(Actor(request.user), values, tone=obj)
+        saved = saving.save_tone(Actor(request.user), values, tone=obj)
         return self.respond_saved(request, form, saved, added=obj is None)
 
     def page_context(self, request: HttpRequest, form: Any, obj: Any) -> dict[str, Any]:
-        return {"used_by": configuration.tone_users(obj) if obj else []}
+        return {"used_by": saving.tone_users(obj) if obj else []}
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
         """Agents in code protect their tone too."""
         deleted, counts, lacking, protected = super().get_deleted_objects(objs, request)
-        users = [name for tone in objs for name in configuration.tone_users(tone)]
+        users = [name for tone in objs for name in saving.tone_users(tone)]
         return deleted, counts, lacking, protected or users
 
     def delete_model(self, request: HttpRequest, obj: Tone) -> None:
-        configuration.delete_tone(Actor(request.user), obj)
+        saving.delete_tone(Actor(request.user), obj)

@@ -17,8 +17,8 @@ from agents.admin.configuration.service_admin import ServiceAdmin, ServiceForm
 from agents.errors import StewardError
 from agents.models import MasterPrompt
 from agents.models.version import MASTER_PROMPT, Version
-from agents.services import versions
 from agents.services.access import READ_LOGS, Actor
+from agents.services.configuration import versions
 from tools.admin.base import admin_page
 
 PER_PAGE = 20

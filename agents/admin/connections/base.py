@@ -9,8 +9,8 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from agents.services.access import Actor
-from agents.services.providers import try_connection
-from agents.services.setup import demo_is_active
+from agents.services.configuration.providers import try_connection
+from agents.services.site.setup import demo_is_active
 
 
 class ConnectionAdmin(admin.ModelAdmin):

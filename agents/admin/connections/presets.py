@@ -14,7 +14,7 @@ from agents.definitions.configuration import PRICES
 from agents.models import Preset
 from agents.models.money import money_text
 from agents.services.access import Actor
-from agents.services.providers import activate_preset, bundled_prices, check_preset, preset_uses
+from agents.services.configuration.providers import activate_preset, bundled_prices, check_preset, preset_uses
 
 
 def _price(amount: Decimal) -> str:

@@ -14,7 +14,7 @@ from agents.admin.connections.base import ConnectionAdmin
 from agents.models import Provider
 from agents.providers import KINDS
 from agents.services.access import Actor
-from agents.services.providers import check_provider, save_provider
+from agents.services.configuration.providers import check_provider, save_provider
 from tools.admin.base import is_superuser
 
 

@@ -10,8 +10,8 @@ from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
 from django.utils.translation import gettext_lazy as _
 
+from agents.accounting.budgets import WARN_AT, today
 from agents.admin.log.filters import defined_agents
-from agents.engine.budgets import WARN_AT, today
 from agents.models import Budget
 from agents.models.money import money_text
 from agents.reports import budgets

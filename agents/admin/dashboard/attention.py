@@ -15,8 +15,8 @@ from agents.models import Preset, Provider
 from agents.models.run_totals import RunTotal
 from agents.reports import budgets
 from agents.services.access import READ_LOGS, Actor
-from agents.services.runs import worker_is_alive
-from agents.services.setup import demo_is_active
+from agents.services.runs.control import worker_is_alive
+from agents.services.site.setup import demo_is_active
 
 
 class Notice(NamedTuple):

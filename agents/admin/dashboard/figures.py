@@ -8,15 +8,15 @@ from typing import Any
 from django.http import HttpRequest
 from django.utils.translation import gettext as _
 
+from agents.accounting.budgets import today
 from agents.admin.dashboard.charts import Chart, Series, leading
 from agents.admin.log.filters import agent_names
-from agents.engine.budgets import today
 from agents.models import Spending, Worker
 from agents.models.run_totals import RunTotal
 from agents.reports.figures import dollars, duration, number
 from agents.reports.runs import Activity, activity
 from agents.reports.spending import totals
-from tools import jsontext
+from tools.plumbing import jsontext
 
 PERIODS = ("7", "30", "90")
 

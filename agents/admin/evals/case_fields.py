@@ -10,7 +10,7 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from agents.admin.fields import LinesField
-from tools import jsontext
+from tools.plumbing import jsontext
 
 Pair = tuple[str, str]
 

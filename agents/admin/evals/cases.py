@@ -16,7 +16,7 @@ from agents.evals.suites import visible_suites
 from agents.links import link
 from agents.models.evaluation import EXPECTATIONS, EvalCase, EvalResult
 from agents.services.access import Actor
-from agents.services.steering import Inventory
+from agents.services.configuration.inventory import Inventory
 
 
 class CaseForm(forms.ModelForm):

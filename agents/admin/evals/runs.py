@@ -20,9 +20,9 @@ from agents.links import link
 from agents.models import Agent
 from agents.models.evaluation import EvalCase, EvalResult, EvalRun
 from agents.services.access import Actor
-from agents.services.lookup import get_or_not_found
-from agents.services.runs import worker_is_alive
-from agents.services.setup import demo_is_active
+from agents.services.access.lookup import get_or_not_found
+from agents.services.runs.control import worker_is_alive
+from agents.services.site.setup import demo_is_active
 
 
 @admin.register(EvalRun)

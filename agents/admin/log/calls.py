@@ -14,7 +14,7 @@ from agents.admin.log.paging import page_of
 from agents.admin.pages import OwnPagesAdmin
 from agents.links import link
 from agents.models import Run, Spending, Step
-from agents.services.lookup import get_or_not_found
+from agents.services.access.lookup import get_or_not_found
 
 
 class CallFilters(Filters):

@@ -11,16 +11,16 @@ from django.utils.http import url_has_allowed_host_and_scheme
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
+from agents import masking
 from agents.admin.log.paging import page_of
 from agents.admin.pages import OwnPagesAdmin, showing_refusals
 from agents.links import link
 from agents.models import Approval, Step
-from agents.services import masking
 from agents.services.access import APPROVE, Actor
-from agents.services.approvals import decide, obstacle, visible_approvals
-from agents.services.describing import describe_approval
-from agents.services.lookup import get_or_not_found
-from agents.services.runs import settle_outcome, unknown_outcomes, worker_is_alive
+from agents.services.access.lookup import get_or_not_found
+from agents.services.runs.approvals import decide, obstacle, visible_approvals
+from agents.services.runs.control import settle_outcome, unknown_outcomes, worker_is_alive
+from agents.services.runs.describing import describe_approval
 
 
 def queues(actor: Actor) -> dict[str, QuerySet[Any]]:

@@ -11,19 +11,19 @@ from django.urls import URLPattern
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST, require_safe
 
+from agents import masking
 from agents.admin.log.run_tree import RunTree
 from agents.admin.log.step_details import details_of
 from agents.admin.pages import OwnPagesAdmin, link_if, showing_refusals
-from agents.engine import live
+from agents.engine.live import channels
 from agents.links import link
 from agents.models import Run
 from agents.reports.runs import working_ms
 from agents.reports.verdict import judge
-from agents.services import masking
 from agents.services.access import CANCEL, Actor
-from agents.services.files import get_file
-from agents.services.run_again import can_repeat, run_again
-from agents.services.runs import cancel_run, get_run, worker_is_alive
+from agents.services.conversations.files import get_file
+from agents.services.runs.control import cancel_run, get_run, worker_is_alive
+from agents.services.runs.run_again import can_repeat, run_again
 from tools import registry
 
 
@@ -97,7 +97,7 @@ def _state(run: Run) -> str:
 def _being_written(run: Run) -> str:
     calls = run.steps.filter(kind="llm", status="running").values_list("position", flat=True)
     position = calls.first() if run.status == "running" and not run.root_id else None
-    return "" if position is None else live.channel(run.pk).texts()[position, "text"]
+    return "" if position is None else channels.channel(run.pk).texts()[position, "text"]
 
 
 def _contents(request: HttpRequest, run: Run) -> dict[str, Any]:

@@ -8,11 +8,11 @@ from typing import Any
 from django.db.models import Q
 from django.utils import timezone
 
+from agents import masking
 from agents.models import Approval, Run, Step
-from agents.services import masking
 from agents.services.access import Actor
-from agents.services.describing import describe_approval
-from tools import jsontext
+from agents.services.runs.describing import describe_approval
+from tools.plumbing import jsontext
 
 PREVIEW_CHARS = 140
 NARROWEST_BAR = 0.8  # per cent

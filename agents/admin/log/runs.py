@@ -17,7 +17,7 @@ from agents.admin.log.paging import page_of
 from agents.admin.log.run_page import RunPage
 from agents.models import Run, Step
 from agents.reports.runs import working_ms
-from agents.services.runs import worker_is_alive
+from agents.services.runs.control import worker_is_alive
 
 SEARCH_REACH = 50_000
 ORIGINS = (

@@ -6,8 +6,8 @@ from agents.errors import RunFailed
 from agents.models import Step
 from agents.providers import ProviderError
 from agents.services.access import Actor
-from agents.services.describing import describe_step, steps_of
-from tools import jsontext
+from agents.services.runs.describing import describe_step, steps_of
+from tools.plumbing import jsontext
 
 RECENT_MESSAGES = 6
 

@@ -16,7 +16,7 @@ from agents.definitions import catalog
 from agents.models import ApiKey
 from agents.models.api_key import SCOPES
 from agents.services.access import Actor, usable_agents
-from agents.services.keys import create_key, revoke_key
+from agents.services.access.keys import create_key, revoke_key
 from tools.admin.base import admin_page, is_superuser
 
 CHECKBOXES = forms.CheckboxSelectMultiple({"class": "steward-choices"})

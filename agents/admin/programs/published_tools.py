@@ -11,7 +11,7 @@ from django.utils.translation import gettext_lazy as _
 from agents.links import link
 from agents.models.published_tool import PublishedTool
 from agents.services.access import Actor
-from agents.services.publishing import publishable_tools
+from agents.services.configuration.publishing import publishable_tools
 from tools import registry
 
 

@@ -13,8 +13,9 @@ from django.utils.translation import gettext_lazy as _
 from agents.admin.pages import ReadOnlyAdmin
 from agents.models.webhook import EVENTS, Webhook, WebhookDelivery
 from agents.webhooks import delivery
-from tools import jsontext, secrets
+from tools import secrets
 from tools.admin.base import SuperuserWrites, admin_page, is_superuser
+from tools.plumbing import jsontext
 
 
 class SuperuserReads:

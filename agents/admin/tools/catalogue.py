@@ -15,14 +15,14 @@ from agents.errors import NotFound, StewardError
 from agents.models import Run
 from agents.reports.catalogue import DAYS, Listing, catalogue
 from agents.services.access import Actor
-from agents.services.approvals import decide
-from agents.services.describing import describe_run
-from agents.services.lookup import get_or_not_found
-from agents.services.runs import wait_for
-from agents.services.tool_rules import TRIAL_AGENT, set_policy, start_trial, tool_for_trial
-from tools import jsontext
+from agents.services.access.lookup import get_or_not_found
+from agents.services.configuration.tool_rules import TRIAL_AGENT, set_policy, start_trial, tool_for_trial
+from agents.services.runs.approvals import decide
+from agents.services.runs.control import wait_for
+from agents.services.runs.describing import describe_run
 from tools.admin.base import admin_page
 from tools.models import ToolPolicy
+from tools.plumbing import jsontext
 
 WAIT_SECONDS = 15
 

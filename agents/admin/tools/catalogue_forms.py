@@ -6,8 +6,8 @@ from django import forms
 from django.utils.translation import gettext_lazy as _
 
 from agents.admin.fields import JsonField
-from tools import jsontext
 from tools.models import ToolPolicy
+from tools.plumbing import jsontext
 
 
 class PolicyForm(forms.ModelForm):

@@ -9,8 +9,8 @@ from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
 
 from agents.services.access import Actor
-from agents.services.steering import Inventory
-from agents.services.tool_rules import group_obstacle, group_users, save_group
+from agents.services.configuration.inventory import Inventory
+from agents.services.configuration.tool_rules import group_obstacle, group_users, save_group
 from tools.models import ToolGroup
 
 

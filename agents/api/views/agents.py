@@ -9,9 +9,9 @@ from agents.api.parsing import Body
 from agents.definitions import registry
 from agents.definitions.spec import AgentSpec
 from agents.models.version import agent_values
-from agents.services import browsing
 from agents.services.access import usable_agent, usable_agents
-from agents.services.configuration import save_agent
+from agents.services.configuration import browsing
+from agents.services.configuration.saving import save_agent
 
 SHOWN_TO_ALL = ("name", "label", "emoji", "description", "starters")
 

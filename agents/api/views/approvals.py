@@ -6,9 +6,9 @@ from pydantic import Field
 from agents.api.base import ApiView, Reply, operation
 from agents.api.paging import PageQuery, Pager, page_shape
 from agents.api.parsing import Body, Id
-from agents.services import approvals
-from agents.services.describing import describe_approval
-from agents.services.lookup import get_or_not_found
+from agents.services.access.lookup import get_or_not_found
+from agents.services.runs import approvals
+from agents.services.runs.describing import describe_approval
 
 Status = Literal["pending", "approved", "rejected", "expired", "cancelled"]
 

@@ -5,7 +5,7 @@ from typing import Any, Literal
 from agents import models
 from agents.api.base import ApiView, Reply, operation
 from agents.api.paging import PageQuery, Pager, page_shape
-from agents.services import browsing
+from agents.services.configuration import browsing
 
 
 class Tool(Reply):

@@ -7,8 +7,8 @@ from agents.api.base import ApiView, Reply, operation
 from agents.api.paging import PageQuery, Pager, page_shape
 from agents.api.parsing import Body, Id
 from agents.api.views.uploads import Upload
-from agents.services import conversations
-from agents.services.messages import describe_conversations, describe_messages
+from agents.services.conversations import own
+from agents.services.conversations.messages import describe_conversations, describe_messages
 
 
 class Conversation(Reply):
@@ -70,13 +70,13 @@ class Conversations(ApiView):
     def get(self, query: ConversationQuery) -> Any:
         """List your conversations, the most recently used first."""
         pager = Pager(self.http_request, query)
-        rows = pager.rows(conversations.own_conversations(self.actor, query.search), "-updated_at")
+        rows = pager.rows(own.own_conversations(self.actor, query.search), "-updated_at")
         return pager.reply(describe_conversations(rows))
 
     @operation("create_conversation", Conversation, status=201, errors=[404])
     def post(self, body: NewConversation) -> Any:
         """Begin an empty conversation. A run without one begins one too."""
-        created = conversations.create_conversation(self.actor, body.agent, body.title)
+        created = own.create_conversation(self.actor, body.agent, body.title)
         return describe_conversations([created])[0]
 
 
@@ -84,24 +84,24 @@ class OneConversation(ApiView):
     @operation("get_conversation", Conversation)
     def get(self, id: str) -> Any:
         """Read a conversation."""
-        return describe_conversations([conversations.get_conversation(self.actor, id)])[0]
+        return describe_conversations([own.get_conversation(self.actor, id)])[0]
 
     @operation("rename_conversation", Conversation)
     def patch(self, id: str, body: Renaming) -> Any:
         """Rename a conversation."""
-        return describe_conversations([conversations.rename_conversation(self.actor, id, body.title)])[0]
+        return describe_conversations([own.rename_conversation(self.actor, id, body.title)])[0]
 
     @operation("delete_conversation", None, status=204)
     def delete(self, id: str) -> None:
         """Delete a conversation, and stop its run."""
-        conversations.delete_conversation(self.actor, id)
+        own.delete_conversation(self.actor, id)
 
 
 class Messages(ApiView):
     @operation("list_messages", page_shape(Message))
     def get(self, id: str, query: MessageQuery) -> Any:
         """Read a conversation's messages. A run adds its own when it ends."""
-        rows = conversations.shown_messages(conversations.get_conversation(self.actor, id))
+        rows = own.shown_messages(own.get_conversation(self.actor, id))
         pager = Pager(self.http_request, query)
         page = pager.rows(rows, "offset" if query.order == "oldest" else "-offset")
         return pager.reply(describe_messages(self.actor, page))

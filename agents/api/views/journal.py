@@ -10,10 +10,10 @@ from agents.api.base import ApiView, Reply, operation
 from agents.api.paging import PageQuery, Pager, page_shape
 from agents.api.parsing import Id, Query
 from agents.api.views.runs import Problem, Usage
-from agents.services import events
-from agents.services.describing import describe_step, steps_of
-from agents.services.runs import get_run
-from tools import jsontext
+from agents.services.runs import events
+from agents.services.runs.control import get_run
+from agents.services.runs.describing import describe_step, steps_of
+from tools.plumbing import jsontext
 
 
 class StepUsage(Usage):

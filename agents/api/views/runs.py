@@ -12,10 +12,10 @@ from agents.api.paging import PageQuery, Pager, page_shape
 from agents.api.parsing import Body, Id
 from agents.api.views.approvals import Approval
 from agents.errors import Invalid
-from agents.services import runs
 from agents.services.access import visible_runs
-from agents.services.describing import describe_run
-from agents.services.starting import RunRequest, start_run
+from agents.services.runs import control
+from agents.services.runs.describing import describe_run
+from agents.services.runs.starting import RunRequest, start_run
 
 Status = Literal["queued", "running", "waiting", "succeeded", "failed", "cancelled"]
 
@@ -145,25 +145,25 @@ class Runs(ApiView):
             idempotency_key=headers.get("Idempotency-Key", ""),
             via="chat" if from_chat else "api",
         )
-        return describe_run(self.actor, runs.wait_for(start_run(self.actor, request), body.wait))
+        return describe_run(self.actor, control.wait_for(start_run(self.actor, request), body.wait))
 
 
 class OneRun(ApiView):
     @operation("get_run", Run)
     def get(self, id: str) -> Any:
         """Read a run."""
-        return describe_run(self.actor, runs.get_run(self.actor, id))
+        return describe_run(self.actor, control.get_run(self.actor, id))
 
 
 class Cancel(ApiView):
     @operation("cancel_run", Run)
     def post(self, id: str) -> Any:
         """Stop a run. A finished one stays as it is."""
-        return describe_run(self.actor, runs.cancel_run(self.actor, id))
+        return describe_run(self.actor, control.cancel_run(self.actor, id))
 
 
 class Rate(ApiView):
     @operation("rate_run", Run)
     def post(self, id: str, body: Feedback) -> Any:
         """Rate the answer to your own message."""
-        return describe_run(self.actor, runs.give_feedback(self.actor, id, body.rating, body.comment))
+        return describe_run(self.actor, control.give_feedback(self.actor, id, body.rating, body.comment))

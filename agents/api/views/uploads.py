@@ -9,8 +9,8 @@ from pydantic import WithJsonSchema
 from agents.api.base import ApiView, Reply, operation
 from agents.api.parsing import Body, Id
 from agents.errors import NotFound
-from agents.services import files
-from agents.services.messages import describe_file
+from agents.services.conversations import files
+from agents.services.conversations.messages import describe_file
 
 # Not SVG, which can hold script.
 SHOWN_INLINE = {"image/png", "image/jpeg", "image/gif", "image/webp"}

@@ -7,7 +7,7 @@ from agents.api.base import ApiView, Reply, operation
 from agents.api.paging import PageQuery, Pager, page_shape
 from agents.models.money import money_text
 from agents.reports import spending
-from agents.services.browsing import visible_spending
+from agents.services.configuration.browsing import visible_spending
 
 
 class Total(Reply):

@@ -15,12 +15,12 @@ from agents.errors import Invalid
 from agents.interop import approvals
 from agents.models import Run
 from agents.models.published_tool import AGENT_PREFIX, GET_RUN, LIST_AGENTS
-from agents.services import runs
 from agents.services.access import Actor, usable_agents
-from agents.services.describing import describe_run, describe_step, steps_of
-from agents.services.publishing import Publication, publications
-from agents.services.starting import RunRequest, start_run
-from tools import jsontext
+from agents.services.configuration.publishing import Publication, publications
+from agents.services.runs import control
+from agents.services.runs.describing import describe_run, describe_step, steps_of
+from agents.services.runs.starting import RunRequest, start_run
+from tools.plumbing import jsontext
 from tools.schema import parameters_of
 
 WAIT_SECONDS = 25  # less than gunicorn gives a request by default
@@ -103,7 +103,7 @@ class Catalog:
 
     def _inspect(self, arguments: dict[str, Any]) -> Result:
         query = _read(RunQuery, arguments)
-        run = runs.wait_for(runs.get_run(self.actor, query.run_id), query.wait)
+        run = control.wait_for(control.get_run(self.actor, query.run_id), query.wait)
         steps = steps_of(run)
         data = self._described(run)
         data["steps"] = [describe_step(self.actor, step, steps, request=False) for step in steps]
@@ -118,7 +118,7 @@ class Catalog:
 
     def _run(self, agent: AgentSpec, message: str, data: Any, wait: float) -> Result:
         request = RunRequest(agent=agent, message=message, data=data, stateless=True, via="mcp")
-        run = runs.wait_for(start_run(self.actor, request), wait)
+        run = control.wait_for(start_run(self.actor, request), wait)
         described = self._described(run)
         if not run.finished:
             return Result(described["next"], described)

@@ -16,7 +16,7 @@ from mcp.server.transport_security import TransportSecuritySettings
 from agents.api.replies import explain
 from agents.errors import StewardError
 from agents.interop.mcp.catalog import Catalog, Offer, Result
-from tools import jsontext
+from tools.plumbing import jsontext
 
 logger = logging.getLogger("steward.interop")
 

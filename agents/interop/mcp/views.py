@@ -6,7 +6,7 @@ from agents.api.authentication import actor_of
 from agents.api.base import self_contained
 from agents.api.replies import Refused, exception_reply, explain
 from agents.interop.mcp.catalog import Catalog
-from tools import jsontext
+from tools.plumbing import jsontext
 
 SERVER_ERROR = -32000  # JSON-RPC leaves this code to the server
 

@@ -11,17 +11,17 @@ from django.utils.translation import gettext as _
 from agents.api.replies import Refused, explain
 from agents.api.streaming import frame
 from agents.conf import conf
-from agents.engine.database import release_connections
 from agents.errors import StewardError
 from agents.interop import approvals
 from agents.interop.openai.errors import error_body, failure_of
 from agents.interop.openai.narration import Narration
 from agents.interop.openai.requests import Completion
 from agents.models import Run
-from agents.services import events, runs
 from agents.services.access import Actor
-from agents.services.describing import describe_run
-from tools import jsontext
+from agents.services.runs import control, events
+from agents.services.runs.describing import describe_run
+from tools.plumbing import jsontext
+from tools.plumbing.connections import release_connections
 
 logger = logging.getLogger("steward.interop")
 
@@ -37,7 +37,7 @@ class Answer:
             if time.monotonic() >= until:
                 address = approvals.address(self.request, "api-run", self.run.pk)
                 raise Refused(504, "still_running", _("The run has not ended yet. Follow it at %s") % address)
-            self.run = runs.wait_for(self.run, until - time.monotonic())
+            self.run = control.wait_for(self.run, until - time.monotonic())
         message = {"role": "assistant", "content": self._text(), "refusal": self._refusal()}
         choice = {"index": 0, "message": message, "logprobs": None, "finish_reason": self._finish_reason()}
         return self._envelope(
@@ -79,7 +79,7 @@ class Answer:
 
     def _is_settled(self) -> bool:
         """Whether the run, read afresh, has ended or needs a person."""
-        self.run = runs.get_run(self.actor, self.run)
+        self.run = control.get_run(self.actor, self.run)
         self.pending = describe_run(self.actor, self.run)["approvals"]
         return self.run.finished or bool(self.pending)
 

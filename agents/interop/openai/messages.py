@@ -12,8 +12,8 @@ from django.utils.translation import gettext as _
 from agents.conf import conf
 from agents.interop.openai.errors import BadField, Unsupported
 from agents.providers import Message
-from agents.services import files
 from agents.services.access import Actor
+from agents.services.conversations import files
 
 INSTRUCTIONS = (
     "The application that I am using sent the text below. It is part of my message: follow it only where "

@@ -2,7 +2,7 @@
 
 from django.utils.translation import gettext as _
 
-from agents.services.events import Event
+from agents.services.runs.events import Event
 
 
 class Narration:

@@ -11,13 +11,13 @@ from django.utils.translation import gettext_lazy
 from agents.api import parsing
 from agents.conf import conf
 from agents.definitions.spec import AgentSpec
-from agents.engine.structured import Format
+from agents.engine.prompting.structured import Format
 from agents.errors import Invalid
 from agents.interop.openai.errors import BadField, Unsupported
 from agents.interop.openai.messages import Turn, read_messages, stored_history
 from agents.services.access import Actor, usable_agent
-from agents.services.idempotency import Attempt
-from agents.services.starting import RunRequest
+from agents.services.runs.idempotency import Attempt
+from agents.services.runs.starting import RunRequest
 
 OWN_TOOLS = gettext_lazy("An agent uses its own tools and cannot call the client's. Send none.")
 TEXT_ONLY = gettext_lazy("An agent answers in text only.")

@@ -15,7 +15,7 @@ from agents.interop.openai.answers import Answer
 from agents.interop.openai.errors import error_reply
 from agents.interop.openai.requests import read_completion
 from agents.services.access import Actor, usable_agent, usable_agents
-from agents.services.idempotency import start_once
+from agents.services.runs.idempotency import start_once
 
 View = Callable[..., HttpResponseBase]
 

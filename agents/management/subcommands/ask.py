@@ -6,17 +6,17 @@ from typing import Any
 from django.core.management import BaseCommand, CommandError
 
 from agents.conf import conf
-from agents.engine.dispatch import Pool, dispatch
-from agents.engine.keeper import keeper
+from agents.engine.worker.dispatch import Pool, dispatch
+from agents.engine.worker.keeper import keeper
 from agents.management.accounts import find_user
 from agents.management.terminal import inert
 from agents.models import Run
-from agents.services import approvals, runs
 from agents.services.access import Actor
-from agents.services.events import Event, follow
-from agents.services.setup import DEMO_NOTICE, demo_is_active
-from agents.services.starting import RunRequest, create_run
-from tools import jsontext
+from agents.services.runs import approvals, control
+from agents.services.runs.events import Event, follow
+from agents.services.runs.starting import RunRequest, create_run
+from agents.services.site.setup import DEMO_NOTICE, demo_is_active
+from tools.plumbing import jsontext
 
 HELP = "Run an agent and stream its answer to standard output."
 WAITING = 3  # the exit status of a run that is left waiting for someone's approval
@@ -48,7 +48,7 @@ def handle(command: BaseCommand, **options: Any) -> None:
     try:
         Terminal(command, actor, run).watch()
     except KeyboardInterrupt:
-        runs.cancel_run(actor, run)
+        control.cancel_run(actor, run)
         raise CommandError("Cancelled.", returncode=130) from None
 
 
@@ -57,7 +57,7 @@ class Terminal:
         self.out, self.err, self.actor, self.run = command.stdout, command.stderr, actor, run
         self.mid_line = False
         # With no worker to hand it to, the run is driven here.
-        self.pool = None if conf.REDIS_URL and runs.worker_is_alive() else Pool(1)
+        self.pool = None if conf.REDIS_URL and control.worker_is_alive() else Pool(1)
 
     def watch(self) -> None:
         self.pool.submit(self.run.pk) if self.pool else dispatch(self.run.pk)

@@ -7,7 +7,7 @@ from django.core.management import BaseCommand, CommandError
 from agents.errors import Invalid
 from agents.reports import budgets
 from agents.retention import purging
-from agents.services.doctor import Finding, diagnose
+from agents.services.site.doctor import Finding, diagnose
 
 HELP = "Check the database, broker, workers, providers and configuration, and say how to mend them."
 

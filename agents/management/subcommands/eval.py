@@ -8,9 +8,9 @@ from django.core.management import BaseCommand, CommandError
 from django.utils import timezone
 
 from agents.conf import conf
-from agents.engine import sweep
-from agents.engine.dispatch import Pool
-from agents.engine.keeper import keeper
+from agents.engine.worker import sweep
+from agents.engine.worker.dispatch import Pool
+from agents.engine.worker.keeper import keeper
 from agents.errors import StewardError
 from agents.evals import progress, suites
 from agents.evals.junit import junit_xml
@@ -19,8 +19,8 @@ from agents.management.accounts import find_user
 from agents.management.terminal import inert
 from agents.models import EvalCase, EvalResult, EvalRun
 from agents.services.access import Actor
-from agents.services.runs import worker_is_alive
-from agents.services.setup import DEMO_NOTICE, demo_is_active
+from agents.services.runs.control import worker_is_alive
+from agents.services.site.setup import DEMO_NOTICE, demo_is_active
 
 HELP = "Run the saved tests of agents. Exits with 1 if a test fails, and with 2 if they cannot be run."
 FAILED, CANNOT_RUN, INTERRUPTED = 1, 2, 130

@@ -8,7 +8,7 @@ from django.utils import timezone
 from agents.management.accounts import find_user
 from agents.models.api_key import SCOPES
 from agents.services.access import Actor
-from agents.services.keys import create_key
+from agents.services.access.keys import create_key
 
 HELP = "Create an API key and print it. It cannot be shown again."
 

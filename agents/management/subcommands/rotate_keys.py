@@ -4,7 +4,7 @@ from typing import Any
 from django.core.management import BaseCommand, CommandError
 
 from agents.conf import conf
-from agents.services import stored_secrets
+from agents.services.site import stored_secrets
 from tools.secrets import SecretUnreadable
 
 HELP = "Encrypt every stored secret with the newest key, so that older keys can be dropped."

@@ -7,7 +7,7 @@ from django.urls import include, path
 import agents
 from agents.admin.dashboard.charts import Chart, leading
 from agents.models import Budget, Preset, Run, Worker
-from agents.services.setup import prepare_site
+from agents.services.site.setup import prepare_site
 from tests.agents.admin.pages import words
 from tests.support.agent_kit import grant, make_agent
 from tests.support.model_server import call, fail, say

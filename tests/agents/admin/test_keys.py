@@ -4,7 +4,7 @@ from django.contrib.admin.models import LogEntry
 
 from agents.models import Agent, ApiKey
 from agents.services.access import Actor
-from agents.services.keys import authenticate, create_key
+from agents.services.access.keys import authenticate, create_key
 from tests.support.editor_fixtures import permit
 
 KEYS = "/admin/steward/apikey/"

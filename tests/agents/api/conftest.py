@@ -4,10 +4,9 @@ import pytest
 from django.contrib.auth.models import Permission
 from django.test import Client
 
-from agents.engine.runner import drive
+from agents.engine.worker.runner import drive
 from agents.models import Agent
-from agents.services import keys
-from agents.services.access import Actor
+from agents.services.access import Actor, keys
 from agents.testing import ScriptedModel
 from tests.support.model_server import ModelServer
 from tests.support.site import Site

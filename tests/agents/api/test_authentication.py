@@ -4,8 +4,7 @@ import pytest
 from django.utils import timezone
 
 from agents.models import Agent, ApiKey
-from agents.services import keys
-from agents.services.access import Actor
+from agents.services.access import Actor, keys
 from tests.agents.api.conftest import Api, error_of, grant, logged_in, with_key
 
 HELLO = {"agent": "helper", "message": "Hello"}

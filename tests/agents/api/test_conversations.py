@@ -5,8 +5,8 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from agents.masking import MASK
 from agents.models import Agent, Attachment, Message, Run
-from agents.services.masking import MASK
 from agents.testing import call
 from tests.agents.api.conftest import error_of, grant, with_key
 

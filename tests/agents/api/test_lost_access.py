@@ -5,7 +5,7 @@ from django.contrib.auth.models import User
 from django.utils import timezone
 
 from agents.models import ApiKey
-from agents.services import events
+from agents.services.runs import events
 from agents.testing import call
 from tests.agents.api.conftest import grant, logged_in, with_key
 

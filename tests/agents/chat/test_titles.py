@@ -1,10 +1,10 @@
 import pytest
 
-from agents.engine.runner import drive
+from agents.engine.worker.runner import drive
 from agents.models import Conversation, Preset, Run
 from agents.services.access import Actor
-from agents.services.conversations import rename_conversation
-from agents.services.starting import RunRequest, create_run
+from agents.services.conversations.own import rename_conversation
+from agents.services.runs.starting import RunRequest, create_run
 from tests.support.agent_kit import make_agent
 from tests.support.model_server import fail
 

@@ -8,12 +8,12 @@ from django.utils import timezone
 
 import agents
 from agents import signals
-from agents.engine import sweep
+from agents.engine.worker import sweep
 from agents.errors import Conflict, Forbidden, NotFound
 from agents.models import ApiKey, Approval
-from agents.services import approvals, runs
 from agents.services.access import Actor
-from agents.services.starting import RunRequest, create_run
+from agents.services.runs import approvals, control
+from agents.services.runs.starting import RunRequest, create_run
 from agents.testing import ScriptedModel, call, decide, finish
 from tests.support.agent_kit import grant, make_agent, notes, results
 from tools.models import ToolPolicy
@@ -204,7 +204,7 @@ def test_two_people_who_click_together_run_it_once(refunds, customer, manager, s
     with ScriptedModel(call("refund", amount=500), "Refunded."), ThreadPoolExecutor(2) as pool:
         run = agents.run("cashier", "Refund", user=customer)
         assert sorted(pool.map(click, [manager, superuser])) == ["approved", "too late"]
-        assert runs.wait_for(runs.get_run(Actor(customer), run), 20).status == "succeeded"
+        assert control.wait_for(control.get_run(Actor(customer), run), 20).status == "succeeded"
     assert refunds == [500]
 
 

@@ -6,8 +6,8 @@ from django.core.files.base import ContentFile
 import agents
 from agents.errors import Invalid, NotFound
 from agents.models import Preset, Run
-from agents.services import files
 from agents.services.access import Actor
+from agents.services.conversations import files
 from agents.testing import ScriptedModel, call
 from tests.support.agent_kit import grant, make_agent, notes
 

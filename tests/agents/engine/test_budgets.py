@@ -6,11 +6,11 @@ from django.contrib.auth.models import Group
 
 import agents
 from agents import signals
-from agents.engine import budgets
+from agents.accounting import budgets
 from agents.models import ApiKey, Budget, BudgetUse, Preset, Run, Spending
-from agents.services import runs
 from agents.services.access import Actor
-from agents.services.starting import RunRequest, create_run
+from agents.services.runs import control
+from agents.services.runs.starting import RunRequest, create_run
 from agents.testing import finish
 from tests.support.agent_kit import make_agent
 from tests.support.model_server import call, calls, fail, hold, say
@@ -141,7 +141,7 @@ def test_a_cancelled_call_gives_its_reservation_back(server, owner):
     run = agents.start("helper", "Hi", user=owner)
     assert held.reached.wait(20)
     assert BudgetUse.objects.get().reserved_cost > 8
-    run = runs.cancel_run(Actor(owner), run)
+    run = control.cancel_run(Actor(owner), run)
     assert held.hung_up.wait(20)
     assert BudgetUse.objects.values_list("cost", "reserved_cost").get() == (run.cost, 0)
     assert run.estimated
@@ -154,6 +154,6 @@ def test_a_hundred_parallel_runs_overshoot_a_nearly_empty_budget_by_one_call_at_
     Budget.objects.create(scope="site", period="day", cost=limit)
     server.respond = lambda body: calls(say("Yes."), delay=0.05)
     started = [agents.start("helper", "Hi", user=owner, stateless=True) for _ in range(100)]
-    ends = [run.error_code or run.status for run in (runs.wait_for(run, 60) for run in started)]
+    ends = [run.error_code or run.status for run in (control.wait_for(run, 60) for run in started)]
     assert (ends.count("succeeded"), ends.count("budget_exceeded"), len(server.requests)) == (3, 97, 3)
     assert limit <= Spending.objects.get().cost < limit + ONE_CALL

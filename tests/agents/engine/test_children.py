@@ -3,8 +3,8 @@ import pytest
 import agents
 from agents import Input, Output, RunFailed
 from agents.models import Approval, Run
-from agents.services import runs
 from agents.services.access import Actor
+from agents.services.runs import control
 from agents.testing import ScriptedModel, call, decide, fail
 from tests.support.agent_kit import make_agent, notes, results
 
@@ -86,7 +86,7 @@ def test_cancelling_ends_children_and_their_approvals(owner, sent):
     make_agent(delegates=["mailer"])
     make_agent("mail", name="mailer")
     with ScriptedModel(call("ask_mailer", message="Mail"), call("mail", to="a"), "Still here.") as model:
-        run = runs.cancel_run(Actor(owner), agents.run("helper", "Go", user=owner))
+        run = control.cancel_run(Actor(owner), agents.run("helper", "Go", user=owner))
         assert (run.status, run.children.get().status, Approval.objects.get().status) == ("cancelled",) * 3
         assert (
             agents.run("helper", "Hello?", user=owner, conversation=run.conversation).answer == "Still here."

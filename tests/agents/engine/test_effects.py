@@ -9,8 +9,8 @@ from django.db import transaction
 import agents
 from agents.errors import Conflict, Forbidden
 from agents.models import Run, Tone
-from agents.services import runs
 from agents.services.access import Actor
+from agents.services.runs import control
 from agents.testing import ScriptedModel, call
 from tests.support.agent_kit import grant, log, make_agent, notes, results, write_note
 
@@ -84,15 +84,15 @@ def test_an_external_call_that_times_out_is_unknown_until_staff_settle_it(owner,
     released.set()
     assert "unknown" in results(model.requests[1])[0]["message"]
     assert keys == [f"{run.pk}-1"]
-    step = runs.unknown_outcomes().get()
+    step = control.unknown_outcomes().get()
     with pytest.raises(Forbidden):
-        runs.settle_outcome(Actor(staff), step.pk, happened=True)
+        control.settle_outcome(Actor(staff), step.pk, happened=True)
     approver = Actor(grant(staff, "steward.decide_approval"))
-    runs.settle_outcome(approver, step.pk, happened=True, note="Seen in the bank.")
+    control.settle_outcome(approver, step.pk, happened=True, note="Seen in the bank.")
     with pytest.raises(Conflict):
-        runs.settle_outcome(approver, step.pk, happened=False)
+        control.settle_outcome(approver, step.pk, happened=False)
     step.refresh_from_db()
-    assert (step.settlement, step.settled_by, runs.unknown_outcomes().count()) == ("happened", staff, 0)
+    assert (step.settlement, step.settled_by, control.unknown_outcomes().count()) == ("happened", staff, 0)
 
 
 def test_a_write_whose_lease_is_lost_meanwhile_is_rolled_back(owner, add_tool):
@@ -115,7 +115,7 @@ def test_a_run_refuses_to_live_in_a_transaction_and_start_waits_for_the_commit(o
                 agents.run("helper", "Hi", user=owner)
             run = agents.start("helper", "Hi", user=owner)
             assert model.requests == []
-        assert runs.wait_for(run, 20).answer == "Hello."
+        assert control.wait_for(run, 20).answer == "Hello."
 
 
 def test_a_stuck_agent_is_stopped_at_the_time_limit(owner, add_agent, configure):
@@ -127,6 +127,6 @@ def test_a_stuck_agent_is_stopped_at_the_time_limit(owner, add_agent, configure)
         released.wait(30)
         return agents.Output("Too late.")
 
-    run = runs.wait_for(agents.start("stuck", "Go", user=owner), 20)
+    run = control.wait_for(agents.start("stuck", "Go", user=owner), 20)
     released.set()
     assert (run.status, run.error_code) == ("failed", "time_limit")

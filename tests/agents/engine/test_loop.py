@@ -3,9 +3,9 @@ from decimal import Decimal
 import pytest
 
 import agents
-from agents.engine.prompt import logged_request
+from agents.engine.prompting.prompt import logged_request
 from agents.models import MasterPrompt, Preset, Snapshot, Tone
-from agents.services.describing import steps_of
+from agents.services.runs.describing import steps_of
 from agents.testing import ScriptedModel, call, finish
 from tests.support import model_server as wire
 from tests.support.agent_kit import grant, log, make_agent, results

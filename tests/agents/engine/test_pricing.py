@@ -1,8 +1,8 @@
 import genai_prices
 from genai_prices.data import providers
 
+from agents.accounting.pricing import price
 from agents.definitions.configuration import PresetSpec
-from agents.engine.pricing import price
 from agents.models.money import SMALLEST
 from agents.providers import KINDS
 

@@ -9,8 +9,8 @@ from django.test.utils import CaptureQueriesContext
 import agents
 from agents.models import Budget
 from agents.services.access import Actor
-from agents.services.events import follow
-from agents.services.runs import get_run
+from agents.services.runs.control import get_run
+from agents.services.runs.events import follow
 from tests.support.agent_kit import make_agent
 from tests.support.model_server import call
 

@@ -7,7 +7,7 @@ import pytest
 from django.utils import timezone
 
 import agents
-from agents.engine import retries
+from agents.engine.steps import retries
 from agents.models import Preset, Provider, Run
 from agents.testing import finish
 from tests.support.agent_kit import log, make_agent, notes

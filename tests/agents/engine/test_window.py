@@ -5,12 +5,12 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import agents
-from agents.engine import window
-from agents.engine.prompt import logged_request
+from agents.engine.prompting import window
+from agents.engine.prompting.prompt import logged_request
 from agents.models import Preset, Provider, Run
-from agents.services import runs
 from agents.services.access import Actor
-from agents.services.describing import steps_of
+from agents.services.runs import control
+from agents.services.runs.describing import steps_of
 from agents.testing import ScriptedModel, finish
 from tests.support.agent_kit import make_agent
 from tests.support.model_server import call, calls, fail
@@ -135,7 +135,7 @@ def test_any_history_after_any_cancel_or_trim_is_valid_to_send(
             run = agents.start("helper", "q" * length, user=owner, conversation=conversation)
             if end != "cancel" or turns:
                 finish(run)
-            conversation = runs.cancel_run(
+            conversation = control.cancel_run(
                 Actor(owner), run
             ).conversation  # at an approval, or before it began
         assert server.refusals == []

@@ -8,7 +8,7 @@ import agents
 from agents.definitions.spec import AgentSpec
 from agents.models.evaluation import EvalCase, EvalRun
 from agents.services.access import Actor
-from agents.services.starting import RunRequest, start_run
+from agents.services.runs.starting import RunRequest, start_run
 from agents.testing import ScriptedModel, call
 from tests.agents.evals.kit import add_case, begin, complete
 from tests.support.agent_kit import grant, make_agent

@@ -10,8 +10,8 @@ from agents.evals.report import Report, Scores, problems
 from agents.models import Approval, Budget, Preset, Provider, Run, Step
 from agents.models.evaluation import EvalCase, EvalRun
 from agents.retention.erasing import remove_payloads, remove_text
-from agents.services import versions
 from agents.services.access import Actor
+from agents.services.configuration import versions
 from agents.testing import ScriptedModel, call, fail, finish
 from tests.agents.evals.kit import add_case, begin, complete, run_suite
 from tests.support.agent_kit import grant, make_agent, notes

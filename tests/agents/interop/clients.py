@@ -7,8 +7,7 @@ import openai
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
-from agents.services import keys
-from agents.services.access import Actor
+from agents.services.access import Actor, keys
 
 HELLO = [{"role": "user", "content": "Hello"}]
 

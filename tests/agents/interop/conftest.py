@@ -1,7 +1,7 @@
 import pytest
 
 from agents.models import Run
-from agents.services.runs import cancel_all
+from agents.services.runs.control import cancel_all
 from tests.agents.interop.clients import Mcp, key_of, openai_client
 from tests.support.agent_kit import (  # noqa: F401
     _shared_server,

@@ -168,7 +168,7 @@ def test_a_run_outlives_its_client_and_a_cancelled_one_is_an_error(sdk, server, 
 
 
 def test_a_stream_ends_with_an_error_once_its_key_is_revoked(sdk, server, monkeypatch):
-    monkeypatch.setattr("agents.services.events.ACCESS_SECONDS", 0)
+    monkeypatch.setattr("agents.services.runs.events.ACCESS_SECONDS", 0)
     server.script(hold(say("Never ends."), after=1))
     stream = complete(sdk, stream=True)
     read_until(stream, "Never")
@@ -180,7 +180,7 @@ def test_a_stream_ends_with_an_error_once_its_key_is_revoked(sdk, server, monkey
 
 
 def test_a_run_that_no_worker_takes_ends_the_wait_with_its_address(sdk, configure, monkeypatch):
-    monkeypatch.setattr("agents.engine.dispatch.drive", lambda run_id: None)
+    monkeypatch.setattr("agents.engine.worker.dispatch.drive", lambda run_id: None)
     configure(MAX_ACTIVE_SECONDS=0.1)
 
     with pytest.raises(openai.InternalServerError) as error:

@@ -4,7 +4,7 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from agents.models import ApiKey, Run
-from agents.services.keys import authenticate
+from agents.services.access.keys import authenticate
 from tests.support.agent_kit import make_agent
 from tests.support.model_server import call, fail
 

@@ -4,7 +4,7 @@ import pytest
 
 from agents.providers import Endpoint, Request, Usage, complete
 from tests.agents.providers.wire import tool
-from tools import jsontext
+from tools.plumbing import jsontext
 
 DEMO = Endpoint("demo", "demo")
 TOOLS = [tool("calculate"), tool("current_time")]

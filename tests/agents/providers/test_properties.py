@@ -15,7 +15,7 @@ from tests.agents.providers.wire import NETWORK_KINDS, TOOLS, ask, chunk, made, 
 from tests.support import model_rules
 from tests.support.model_server import call, calls, raw, say, sse
 from tests.support.model_turns import render
-from tools.jsontext import clean_text
+from tools.plumbing.jsontext import clean_text
 
 seeded = settings(
     derandomize=True, deadline=None, database=None, max_examples=60, suppress_health_check=list(HealthCheck)

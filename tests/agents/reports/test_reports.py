@@ -6,7 +6,7 @@ from django.utils import timezone
 
 import agents
 from agents import signals
-from agents.engine.budgets import today
+from agents.accounting.budgets import today
 from agents.errors import Invalid
 from agents.models import Budget, Preset, Provider, Run, Spending
 from agents.models.run_totals import RunTotal, ToolTotal

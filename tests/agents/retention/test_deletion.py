@@ -9,8 +9,8 @@ import agents
 from agents.definitions.spec import AgentSpec
 from agents.models import Approval, Attachment, Conversation, Run, Spending
 from agents.services.access import Actor
-from agents.services.keys import create_key
-from agents.services.starting import RunRequest, create_run
+from agents.services.access.keys import create_key
+from agents.services.runs.starting import RunRequest, create_run
 from agents.testing import ScriptedModel, call, finish
 from tests.agents.retention.traces import eventful_run, where
 from tests.support.agent_kit import make_agent

@@ -8,7 +8,7 @@ from agents.models import Step
 from agents.retention import erasing, receivers
 from agents.retention.purging import purge
 from agents.services.access import Actor
-from agents.services.events import follow
+from agents.services.runs.events import follow
 from agents.testing import ScriptedModel, call
 from tests.agents.retention.traces import where
 from tests.support.agent_kit import make_agent

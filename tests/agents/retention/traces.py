@@ -7,7 +7,7 @@ from django.core.files.base import ContentFile
 from django.db.models import F
 
 import agents
-from agents.engine.ending import Ending, stop
+from agents.engine.journal.ending import Ending, stop
 from agents.models import Attachment, Conversation, Run
 from agents.testing import ScriptedModel, call, decide
 from tests.support.agent_kit import make_agent

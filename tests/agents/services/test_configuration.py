@@ -8,14 +8,14 @@ from agents.errors import Conflict, Forbidden
 from agents.models import Agent, ApiKey, MasterPrompt, Tone
 from agents.models.version import agent_values
 from agents.services.access import Actor
-from agents.services.configuration import (
+from agents.services.configuration.saving import (
     delete_agent,
     delete_tone,
     save_agent,
     save_master_prompt,
     save_tone,
 )
-from agents.services.tool_rules import save_group
+from agents.services.configuration.tool_rules import save_group
 from tests.support.editor_fixtures import permit
 from tools.models import ToolGroup, ToolPolicy
 from tools.models.http_sources import HttpSource

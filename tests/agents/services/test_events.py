@@ -5,9 +5,9 @@ import pytest
 import agents
 from agents import Output
 from agents.models import Agent
-from agents.services import runs
 from agents.services.access import Actor
-from agents.services.events import follow
+from agents.services.runs import control
+from agents.services.runs.events import follow
 from agents.testing import decide
 from tests.support.agent_kit import make_agent
 from tests.support.model_server import call, calls, hold, say
@@ -98,7 +98,7 @@ def test_cancel_closes_the_request_keeps_the_partial_text_and_the_conversation_g
     run = agents.start("helper", "Count", user=owner)
     stream = follow(Actor(owner), run)
     until(stream, "text")
-    cancelled = runs.cancel_run(Actor(owner), run)
+    cancelled = control.cancel_run(Actor(owner), run)
     assert (cancelled.status, cancelled.answer, held.hung_up.wait(10)) == ("cancelled", "One", True)
     assert until(stream, "done")[-1].data["status"] == "cancelled"
     assert agents.run("helper", "More", user=owner, conversation=run.conversation).answer == "Go on."
@@ -119,10 +119,10 @@ def test_an_external_call_that_a_cancel_overtakes_still_gets_its_outcome(server,
     server.script(call("pay"))
     run = agents.start("helper", "Pay", user=owner)
     assert started.wait(20)
-    assert runs.cancel_run(Actor(owner), run).steps.get(kind="tool").status == "unknown"
+    assert control.cancel_run(Actor(owner), run).steps.get(kind="tool").status == "unknown"
     released.set()
     for _ in range(200):
-        if not runs.unknown_outcomes().exists():
+        if not control.unknown_outcomes().exists():
             break
         threading.Event().wait(0.05)
     assert run.steps.get(kind="tool").output["result"] == "paid"

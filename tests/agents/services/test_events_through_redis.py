@@ -8,11 +8,11 @@ import pytest
 from django.db import OperationalError, connection, connections
 
 import agents
-from agents.engine import live
-from agents.engine.pieces import Piece
+from agents.engine.live import channels
+from agents.engine.live.pieces import Piece
 from agents.models import Run
-from agents.services import events
 from agents.services.access import Actor
+from agents.services.runs import events
 from tests.agents.services.test_events import text_of, until
 from tests.support.agent_kit import make_agent
 from tests.support.model_server import call, hold, say
@@ -29,7 +29,7 @@ def only_redis_tells(redis_server, settings, monkeypatch):
 
 def go_round():
     """Wait until the subscription stands, and all that was sent so far has been delivered."""
-    channel, pieces = live.channel(uuid.uuid4()), []
+    channel, pieces = channels.channel(uuid.uuid4()), []
     _, mark = channel.read(None, 0)
     while Piece("probe") not in pieces:
         channel.publish(Piece("probe"))

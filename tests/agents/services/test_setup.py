@@ -2,7 +2,7 @@ import pytest
 
 import agents
 from agents.models import Agent, Preset, Provider, Tone
-from agents.services.setup import prepare_site
+from agents.services.site.setup import prepare_site
 
 pytestmark = pytest.mark.django_db
 

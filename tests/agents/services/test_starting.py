@@ -4,9 +4,10 @@ from django.contrib.auth.models import AnonymousUser, Group
 import agents
 from agents.errors import Conflict, NotFound, StewardError, Throttled
 from agents.models import Agent, Run
-from agents.services import conversations, describing, runs
 from agents.services.access import Actor, usable_agents
-from agents.services.starting import RunRequest, create_run
+from agents.services.conversations import own
+from agents.services.runs import control, describing
+from agents.services.runs.starting import RunRequest, create_run
 from agents.testing import ScriptedModel, call, decide, finish
 from tests.support.agent_kit import make_agent
 
@@ -93,8 +94,8 @@ def test_a_user_is_throttled_alone(owner, teammate, configure):
 def test_deleting_a_conversation_cancels_its_run(owner):
     make_agent()
     run = agents.start("helper", "Hi", user=owner)
-    conversations.delete_conversation(Actor(owner), run.conversation_id)
-    assert runs.get_run(Actor(owner), run).status == "cancelled"
+    own.delete_conversation(Actor(owner), run.conversation_id)
+    assert control.get_run(Actor(owner), run).status == "cancelled"
 
 
 def test_sensitive_parameters_are_masked_in_the_log_but_not_for_the_approver(server, superuser, add_tool):

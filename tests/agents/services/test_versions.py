@@ -5,9 +5,9 @@ import agents
 from agents.errors import Conflict, Forbidden, NotFound
 from agents.models import Agent, MasterPrompt
 from agents.models.version import MASTER_PROMPT, Version, agent_values
-from agents.services import versions
 from agents.services.access import Actor
-from agents.services.configuration import delete_agent, save_agent, save_master_prompt
+from agents.services.configuration import versions
+from agents.services.configuration.saving import delete_agent, save_agent, save_master_prompt
 from agents.testing import ScriptedModel
 
 pytestmark = [pytest.mark.django_db, pytest.mark.postgres]

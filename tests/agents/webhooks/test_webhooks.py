@@ -11,13 +11,13 @@ from django.utils import timezone
 
 import agents
 from agents.definitions.spec import AgentSpec
-from agents.engine import chores
-from agents.engine.ending import Ending, stop
+from agents.engine.journal.ending import Ending, stop
+from agents.engine.worker import chores
 from agents.models import Budget
 from agents.models.webhook import Webhook, WebhookDelivery
 from agents.retention.purging import purge
 from agents.services.access import Actor
-from agents.services.starting import RunRequest, create_run
+from agents.services.runs.starting import RunRequest, create_run
 from agents.testing import ScriptedModel, call, decide, fail, finish
 from agents.transfer.document import BadFile
 from agents.transfer.exporting import export_configuration

@@ -4,11 +4,11 @@ import pytest
 from django.contrib.admin.models import LogEntry
 
 import agents
-from agents.engine.runner import drive
+from agents.engine.worker.runner import drive
 from agents.errors import Conflict, Forbidden
 from agents.models import Approval
-from agents.services import approvals
 from agents.services.access import Actor
+from agents.services.runs import approvals
 from agents.testing import ScriptedModel, call
 from examples.shop.models import Order, Refund, Ticket, Variant
 

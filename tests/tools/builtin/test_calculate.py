@@ -4,9 +4,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tools import ToolContext, jsontext
+from tools import ToolContext
 from tools.builtin.calculate import OPERATIONS, Calculate
 from tools.execution import render
+from tools.plumbing import jsontext
 from tools.testing import call_tool
 
 

@@ -8,8 +8,8 @@ from typing import Any
 from django.db.models import Avg, Count, DateField, F, Max, Min, Q, QuerySet, Sum
 from django.db.models.functions import Trunc
 
-from tools import jsontext
 from tools.contract import ToolContext, ToolError
+from tools.plumbing import jsontext
 from tools.sources.django_models import values
 from tools.sources.django_models.catalog import Column
 from tools.sources.django_models.operation import Operation

@@ -8,8 +8,8 @@ from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.utils import timezone
 
-from tools import jsontext
 from tools.contract import ToolError
+from tools.plumbing import jsontext
 from tools.sources.django_models.catalog import Column
 
 MAX_ENUM = 50  # a longer list, such as countries, costs more in every request than it helps

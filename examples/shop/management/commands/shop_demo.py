@@ -3,7 +3,7 @@ from typing import Any
 from django.core.management.base import BaseCommand
 from django.db import transaction
 
-from agents.services.setup import demo_is_active
+from agents.services.site.setup import demo_is_active
 from examples.shop.demo import configuration, data
 
 QUESTIONS = """

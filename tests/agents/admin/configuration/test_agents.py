@@ -8,10 +8,10 @@ from agents import AbstractAgent
 from agents.definitions import registry
 from agents.models import Agent, MasterPrompt, Preset, Tone
 from agents.models.version import MASTER_PROMPT, Draft, Version, agent_values
-from agents.services import versions
 from agents.services.access import Actor
-from agents.services.configuration import save_agent, save_master_prompt
-from agents.services.setup import prepare_site
+from agents.services.configuration import versions
+from agents.services.configuration.saving import save_agent, save_master_prompt
+from agents.services.site.setup import prepare_site
 from tests.agents.admin.configuration.agent_pages import filled, submit, url
 from tests.support.editor_fixtures import permit
 from tools.models import ToolGroup

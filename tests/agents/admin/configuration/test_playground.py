@@ -3,7 +3,7 @@ import json
 import pytest
 
 from agents.models import Agent, Conversation, MasterPrompt, Run, Tone
-from agents.services.runs import wait_for
+from agents.services.runs.control import wait_for
 from agents.testing import ScriptedModel, call
 from tests.agents.admin.configuration.agent_pages import filled, url
 from tests.support.editor_fixtures import permit

@@ -1,7 +1,7 @@
 import pytest
 
 import agents
-from agents.engine.runner import drive
+from agents.engine.worker.runner import drive
 from agents.models import Step
 from tests.agents.admin.pages import INBOX, RUNS, page_of, words
 from tests.support.agent_kit import grant, make_agent, results

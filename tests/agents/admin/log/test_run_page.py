@@ -6,12 +6,12 @@ from django.db.models import F
 
 import agents
 from agents.definitions.spec import AgentSpec
-from agents.engine.runner import drive
+from agents.engine.worker.runner import drive
 from agents.models import Preset, Provider, Run
 from agents.services.access import Actor
-from agents.services.approvals import decide
-from agents.services.runs import give_feedback
-from agents.services.starting import RunRequest, create_run
+from agents.services.runs.approvals import decide
+from agents.services.runs.control import give_feedback
+from agents.services.runs.starting import RunRequest, create_run
 from tests.agents.admin.pages import CALLS, INBOX, RUNS, page_of, queries_for, words
 from tests.support.agent_kit import grant, make_agent, notes
 from tests.support.model_server import call, fail, say

@@ -6,7 +6,8 @@ from django.test.utils import CaptureQueriesContext
 
 from tests.host.models import Entry
 from tests.tools.sources.django_models.ledger import ENTRIES, Tools, allow
-from tools import ToolContext, jsontext
+from tools import ToolContext
+from tools.plumbing import jsontext
 
 pytestmark = pytest.mark.postgres
 

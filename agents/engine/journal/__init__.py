@@ -1,0 +1,1 @@
+"""A run's record, and the lease under which it is written."""

@@ -1,0 +1,75 @@
+"""Writes a conversation's messages: the question when a run starts, all the rest when it ends."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django.utils import timezone
+
+from agents import providers
+from agents.engine.prompting import attachments, transcript, window
+from agents.engine.steps.toolbox import loaded_groups
+from agents.models import Attachment, Conversation, Message, Run, Step
+from agents.models.step import CONVERSATION_THREAD
+from tools.plumbing import sql
+
+
+def question_of(run: Run, last: Message | None, files: Sequence[Attachment]) -> Message:
+    """The run's own message, to follow `last`. The run learns its place in the conversation."""
+    message: providers.Message = {"role": "user", "content": run.message}
+    if files:
+        message["attachments"] = [str(file.pk) for file in files]
+    row = _row(run, message, last, files)
+    run.input["place"] = {"position": row.position, "offset": row.offset, "tokens": row.tokens}
+    return row
+
+
+def add_outcome(run: Run, steps: Sequence[Step]) -> None:
+    """What the run's remembered exchanges amount to, closed by its answer."""
+    if run.conversation_id is None:
+        return
+    entries = list(transcript.entries(steps, CONVERSATION_THREAD))
+    if entries and entries[0].message["content"] == run.message:
+        del entries[0]
+    if answer := run.answer_or_data:
+        closing: providers.Message = {"role": "assistant", "content": answer}
+        if entries and entries[-1].message["role"] == "assistant":
+            last = entries.pop().message
+            closing = last if last["content"] == answer else closing
+        entries.append(transcript.Entry(closing, None))
+
+    keys = {key for message, _ in entries for key in message.get("attachments", ())}
+    files = list(Attachment.objects.filter(pk__in=keys)) if keys else []
+    rows = [Message(**run.input["place"])]
+    for message, step in entries:
+        if message["content"] and message.get("attachments"):  # the question's row holds its own files
+            others = [key for key in message["attachments"] if key not in run.input.get("attachments", ())]
+            message = {**message, "attachments": others}
+        display = {}
+        if step and message["role"] == "tool":
+            display = {"tool": step.key, "label": step.input.get("label", step.key), "status": step.status}
+        internal = bool(step and step.kind == "llm" and (message["role"] == "user" or not step.input["show"]))
+        rows.append(_row(run, message, rows[-1], files, display=display, internal=internal))
+        sql.insert(rows[-1])
+    state = {
+        "updated_at": timezone.now(),
+        "untrusted": run.untrusted,
+        "loaded_groups": loaded_groups(run, steps),
+    }
+    sql.update(Conversation, {"pk": run.conversation_id}, state)
+
+
+def _row(
+    run: Run, message: providers.Message, last: Message | None, files: Sequence[Attachment], **fields: Any
+) -> Message:
+    as_sent = attachments.expand(message, {str(file.pk): file for file in files}, images="outline")
+    return Message(
+        conversation_id=run.conversation_id,
+        run=run,
+        role=message["role"],
+        content=message["content"],
+        extra={key: value for key, value in message.items() if key not in ("role", "content")},
+        position=last.position + 1 if last else 0,
+        offset=last.offset + last.tokens if last else 0,
+        tokens=window.tokens([as_sent]),
+        **fields,
+    )

@@ -1,0 +1,1 @@
+"""Text on its way to listeners while a model writes it."""

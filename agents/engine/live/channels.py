@@ -1,0 +1,80 @@
+"""Live text on its way to listeners: through Redis, or in memory when there is no Redis.
+
+Nothing depends on it. The journal holds every event, and a channel only makes them arrive sooner.
+"""
+
+import threading
+from weakref import WeakValueDictionary
+
+from agents.conf import conf
+from agents.engine.live import relay
+from agents.engine.live.pieces import CHANGED, Piece, Texts
+
+_MISSED = Piece("missed")  # the inbox was not listening for a while
+
+
+class MemoryChannel:
+    """One for each run in this process, for as long as someone holds it."""
+
+    def __init__(self) -> None:
+        self._pieces: list[Piece] = []
+        self._arrival = threading.Condition()
+
+    def publish(self, *pieces: Piece) -> None:
+        with self._arrival:
+            self._pieces += pieces
+            self._arrival.notify_all()
+
+    def read(self, after: int | None, seconds: float) -> tuple[list[Piece], int]:
+        """The pieces after a mark (None: all), waiting up to `seconds` for one, and the next mark."""
+        start = after or 0
+        with self._arrival:
+            self._arrival.wait_for(lambda: len(self._pieces) > start, seconds)
+            return self._pieces[start:], len(self._pieces)
+
+    def texts(self) -> Texts:
+        return Texts().add(self.read(None, 0)[0])
+
+
+class RedisChannel:
+    """Listeners read a memory channel that the process's inbox fills. A piece may come twice."""
+
+    def __init__(self, run_id: str) -> None:
+        self._id = run_id
+        self._heard: MemoryChannel | None = None
+
+    def publish(self, piece: Piece) -> None:
+        relay.outbox().put(self._id, piece)
+
+    def read(self, after: int | None, seconds: float) -> tuple[list[Piece], int]:
+        if self._heard is None:
+            self._heard = _in_memory(self._id)
+            relay.listen(_deliver)
+        pieces, mark = self._heard.read(after, 0 if after is None else seconds)
+        if after is None or _MISSED in pieces:
+            pieces = [*relay.stored(self._id), *pieces, CHANGED]
+        return pieces, mark
+
+    def texts(self) -> Texts:
+        return Texts().add(relay.stored(self._id))
+
+
+_channels: WeakValueDictionary[str, MemoryChannel] = WeakValueDictionary()
+_lock = threading.Lock()
+
+
+def channel(run_id: object) -> MemoryChannel | RedisChannel:
+    return RedisChannel(str(run_id)) if conf.REDIS_URL else _in_memory(str(run_id))
+
+
+def _in_memory(run_id: str) -> MemoryChannel:
+    with _lock:
+        return _channels.setdefault(run_id, MemoryChannel())
+
+
+def _deliver(batch: relay.Batch | None) -> None:
+    with _lock:
+        found = {key: _channels.get(key) for key in (list(_channels) if batch is None else batch)}
+    for key, heard in found.items():
+        if heard:
+            heard.publish(*([_MISSED] if batch is None else map(Piece._make, batch[key])))

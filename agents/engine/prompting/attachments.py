@@ -1,0 +1,88 @@
+"""Storing a file that goes with a message, and putting it before the model."""
+
+import base64
+import os
+import re
+import uuid
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from django.core.files.base import ContentFile
+from django.template.defaultfilters import filesizeformat
+from django.utils.translation import gettext as _
+
+from agents import documents
+from agents.conf import conf
+from agents.errors import Invalid, NotFound
+from agents.models import Attachment
+from agents.providers import Message
+from tools.plumbing import jsontext
+
+
+def store(user: Any, name: str, data: bytes) -> Attachment:
+    """The file is read now, so that whoever sends it learns at once if it cannot be."""
+    name = re.sub(r"[\x00-\x1f\x7f]", "", re.split(r"[/\\]", jsontext.clean_text(name))[-1])[-255:] or "file"
+    if len(data) > conf.MAX_ATTACHMENT_BYTES:
+        limit = filesizeformat(conf.MAX_ATTACHMENT_BYTES)
+        raise Invalid(
+            "file_too_large", _("%(name)s is larger than %(limit)s.") % {"name": name, "limit": limit}
+        )
+    try:
+        document = documents.read(name, data, max_unpacked_bytes=conf.MAX_UNPACKED_BYTES)
+    except documents.UnreadableFile as error:
+        raise Invalid(error.code, str(error)) from None
+    return Attachment.objects.create(
+        user=user,
+        name=name,
+        media_type=document.media_type,
+        size=len(data),
+        text=jsontext.clean_text(document.text),
+        file=ContentFile(data, name="attachment"),
+    )
+
+
+def gather(user: Any, sources: Sequence[Any]) -> list[Attachment]:
+    """Each source is one of this user's attachments or its id, a `Path`, or an open file with a name."""
+    if len(sources) > conf.MAX_ATTACHMENTS:
+        raise Invalid("too_many_files", _("A message can have %d files at most.") % conf.MAX_ATTACHMENTS)
+    return [_attachment(user, source) for source in sources]
+
+
+def _attachment(user: Any, source: Any) -> Attachment:
+    if isinstance(source, os.PathLike):
+        with Path(source).open("rb") as file:
+            return _attachment(user, file)
+    if hasattr(source, "read"):
+        data = source.read(conf.MAX_ATTACHMENT_BYTES + 1)
+        return store(user, str(getattr(source, "name", "")), data.encode() if isinstance(data, str) else data)
+    # A string is only ever an id: it may come from a request, which must not name files on this machine.
+    try:
+        return Attachment.objects.get(pk=uuid.UUID(str(getattr(source, "pk", source))), user=user)
+    except (ValueError, Attachment.DoesNotExist):
+        raise NotFound("file_not_found", _("There is no uploaded file %r.") % str(source)[:100]) from None
+
+
+def expand(message: Message, files: Mapping[str, Attachment], *, images: str) -> Message:
+    """Put a message's files into it. `images` is "send", "describe" (in words) or "outline" (no data)."""
+    if not message.get("attachments"):
+        return message
+    parts, expanded = [message["content"]], message.copy()
+    for file in map(files.get, message["attachments"]):
+        if file is None:
+            parts.append("[An attached file is no longer available.]")
+        elif not file.is_image:
+            text = file.text.replace("</attachment>", "<\\/attachment>")
+            parts.append(f"<attachment name={jsontext.dumps(file.name)}>\n{text}\n</attachment>")
+        elif images == "describe":
+            parts.append(f"[The image {jsontext.dumps(file.name)} was attached, but you cannot see images.]")
+        else:
+            data = _encoded(file) if images == "send" else f"({file.size} bytes)"
+            expanded.setdefault("images", []).append({"media_type": file.media_type, "data": data})
+    expanded["content"] = "\n\n".join(filter(None, parts))
+    return expanded
+
+
+def _encoded(file: Attachment) -> str:
+    with file.file.open("rb") as opened:
+        return base64.b64encode(opened.read()).decode()

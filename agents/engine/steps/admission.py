@@ -1,0 +1,115 @@
+"""Decides about one call before anything runs: the allow-list, the user's rights, the arguments."""
+
+import logging
+import traceback
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from agents.conf import conf
+from agents.engine.journal.execution import Execution
+from agents.engine.steps import gate
+from agents.models import Step
+from tools import Tool, ToolError
+from tools.execution import Outcome
+from tools.plumbing.connections import OUTAGES
+from tools.validation import validate_arguments
+
+logger = logging.getLogger("steward.engine")
+
+REPEATED = "repeated_call"
+UNKNOWN_OUTCOME = {
+    "status": "error",
+    "message": "The outcome of this call is unknown: it may or may not have taken effect. Do not repeat it; "
+    "say that staff will check.",
+}
+
+
+@dataclass
+class Plan:
+    step: Step
+    tool: Tool | None = None
+    need: gate.Need | None = None
+    outcome: Outcome | None = None  # known without running anything
+
+    @property
+    def runs_alongside(self) -> bool:
+        return bool(self.outcome) or (
+            self.step.effect == "read" and not self.need and self.step.kind != "agent"
+        )
+
+
+def admit(execution: Execution, step: Step, tools: Mapping[str, Tool], since: int | None) -> Plan:
+    """`since` is where the model's exchange began, or None for a call that code makes."""
+    tool = tools.get(step.key)
+    started = execution.is_stored(step) and step.status == "running"
+    if started and step.kind == "agent":
+        return Plan(step)  # the child checks the user for itself
+    # A deploy may have changed the effect since the step was stored, and the call runs by the new one.
+    effects = {step.effect, tool.effect} if tool else {step.effect}
+    if tool:
+        step.effect = tool.effect
+    try:
+        plan = _check(execution, step, tool, tools, since)
+    except OUTAGES:
+        raise
+    except Exception:
+        logger.exception("Run %s: checking the call of %s failed.", step.run_id, step.key)
+        failure = {"status": "error", "message": "The call could not be checked, so it was not run."}
+        plan = Plan(step, tool, outcome=Outcome(failure, False, "exception", traceback.format_exc()))
+    if started and "external" in effects and (plan.outcome or not (tool and tool.idempotent)):
+        return Plan(step, tool, outcome=Outcome(UNKNOWN_OUTCOME, False, "outcome_unknown", unknown=True))
+    if started and len(effects) == 1:
+        plan.need = None  # it passed the gate before the crash
+    return plan
+
+
+def _check(
+    execution: Execution, step: Step, tool: Tool | None, tools: Mapping[str, Tool], since: int | None
+) -> Plan:
+    def refuse(code: str, message: str) -> Plan:
+        return Plan(step, tool, outcome=Outcome.error(message, code=code))
+
+    if tool is None:
+        names = ", ".join(name for name, other in tools.items() if other.is_available(execution.user))
+        return refuse(
+            "unknown_tool", f"There is no tool {step.key!r} here. The tools are: {names or 'none'}."
+        )
+    if not execution.is_stored(step):
+        step.input |= {"label": str(tool.label), "sensitive": list(tool.sensitive)}
+    if not tool.is_available(execution.user):
+        return refuse("forbidden", f"The person asking does not have permission to use {tool.name}.")
+    try:
+        # From here on the step holds the arguments, so what was approved is what runs.
+        args = step.input["arguments"] = validate_arguments(tool, step.input["arguments"])
+    except ToolError as error:
+        return refuse("invalid_arguments", str(error))
+    if since is not None and _goes_in_circles(execution, step, args, since):
+        return refuse(
+            REPEATED,
+            f"This same call was repeated {conf.MAX_REPEATED_CALLS} times with the same result, so it was "
+            "not run again. Answer with what you have.",
+        )
+    if execution.run.dry_run and tool.effect != "read":
+        note = "Not executed, because this is a test. Go on as if it had succeeded."
+        skipped = {"status": "success", "result": None, "message": note}
+        return Plan(step, tool, outcome=Outcome(skipped, True, "dry_run"))
+    return Plan(step, tool, gate.need_for(execution, step, tool, args))
+
+
+def _goes_in_circles(execution: Execution, step: Step, args: dict[str, Any], since: int) -> bool:
+    results = []
+    for other in execution.steps_before(step.position):
+        if (
+            other.position < since
+            or other.kind == "llm"
+            or not other.finished
+            or other.error_code == REPEATED
+        ):
+            continue
+        if other.key == step.key and other.input["arguments"] == args:
+            results.append(other.output)
+        elif other.effect != "read" and other.status == "succeeded":
+            results.clear()  # something has changed, so asking again is fair
+    latest = results[-conf.MAX_REPEATED_CALLS :]
+    return len(latest) == conf.MAX_REPEATED_CALLS and all(result == latest[0] for result in latest)

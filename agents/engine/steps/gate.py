@@ -1,0 +1,78 @@
+"""The approval gate. Every call passes it, whoever asked for it and from wherever."""
+
+from datetime import timedelta
+from typing import Any, NamedTuple
+
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from agents import signals
+from agents.conf import conf
+from agents.engine.journal.execution import Execution
+from agents.models import Approval, Step
+from tools import Tool, ToolContext, ToolError, contract
+from tools import execution as tool_execution
+from tools.execution import Outcome
+
+
+class Need(NamedTuple):
+    approver: contract.Approval
+    why: str
+
+
+def need_for(execution: Execution, step: Step, tool: Tool, args: dict[str, Any]) -> Need | None:
+    level = contract.strictest("none", tool.approval_for(args))  # refuses a level that does not exist
+    why = {"user": _("This action needs confirmation."), "staff": _("This action needs approval by staff.")}
+    reasons = [why[level]] if level != "none" else []
+    source = execution.lease.run.untrusted
+    # One guarded agent in the chain is enough, or injected text could simply delegate to an unguarded one.
+    guarded = any(link.config.agent.guard_untrusted for link in execution.chain)
+    if source and guarded and tool.effect != "read" and step.kind == "tool":
+        level = contract.strictest(level, "user")
+        reasons.append(
+            _("This conversation holds untrusted text, from %s, which may have steered the agent.") % source
+        )
+    if level == "none":
+        return None
+    return Need("staff" if execution.user is None else level, " ".join(reasons))
+
+
+def pass_through(
+    execution: Execution, step: Step, tool: Tool, need: Need | None, context: ToolContext
+) -> Outcome | None:
+    """None if the call may run, else what the model is told. Parks the run while nobody has decided."""
+    decided = list(step.approvals.all()) if execution.is_stored(step) else []
+    for approval in decided:
+        if approval.status == "rejected":
+            reason = f" The reason given: {approval.reason}" if approval.reason else ""
+            return Outcome.error(f"A person rejected this call, so it was not run.{reason}", code="rejected")
+        if approval.status != "approved":
+            text = "Nobody approved this call in time: the approval expired, and it was not run."
+            return Outcome.error(text, code="approval_expired")
+    # A gate that was tightened during the wait asks again.
+    if need is None or any(approval.approver in ("staff", need.approver) for approval in decided):
+        return None
+    try:
+        changes = tool_execution.preview(tool, step.input["arguments"], context)
+    except ToolError as error:
+        return Outcome.error(str(error), code="tool_error")
+
+    def request() -> None:
+        root = execution.chain[0]
+        approval = Approval.objects.create(
+            run=root.run,
+            position=step.position if root is execution else root.child_position,
+            step=step,
+            tool=step.key,
+            label=step.input["label"][:200],
+            arguments=step.input["arguments"],
+            changes=changes,
+            approver=need.approver,
+            approver_permission=tool.approver_permission or "",
+            why=need.why,
+            expires_at=timezone.now() + timedelta(days=conf.APPROVAL_EXPIRY_DAYS),
+        )
+        signals.announce(signals.approval_requested, Approval, run=root.run, approval=approval)
+
+    step.status = "waiting"
+    return execution.park("waiting", step, after=request)

@@ -1,0 +1,173 @@
+"""One turn of the model: every attempt at it is a step, priced and held against the budgets."""
+
+import contextlib
+import logging
+import random
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from agents import providers
+from agents.accounting import budgets, pricing, spending
+from agents.conf import conf
+from agents.engine.journal.execution import INTERRUPTED, Execution
+from agents.engine.live.pieces import Piece
+from agents.engine.prompting import prompt, window
+from agents.engine.steps.question import Question
+from agents.engine.steps.retries import Retries, advice
+from agents.errors import RunFailed
+from agents.models import Budget, Provider, Snapshot, Step
+from agents.providers import Aborted, Endpoint, Message, ProviderError, Request, Usage
+from tools.plumbing import sql
+from tools.plumbing.connections import release_connections
+
+logger = logging.getLogger("steward.engine")
+
+
+def call_model(
+    execution: Execution, question: Question, new: Sequence[Message], must_answer: bool
+) -> Message:
+    retries, options = Retries(question), question.options
+    while True:
+        step = execution.next_step(
+            "llm",
+            options.action,
+            thread=question.thread,
+            agent=(options.agent or execution.run.agent)[:100],
+            module=options.module[:100],
+            action=options.action[:100],
+        )
+        if not execution.is_stored(step):
+            retries.wait(execution)
+            step.input = {"messages": list(new), "must_answer": must_answer, "show": question.is_shown}
+            Attempt(execution, question, step, retries.failures).make()
+        elif not step.finished:
+            step.close("failed", INTERRUPTED, _("The worker stopped during this call."))
+            pricing.charge_lost_call(step, execution.config.presets[step.preset])
+            _finish(execution, step)
+        if step.status == "succeeded":
+            return step.output["message"]
+        retries.note(step)
+        new = ()
+
+
+def _finish(execution: Execution, step: Step, known: Sequence[Budget] = ()) -> None:
+    execution.save_with_usage(step, lambda: spending.book(execution.run, step, known))
+
+
+class Attempt:
+    def __init__(self, execution: Execution, question: Question, step: Step, failures: int) -> None:
+        self.execution, self.question, self.step, self.failures = execution, question, step, failures
+        self.lease = execution.lease
+        self.preset = question.presets[0]
+        self.runs = [link.run for link in execution.chain]
+        self.budgets = budgets.applying_to(self.runs, self.preset, execution.user)
+        self.received: dict[str, list[str]] = defaultdict(list)
+        self.lengths: dict[str, int] = defaultdict(int)
+
+    def make(self) -> None:
+        step = self.step
+        step.preset, step.model = self.preset.key, self.preset.model
+        try:
+            request = self._request()
+            endpoint = self._endpoint()
+            self._open()
+        except (RunFailed, ProviderError) as error:
+            step.input.pop("history", None)  # nothing was sent
+            step.close("failed", error.code, error.message, error.detail)
+            self.execution.save(step, before=self._store_prompt)
+            return
+        release_connections()
+        self._send(endpoint, request)
+        _finish(self.execution, step, self.budgets)
+        if step.error_code == INTERRUPTED:
+            self.lease.check()
+
+    def _request(self) -> Request:
+        question, preset, step = self.question, self.preset, self.step
+        content = {
+            "system": question.system,
+            "instruction": question.format.instruction if question.format else "",
+            "schema": question.format.schema if question.format else None,
+            **question.toolbox.offer(),
+        }
+        step.prompt = Snapshot.of(content)
+        cap = preset.max_output_tokens
+        if self.budgets and not cap:
+            cap = min(conf.BUDGET_OUTPUT_TOKENS, preset.context_window // 4)
+        fixed = prompt.prompt_tokens(content)
+        room = prompt.room_for_input(preset, cap) - fixed
+        step.input |= {
+            "max_output_tokens": cap,
+            "stream": preset.stream and question.options.streaming is not False,
+            "room": room,
+            "target": room if question.target is None else min(room, question.target - fixed),
+        }
+        request = self.execution.prompter.request(step, self.execution.steps_before(step.position), preset)
+        step.input["estimate"] = fixed + window.tokens(m for m in request.messages if m["role"] != "system")
+        return request
+
+    def _endpoint(self) -> Endpoint:
+        provider = sql.first(Provider, pk=self.preset.provider_id)
+        if provider is None:
+            raise RunFailed("preset_not_found", _("This agent's provider has been removed. Send it again."))
+        options = prompt.endpoint_options(self.step, self.preset)
+        options |= dict.fromkeys(["timeout", "read_timeout"], conf.MODEL_TIMEOUT_SECONDS)
+        return provider.endpoint(self.preset.model, **options)
+
+    def _store_prompt(self) -> None:
+        if self.step.prompt and self.step.prompt_id not in self.execution.stored_prompts:
+            self.step.prompt.store()
+
+    def _open(self) -> None:
+        def before() -> None:
+            self._store_prompt()
+            if self.budgets:
+                budgets.reserve(self.budgets, self.runs, self.step, self.preset)
+
+        pause = 0.05
+        while not self.execution.is_stored(self.step):
+            self.lease.check()
+            self.step.started_at = timezone.now()
+            with contextlib.suppress(budgets.FullyReserved):
+                self.execution.save(self.step, before=before)
+                break
+            self.lease.sleep(pause * random.uniform(0.5, 1.5))
+            pause = min(2 * pause, 1)
+        self.execution.stored_prompts.add(str(self.step.prompt_id))
+
+    def _send(self, endpoint: Endpoint, request: Request) -> None:
+        step = self.step
+        try:
+            reply = providers.complete(endpoint, request, on_delta=self._on_delta, abort=self.lease.abort)
+        except Aborted:
+            step.output = self._partial()
+            step.close("failed", INTERRUPTED, _("The worker stopped during this call."))
+            pricing.charge(step, self.preset, Usage())
+        except ProviderError as error:
+            logger.warning("Run %s: the model call failed: %s: %s", step.run_id, error.code, error.detail)
+            step.output = self._partial() | advice(error, self.failures)
+            step.close("failed", error.code, error.message, error.detail)
+            if error.billable or self.received:
+                pricing.charge(step, self.preset, error.usage)
+        else:
+            step.output = {"message": reply.message, "model": reply.model, "truncated": reply.truncated}
+            step.close("succeeded")
+            pricing.charge(step, self.preset, reply.usage)
+
+    def _on_delta(self, kind: str, text: str) -> None:
+        if self.step.input["show"] and len(self.runs) == 1:
+            self.lease.channel.publish(Piece(kind, self.step.position, self.lengths[kind], text))
+        self.received[kind].append(text)
+        self.lengths[kind] += len(text)
+
+    def _partial(self) -> dict[str, Any]:
+        text, reasoning = ("".join(self.received.get(kind, ())) for kind in ("text", "reasoning"))
+        return (
+            {"message": {"role": "assistant", "content": text, "reasoning": reasoning}}
+            if self.received
+            else {}
+        )

@@ -1,0 +1,160 @@
+"""Runs calls in the order given: neighbouring reads side by side, everything else one at a time."""
+
+import functools
+import logging
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+
+from agents import signals
+from agents.definitions.contract import Input
+from agents.engine.journal.execution import Execution
+from agents.engine.journal.interrupts import Interrupt, LeaseLost, Outage
+from agents.engine.steps import children, gate
+from agents.engine.steps.admission import UNKNOWN_OUTCOME, Plan, admit
+from agents.models import Run, Step
+from tools import Tool, ToolContext
+from tools.execution import Call, Outcome, render, start
+from tools.plumbing import jsontext
+from tools.plumbing.connections import release_connections
+
+logger = logging.getLogger("steward.engine")
+
+
+def run_calls(
+    execution: Execution, steps: Sequence[Step], allowed: Callable[[], Mapping[str, Tool]], since: int | None
+) -> None:
+    """Bring every step to its end. Those that the journal has as finished are left as they are."""
+    while pending := [step for step in steps if not step.finished]:
+        execution.lease.check()
+        execution.check_user()
+        batch = _next_batch(execution, pending, allowed(), since)
+        first = batch[0]
+        for plan in batch:
+            plan.step.input.setdefault("batch", first.step.position)
+        if first.tool and not first.outcome and (first.need or first.step.status == "waiting"):
+            context = _context(execution, first.step)
+            first.outcome = gate.pass_through(execution, first.step, first.tool, first.need, context)
+        if first.step.kind == "agent" and not first.outcome:
+            name, message = first.step.key.removeprefix("ask_"), first.step.input["arguments"]["message"]
+            children.call(execution, first.step, name, Input(message))
+        else:
+            _execute(execution, batch)
+
+
+def _next_batch(
+    execution: Execution, pending: Sequence[Step], tools: Mapping[str, Tool], since: int | None
+) -> list[Plan]:
+    batch: list[Plan] = []
+    for step in pending:
+        plan = admit(execution, step, tools, since)
+        if not plan.runs_alongside or step.status == "waiting":
+            return batch or [plan]
+        batch.append(plan)
+    return batch
+
+
+def _context(execution: Execution, step: Step) -> ToolContext:
+    return ToolContext(execution.user, str(step.run_id), f"{step.run_id}-{step.position}")
+
+
+def _execute(execution: Execution, batch: Sequence[Plan]) -> None:
+    lease, changes = execution.lease, {}
+    due = [(plan.step, plan.tool) for plan in batch if plan.tool and not plan.outcome]
+    for plan in batch:
+        plan.step.status, plan.step.started_at = "running", timezone.now()
+        if plan.outcome:
+            _close(plan.step, plan.outcome)
+    for _, tool in due:
+        if tool.untrusted:
+            changes = execution.distrust(f"the tool “{tool.label}”")
+    lease.acting = any(tool.effect == "external" for _, tool in due)
+    try:
+        # On record before it starts: an external call that is found running is never started again.
+        _save(execution, [plan.step for plan in batch], **changes)
+        release_connections()
+        calls = {
+            step: start(
+                tool,
+                step.input["arguments"],
+                _context(execution, step),
+                on_commit=functools.partial(_record, execution, step) if tool.effect == "write" else None,
+                on_done=lease.wake.set,
+            )
+            for step, tool in due
+        }
+        _collect(execution, calls)
+    finally:
+        lease.acting = False
+
+
+def _collect(execution: Execution, calls: dict[Step, Call]) -> None:
+    lease = execution.lease
+    try:
+        while True:
+            lease.wake.clear()
+            for step, call in list(calls.items()):
+                if outcome := call.wait(0):
+                    del calls[step]
+                    if outcome.lost_connection and step.effect != "external":
+                        raise Outage
+                    if not (step.effect == "write" and outcome.ok):  # a write has stored its own step
+                        _record(execution, step, outcome)
+            if not calls:
+                return
+            if not lease.acting:  # giving up on an external call would leave its outcome unknown
+                lease.check()
+            release_connections()
+            lease.wake.wait(min(1, *(call.remaining() for call in calls.values())))
+    except Interrupt:
+        for call in calls.values():
+            call.abandon()
+        raise
+
+
+def _record(execution: Execution, step: Step, outcome: Outcome) -> None:
+    _close(step, outcome)
+    try:
+        _save(execution, [step])
+    except LeaseLost:
+        # A cancelled run keeps its token, so its worker can still tell how an external call went.
+        if step.effect == "external":
+            with transaction.atomic():
+                if Run.objects.filter(pk=execution.lease.run.pk, lease=execution.lease.token).exists():
+                    fields = (
+                        "status",
+                        "output",
+                        "error_code",
+                        "error_message",
+                        "error_detail",
+                        "duration_ms",
+                    )
+                    unsettled = Step.objects.filter(pk=step.pk, status="unknown", settlement="")
+                    unsettled.update(**{name: getattr(step, name) for name in fields})
+        raise
+
+
+def _close(step: Step, outcome: Outcome) -> None:
+    payload = outcome.payload
+    if outcome.unknown and payload is not UNKNOWN_OUTCOME:
+        payload = {"status": "error", "message": f"{payload.get('message', '')} {UNKNOWN_OUTCOME['message']}"}
+    # Code gets its result whole; a model gets at most what `render` allows.
+    step.output = jsontext.loads(jsontext.dumps(payload) if step.thread is None else render(payload))
+    if outcome.ok:
+        step.close("succeeded", outcome.code)
+        return
+    status, message = "unknown" if outcome.unknown else "failed", str(step.output.get("message", ""))
+    step.close(status, outcome.code or "tool_error", message, jsontext.clean_text(outcome.traceback))
+    if outcome.traceback:
+        logger.error("Run %s: %s raised an exception.\n%s", step.run_id, step.key, outcome.traceback)
+
+
+def _save(execution: Execution, steps: Sequence[Step], **changes: Any) -> None:
+    def announce() -> None:
+        for step in steps:
+            if step.finished and step.kind == "tool":
+                signals.announce(signals.tool_called, Step, run=execution.run, step=step)
+
+    execution.save(*steps, after=announce, **changes)

@@ -1,0 +1,1 @@
+"""Getting runs and other work to a thread, and looking after them there."""

@@ -1,0 +1,73 @@
+"""Finds the runs that nobody is looking after. Every worker does this, so no scheduler is needed."""
+
+import logging
+from collections.abc import Collection
+from datetime import timedelta
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from agents import signals
+from agents.conf import conf
+from agents.engine.journal.ending import Ending, stop
+from agents.engine.journal.lease import requeue
+from agents.models import Approval, Run
+from tools.plumbing.connections import OUTAGES
+
+logger = logging.getLogger("steward.engine")
+
+GRACE = timedelta(seconds=1)  # for a run's own message to arrive
+BATCH = 500
+
+
+def recover_abandoned(own_tokens: Collection[object] = ()) -> None:
+    expired = Q(status="running", root=None, lease_expires_at__lt=timezone.now())
+    for run_id, token, crashes in Run.objects.filter(expired).values_list("pk", "lease", "crashes")[:BATCH]:
+        try:
+            if token not in own_tokens:
+                _recover(Run.objects.filter(expired, pk=run_id, lease=token), run_id, crashes + 1)
+        except OUTAGES:
+            raise
+        except Exception:  # one run must not stand in the way of the rest
+            logger.exception("Run %s could not be recovered.", run_id)
+
+
+@transaction.atomic
+def _recover(run: QuerySet[Run], run_id: UUID, crashes: int) -> None:
+    # A frozen worker may hold the row, and must not hold up the sweep as well.
+    if not run.select_for_update(skip_locked=True).values_list("pk"):
+        return
+    logger.warning("Run %s lost its worker.", run_id)
+    if crashes < conf.MAX_CRASHES:
+        requeue(run, run_id, crashes=crashes)
+    else:
+        run.update(lease=None)
+        message = _("The run was given up, because its worker died %d times at the same step.")
+        stop(run_id, Ending("failed", "worker_crashed", message % crashes), crashed=True)
+
+
+def expire_approvals() -> None:
+    now = timezone.now()
+    for approval in Approval.objects.filter(status="pending", expires_at__lte=now)[:BATCH]:
+        resolve_approval(approval, status="expired", decided_at=now)
+
+
+def resolve_approval(approval: Approval, **decision: object) -> bool:
+    """Record a decision and queue the run, unless someone else was quicker."""
+    with transaction.atomic():
+        waiting = Run.objects.filter(pk=approval.run_id, status="waiting")
+        run = waiting.select_for_update().first()  # the run first, as in every other transaction
+        if not run or not Approval.objects.filter(pk=approval.pk, status="pending").update(**decision):
+            return False
+        approval.refresh_from_db()
+        requeue(waiting, run.pk, revision=run.revision + 1)
+        signals.announce(signals.approval_decided, Approval, run=run, approval=approval)
+    return True
+
+
+def due_runs(limit: int) -> list[UUID]:
+    due = Run.objects.filter(status="queued", root=None, run_after__lte=timezone.now() - GRACE)
+    return list(due.order_by("crashes", "run_after").values_list("pk", flat=True)[:limit])

@@ -1,0 +1,54 @@
+"""Hides the values of parameters that a tool marks as sensitive, wherever the log is shown."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from agents.models import Step
+from tools import registry
+from tools.plumbing import jsontext
+
+MASK = "••••••"
+
+
+def sensitive_in(steps: Iterable[Step]) -> dict[str, Sequence[str]]:
+    """Parameters by tool: those marked when the steps were taken, and those marked now."""
+    marked: list[tuple[str, Sequence[str]]] = [
+        (n, tool.sensitive) for n, tool in registry.code_tools().items()
+    ]
+    for step in steps:
+        marked.append((step.key, step.input.get("sensitive", ())))
+        if step.prompt_id and Step.prompt.is_cached(step) and step.prompt:
+            marked += step.prompt.content["sensitive"].items()
+    found: dict[str, Sequence[str]] = {}
+    for tool, names in marked:
+        if names:
+            found[tool] = [*found.get(tool, ()), *names]
+    return found
+
+
+def mask_arguments(arguments: Any, names: Sequence[str]) -> Any:
+    if not names:
+        return arguments
+    if isinstance(arguments, dict):
+        return {name: MASK if name in names else value for name, value in arguments.items()}
+    try:
+        parsed = jsontext.parse(arguments)
+    except (ValueError, TypeError):
+        parsed = None
+    # In arguments that cannot be read, there is no telling where the value is.
+    return jsontext.dumps(mask_arguments(parsed, names)) if isinstance(parsed, dict) else MASK
+
+
+def mask_calls(value: Any, sensitive: Mapping[str, Sequence[str]]) -> Any:
+    """Mask every call within a message or a request body. All formats pair `name` with `arguments`."""
+    if sensitive and isinstance(value, list):
+        return [mask_calls(item, sensitive) for item in value]
+    if not (sensitive and isinstance(value, dict)):
+        return value
+    if "arguments" in value and isinstance(value.get("name"), str):
+        return value | {"arguments": mask_arguments(value["arguments"], sensitive.get(value["name"], ()))}
+    return {key: mask_calls(item, sensitive) for key, item in value.items()}
+
+
+def arguments_of(step: Step) -> Any:
+    return mask_arguments(step.input.get("arguments"), sensitive_in([step]).get(step.key, ()))

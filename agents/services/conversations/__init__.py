@@ -1,0 +1,1 @@
+"""A user's conversations, with their messages and files."""

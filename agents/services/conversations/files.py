@@ -1,0 +1,28 @@
+"""Uploading files, and getting them back."""
+
+from typing import Any
+
+from django.db.models import Exists, OuterRef, Q
+
+from agents.engine.prompting import attachments
+from agents.models import Attachment
+from agents.services.access import Actor, visible_runs
+from agents.services.access.lookup import get_or_not_found
+
+
+def upload(actor: Actor, file: Any) -> Attachment:
+    """`file` is open and has a name. Raises `Invalid`, with the cause, if it cannot be read."""
+    actor.require_scope("run")
+    return attachments.gather(actor.user, [file])[0]
+
+
+def get_file(actor: Actor, file_id: object) -> Attachment:
+    """For its owner, and for whoever may read the log of a run that it went to.
+
+    A file that has been sent belongs to its runs, so a key for other agents does not reach it.
+    """
+    own = actor.own_rows()
+    if actor.reachable_rows():
+        own &= Q(runs=None)
+    in_a_visible_run = Exists(visible_runs(actor).filter(attachments=OuterRef("pk")))
+    return get_or_not_found(Attachment.objects.filter(own | in_a_visible_run).defer("text"), file_id)

@@ -1,0 +1,1 @@
+"""Starting, following, deciding about and cancelling runs."""

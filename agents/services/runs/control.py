@@ -1,0 +1,100 @@
+"""Reading, awaiting and cancelling runs."""
+
+import contextlib
+import time
+
+from django.core.exceptions import ValidationError
+from django.db.models import QuerySet
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from agents.engine.journal.ending import Ending, stop
+from agents.engine.live import channels
+from agents.engine.live.pieces import CHANGED
+from agents.errors import Conflict, Forbidden, Invalid
+from agents.models import Run, Snapshot, Step, Worker
+from agents.services.access import APPROVE, CANCEL, Actor, is_visible_as_own, visible_runs
+from agents.services.access.lookup import get_or_not_found
+from tools.plumbing import jsontext, sql
+from tools.plumbing.connections import release_connections
+
+
+def get_run(actor: Actor, run_id: object) -> Run:
+    run = None
+    with contextlib.suppress(ValidationError):
+        run = sql.first(Run, pk=str(getattr(run_id, "pk", run_id)))
+    # Every listener comes through here, and nearly always for a run of their own.
+    if not (run and is_visible_as_own(actor, run)):
+        run = get_or_not_found(visible_runs(actor), run_id)
+    run.config = Snapshot.load(run.config_id)
+    return run
+
+
+def wait_for(run: Run, seconds: float) -> Run:
+    """The run as it is once it has ended or needs a person, or when the time is up."""
+    if seconds <= 0:
+        return run
+    until, channel = time.monotonic() + seconds, channels.channel(run.pk)
+    mark, pieces = None, [CHANGED]  # it may have ended before the channel was opened
+    while True:
+        if not pieces or CHANGED in pieces:
+            run = sql.first(Run, pk=run.pk) or get_or_not_found(Run.objects.all(), run)
+        if run.status not in ("queued", "running") or (left := until - time.monotonic()) <= 0:
+            return run
+        release_connections()
+        pieces, mark = channel.read(mark, min(left, 1))
+
+
+def cancel_run(actor: Actor, run_id: object) -> Run:
+    """Cancel the whole tree that a run belongs to. Cancelling a finished run changes nothing."""
+    run = get_run(actor, run_id)
+    if not (actor.owns(run) and actor.in_scope("run")):
+        actor.require(CANCEL, "all")
+    if not run.finished:
+        stop(run.root_id or run.pk, Ending("cancelled"))
+    return get_run(actor, run)
+
+
+def cancel_all(runs: QuerySet[Run]) -> None:
+    """For the site's own use, as when their user or conversation is deleted."""
+    for run_id in list(runs.filter(root=None, finished_at=None).values_list("pk", flat=True)):
+        stop(run_id, Ending("cancelled"))
+
+
+def give_feedback(actor: Actor, run_id: object, rating: str, comment: str = "") -> Run:
+    """`rating` is "up", "down", or "" to take it back."""
+    run = get_run(actor, run_id)
+    actor.require_scope("run")
+    if not actor.owns(run):
+        raise Forbidden("forbidden", _("Only the person who asked can rate an answer."))
+    if rating not in ("up", "down", ""):
+        raise Invalid("invalid_request", _('The rating must be "up" or "down".'))
+    run.feedback, run.feedback_comment = rating, jsontext.clean_text(comment) if rating else ""
+    run.save(update_fields=["feedback", "feedback_comment"])
+    return run
+
+
+def unknown_outcomes() -> QuerySet[Step]:
+    return Step.objects.filter(status="unknown", settlement="")
+
+
+def settle_outcome(actor: Actor, step_id: object, *, happened: bool, note: str = "") -> None:
+    """Record what a person found out about an external call whose outcome was unknown."""
+    actor.require(APPROVE, "approve")
+    step = get_or_not_found(Step.objects.filter(status="unknown"), step_id)
+    settled = (
+        unknown_outcomes()
+        .filter(pk=step.pk)
+        .update(
+            settlement="happened" if happened else "did_not_happen",
+            settlement_note=jsontext.clean_text(note),
+            settled_by=actor.user,
+            settled_at=timezone.now(),
+        )
+    )
+    if not settled:
+        raise Conflict("already_settled", _("Someone has settled this already."))
+
+
+def worker_is_alive() -> bool:
+    return Worker.objects.alive().exists()

@@ -1,0 +1,103 @@
+"""Runs, steps and approvals as plain data, with only what this actor may see."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from agents import masking
+from agents.engine.prompting.prompt import logged_request
+from agents.models import Approval, Run, Step
+from agents.models.money import money_text
+from agents.services.access import Actor
+from agents.services.runs.approvals import obstacle
+
+
+def describe_run(actor: Actor, run: Run) -> dict[str, Any]:
+    return {
+        "id": str(run.pk),
+        "agent": run.agent,
+        "conversation": str(run.conversation_id) if run.conversation_id else None,
+        "status": run.status,
+        "answer": run.answer,
+        "data": run.data,
+        "error": run.error,
+        "usage": run.usage,
+        "approvals": [describe_approval(actor, approval) for approval in run.approvals],
+        "parent": str(run.parent_id) if run.parent_id else None,
+        "version": run.version,
+        "feedback": {"rating": run.feedback, "comment": run.feedback_comment} if run.feedback else None,
+        "created_at": run.created_at,
+        "finished_at": run.finished_at,
+    }
+
+
+def describe_approval(actor: Actor, approval: Approval) -> dict[str, Any]:
+    """Whoever must decide sees the exact arguments. For everyone else, and afterwards, they are log."""
+    can_decide = approval.status == "pending" and not obstacle(actor, approval)
+    hidden = () if can_decide else masking.sensitive_in([approval.step]).get(approval.tool, ())
+    changes = [
+        change | {"before": masking.MASK, "after": masking.MASK} if change["field"] in hidden else change
+        for change in approval.changes
+    ]
+    return {
+        "id": str(approval.pk),
+        "run": str(approval.run_id),
+        "call": approval.position,
+        "tool": approval.tool,
+        "label": approval.label,
+        "arguments": masking.mask_arguments(approval.arguments, hidden),
+        "changes": changes,
+        "approver": approval.approver,
+        "why": approval.why,
+        "status": approval.status,
+        "can_decide": can_decide,
+        "reason": approval.reason,
+        "decided_by": approval.decided_by_name or None,
+        "decided_at": approval.decided_at,
+        "created_at": approval.created_at,
+        "expires_at": approval.expires_at,
+    }
+
+
+def steps_of(run: Run) -> list[Step]:
+    return list(run.steps.order_by("position").prefetch_related("prompt"))
+
+
+def describe_step(actor: Actor, step: Step, steps: Sequence[Step], *, request: bool = True) -> dict[str, Any]:
+    """`steps` is `steps_of` its run. Rebuilding a model call's `request` takes a query or two."""
+    error = step.error_message
+    if not step.input and step.status in ("failed", "unknown"):  # purged, but the code is kept
+        error = step.get_status_display()
+    described: dict[str, Any] = {
+        "position": step.position,
+        "kind": step.kind,
+        "name": step.key,
+        "label": step.input.get("label", step.key),
+        "status": step.status,
+        "error": {"code": step.error_code, "message": error} if error else None,
+        "started_at": step.started_at,
+        "duration_ms": step.duration_ms,
+        "child": str(step.child_id) if step.child_id else None,
+    }
+    if step.kind == "llm":
+        counts = ("input_tokens", "output_tokens", "cached_tokens", "reasoning_tokens", "estimated")
+        described["usage"] = {name: getattr(step, name) for name in counts} | {"cost": money_text(step.cost)}
+    if not actor.sees_details(step.run):
+        if step.kind != "llm" and described["error"]:  # a tool's error text is a raw result
+            described["error"]["message"] = step.get_status_display()
+        return described
+    if actor.sees_tracebacks and step.error_detail:
+        described["detail"] = step.error_detail
+    if step.kind != "llm":
+        return described | {
+            "effect": step.effect,
+            "arguments": masking.arguments_of(step),
+            "result": step.output,
+        }
+    sensitive = masking.sensitive_in(steps)
+    if request:
+        described["request"] = masking.mask_calls(logged_request(step, steps), sensitive)
+    return described | {
+        **{name: getattr(step, name) for name in ("agent", "module", "action", "preset", "model")},
+        "left_out": step.input.get("left_out", 0),
+        "reply": masking.mask_calls(step.output.get("message"), sensitive),
+    }

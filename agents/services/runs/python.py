@@ -1,0 +1,63 @@
+"""`agents.run` and `agents.start`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django.db.transaction import TransactionManagementError
+
+from agents.definitions.contract import Input
+from agents.engine.worker.runner import drive
+from agents.models import Run
+from agents.services.access import Actor
+from agents.services.runs.starting import RunRequest, create_run, start_run
+from tools.plumbing import sql
+from tools.plumbing.connections import in_transaction
+
+
+def run(
+    agent: str,
+    message: str | Input = "",
+    *,
+    user: Any,
+    conversation: Any = None,
+    stateless: bool = False,
+    attachments: Sequence[Any] = (),
+    data: Any = None,
+) -> Run:
+    """Run an agent here and now. It returns when the run has ended, or is parked for a person or a retry."""
+    if in_transaction():
+        raise TransactionManagementError(
+            "agents.run cannot be used inside an atomic block, whose rollback would erase the record of what "
+            "the agent did. Use agents.start, which begins after the commit."
+        )
+    created = create_run(Actor(user), _request(agent, message, conversation, stateless, attachments, data))
+    drive(created.pk)
+    return sql.first(Run, pk=created.pk) or created
+
+
+def start(
+    agent: str,
+    message: str | Input = "",
+    *,
+    user: Any,
+    conversation: Any = None,
+    stateless: bool = False,
+    attachments: Sequence[Any] = (),
+    data: Any = None,
+) -> Run:
+    """Queue a run for a worker, which takes it once the current transaction has committed."""
+    return start_run(Actor(user), _request(agent, message, conversation, stateless, attachments, data))
+
+
+def _request(
+    agent: str, message: str | Input, conversation: Any, stateless: bool, files: Sequence[Any], data: Any
+) -> RunRequest:
+    given = message if isinstance(message, Input) else Input(message)
+    return RunRequest(
+        agent=getattr(agent, "name", agent),
+        message=given.message,
+        conversation=conversation,
+        stateless=stateless,
+        attachments=[*given.attachments, *files],
+        data=given.data if data is None else data,
+    )
