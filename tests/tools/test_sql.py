@@ -5,8 +5,10 @@ from decimal import Decimal
 
 import psycopg
 import pytest
-from django.db import IntegrityError, OperationalError, connection, transaction
+from django.db import IntegrityError, OperationalError, connection, models, transaction
+from django.db.models.functions import Now
 from django.forms.models import model_to_dict
+from django.test.utils import isolate_apps
 from django.utils import timezone
 
 from agents.models import Run, Snapshot, Step
@@ -90,3 +92,34 @@ def test_a_migration_under_a_prepared_statement_is_an_outage_that_passes(run):
         other.execute("ALTER TABLE steward_run ALTER via TYPE varchar(20)")
     connection.close()
     connection.close_pool()
+
+
+def test_constant_words_are_a_condition_and_other_text_is_refused(run):
+    assert sql.select(Run, status__in=("queued", "running"), agent="a") == [run]
+    assert sql.select(Run, status__in=("failed",)) == []
+    with pytest.raises(ValueError, match="constant words"):
+        sql.select(Run, status__in=("x') OR ('1'='1",))
+
+
+@pytest.mark.django_db(transaction=True)
+@isolate_apps("tests.host")
+def test_an_insert_honours_pre_save_and_the_defaults_of_the_database():
+    class Stamped(models.Model):  # noqa: DJ008
+        made_at = models.DateTimeField(auto_now_add=True)
+        seen_at = models.DateTimeField(db_default=Now())
+        size = models.IntegerField(db_default=7)
+
+        class Meta:
+            app_label = "host"
+
+    with connection.schema_editor() as editor:
+        editor.create_model(Stamped)
+    try:
+        for row, size in ((Stamped(), 7), (Stamped(size=3), 3)):
+            sql.insert(row)
+            stored = Stamped.objects.get(pk=row.pk)
+            assert (row.made_at, row.seen_at, row.size) == (stored.made_at, stored.seen_at, size)
+            assert stored.size == size
+    finally:
+        with connection.schema_editor() as editor:
+            editor.delete_model(Stamped)

@@ -132,12 +132,11 @@ class Lease:
 
     def _commit(self, work: Callable[[], object], changes: dict[str, Any]) -> None:
         with transaction.atomic():
-            own, limit = {"pk": self.run.pk, "lease": self.token, "status": "running"}, ""
-            if connection.vendor == "postgresql" and len(connection.atomic_blocks) == 1:
-                # A worker that freezes here would otherwise keep the row locked against its successor.
-                wait = round(conf.LEASE_SECONDS * 500)
-                limit = f"RETURNING set_config('idle_in_transaction_session_timeout', '{wait:d}', true)"
-            if not sql.update(Run, own, changes, tail=limit):
+            own = {"pk": self.run.pk, "lease": self.token, "status": "running"}
+            # A worker that freezes here would otherwise keep the row locked against its successor.
+            limit = conf.LEASE_SECONDS / 2 if len(connection.atomic_blocks) == 1 else None
+            # The renewal passes over a locked row, so the write renews the lease itself.
+            if not sql.update(Run, own, changes | {"lease_expires_at": expiry()}, idle_seconds=limit):
                 self.stop(LeaseLost())
                 raise LeaseLost
             work()

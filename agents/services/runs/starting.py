@@ -137,8 +137,7 @@ def _throttle(actor: Actor) -> None:
         "parent": None,
         "created_at__gt": now - timedelta(minutes=1),
     }
-    at_the_limit = f"LIMIT 1 OFFSET {int(limit) - 1}"
-    for (oldest,) in sql.values(Run, ("created_at",), order="-created_at", tail=at_the_limit, **recent):
+    for (oldest,) in sql.values(Run, ("created_at",), order="-created_at", at=int(limit) - 1, **recent):
         wait = max(1, 61 - int((now - oldest).total_seconds()))
         text = _(
             "You have started %(limit)d runs within a minute, which is the limit. Try again in %(wait)d s."
@@ -168,8 +167,7 @@ def _store(actor: Actor, run: Run, request: RunRequest, files: Sequence[Attachme
 def _join(actor: Actor, run: Run, request: RunRequest) -> Message | None:
     """Make the run part of an existing conversation, and return the message that it follows."""
     conversation = get_conversation(actor, request.conversation)
-    # Spelt out, because SQLite uses the index of active runs only then, and would else read every turn.
-    if sql.values(Run, ("id",), conversation=conversation.pk, tail=f'AND "status" IN {ACTIVE!r}'):
+    if sql.values(Run, ("id",), conversation=conversation.pk, status__in=ACTIVE):
         raise _busy()
     # Read again, because the run before may have ended only just now.
     conversation = sql.first(Conversation, pk=conversation.pk) or conversation

@@ -3,6 +3,8 @@
 A run makes some sixty small queries, and the ORM spends several times longer on building each than the
 database on answering it. Use these on that path only. Values are converted by the model's own fields, but
 no signal is sent. A condition is `field=value` (None is NULL), or `field__lt`, `__lte`, `__gt` or `__gte`.
+`field__in` takes a tuple of constant words. They are written into the statement, because SQLite uses a
+partial index only then.
 """
 
 import functools
@@ -11,11 +13,12 @@ from typing import Any, NamedTuple, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connections, models
 from django.db.models import Model
+from django.db.models.expressions import DatabaseDefault
 
 from tools.plumbing.sql.cursors import execute
 
 M = TypeVar("M", bound=Model)
-Shape = tuple[tuple[str, bool], ...]  # each condition's name, and whether its value is None
+Shape = tuple[tuple[str, Any], ...]  # each condition's name, with its words or whether its value is None
 Columns = list[tuple[Any, type | None]]  # each field, and the type that it stores as it is
 
 _OPERATORS = {"": "=", "lt": "<", "lte": "<=", "gt": ">", "gte": ">="}
@@ -34,40 +37,38 @@ class _Selection(NamedTuple):
     converters: list[Any]
 
 
-def select(model: type[M], *, order: str = "", tail: str = "", **where: Any) -> list[M]:
-    """`tail` is SQL such as "LIMIT 1"."""
-    return _instances(model, values(model, (), order=order, tail=tail, **where))
+def select(model: type[M], **options: Any) -> list[M]:
+    return _instances(model, values(model, (), **options))
 
 
 def first(model: type[M], **options: Any) -> M | None:
-    return next(iter(select(model, tail="LIMIT 1", **options)), None)
+    return next(iter(select(model, at=0, **options)), None)
 
 
 def values(
-    model: type[Model],
-    names: tuple[str, ...],
-    *,
-    order: str = "",
-    tail: str = "",
-    **where: Any,
+    model: type[Model], names: tuple[str, ...], *, order: str = "", at: int | None = None, **where: Any
 ) -> list[list[Any]]:
+    """With `at`, only the row that so many others precede."""
     connection = connections[DEFAULT_DB_ALIAS]
     condition, parameters = _where(model, where, connection)
     selection = _selection(model, names)
     statement = f"SELECT {selection.columns} FROM {selection.tables}{condition}"
     if order:
         statement += f" ORDER BY {_column(model, order.lstrip('-'))}{' DESC' if order[0] == '-' else ''}"
-    return _converted(model, names, execute(connection, f"{statement} {tail}", parameters)[0], connection)
+    if at is not None:
+        statement += f" LIMIT 1 OFFSET {at:d}"
+    return _converted(model, names, execute(connection, statement, parameters)[0], connection)
 
 
 def insert(row: Model, *, ignore_conflicts: bool = False) -> None:
     """An automatic key is always made anew: one from an attempt that was rolled back may be taken by now."""
-    connection = connections[DEFAULT_DB_ALIAS]
-    statement, columns = _insertion(type(row), ignore_conflicts)
-    given = [getattr(row, field.attname) for field, _ in columns]
-    keys, _ = execute(connection, statement, _prepared(columns, given, connection))
-    if row._meta.auto_field:
-        row.pk = keys[0][0] if keys else None
+    connection, model = connections[DEFAULT_DB_ALIAS], type(row)
+    given = {field.attname: field.pre_save(row, True) for field in _insertable(model)}
+    given = {name: value for name, value in given.items() if type(value) is not DatabaseDefault}
+    statement, columns, made = _insertion(model, tuple(given), ignore_conflicts)
+    found, _ = execute(connection, statement, _prepared(columns, given.values(), connection))
+    for stored in _converted(model, made, found, connection):
+        vars(row).update(zip(made, stored, strict=True))
     row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
 
 
@@ -77,10 +78,16 @@ def update(
     changes: Mapping[str, Any],
     *,
     adding: bool = False,
-    tail: str = "",
+    idle_seconds: float | None = None,
 ) -> int:
-    """Set the columns, or add to them. Returns how many rows matched."""
-    return _update(connections[DEFAULT_DB_ALIAS], model, where, changes, adding, tail)[1]
+    """Set the columns, or add to them. Returns how many rows matched.
+
+    PostgreSQL ends the session if its transaction then sits idle for `idle_seconds`, holding the rows' locks.
+    """
+    connection, limit = connections[DEFAULT_DB_ALIAS], ""
+    if idle_seconds and connection.vendor == "postgresql":
+        limit = f"set_config('idle_in_transaction_session_timeout', '{round(idle_seconds * 1000):d}', true)"
+    return _update(connection, model, where, changes, adding, limit)[1]
 
 
 def updated(
@@ -88,7 +95,7 @@ def updated(
 ) -> M | None:
     """Like `update` for one row, which comes back as it now is."""
     connection = connections[DEFAULT_DB_ALIAS]
-    rows, _ = _update(connection, model, where, changes, adding, f"RETURNING {_selection(model, ()).columns}")
+    rows, _ = _update(connection, model, where, changes, adding, _selection(model, ()).columns)
     return next(iter(_instances(model, _converted(model, (), rows, connection))), None)
 
 
@@ -98,12 +105,12 @@ def save(row: Model, names: Iterable[str]) -> None:
 
 
 def _update(
-    connection: Any, model: Any, where: Mapping[str, Any], changes: Mapping[str, Any], adding: bool, tail: str
+    connection: Any, model: Any, where: Mapping[str, Any], changes: Mapping[str, Any], adding: bool, back: str
 ) -> tuple[list[Any], int]:
     statement, columns = _assignment(model, tuple(changes), adding)
     condition, parameters = _where(model, where, connection)
     parameters[:0] = _prepared(columns, changes.values(), connection)
-    return execute(connection, f"{statement}{condition} {tail}", parameters)
+    return execute(connection, statement + condition + (back and f" RETURNING {back}"), parameters)
 
 
 def _converted(model: Any, names: tuple[str, ...], found: list[Any], connection: Any) -> list[list[Any]]:
@@ -157,17 +164,24 @@ def _selection(model: Any, names: tuple[str, ...]) -> _Selection:
 
 
 @functools.cache
-def _insertion(model: Any, ignore_conflicts: bool) -> tuple[str, Columns]:
+def _insertable(model: Any) -> list[Any]:
     meta = model._meta
-    fields = [field for field in meta.concrete_fields if field is not meta.auto_field]
+    return [field for field in meta.concrete_fields if not (field is meta.auto_field or field.generated)]
+
+
+@functools.cache
+def _insertion(model: Any, names: tuple[str, ...], ignore_conflicts: bool) -> tuple[str, Columns, Any]:
+    """The statement, the columns that it takes, and the names of those that the database fills in."""
+    fields = [_field(model, name) for name in names]
+    made = [field for field in model._meta.concrete_fields if field not in fields]
     statement = "INSERT INTO {} ({}) VALUES ({})".format(
-        _quote(meta.db_table),
+        _quote(model._meta.db_table),
         ", ".join(_quote(field.column) for field in fields),
         ", ".join(["%s"] * len(fields)),
     )
     statement += " ON CONFLICT DO NOTHING" if ignore_conflicts else ""
-    statement += f" RETURNING {_quote(meta.pk.column)}" if meta.auto_field else ""
-    return statement, _columns(fields)
+    statement += f" RETURNING {', '.join(_quote(field.column) for field in made)}" if made else ""
+    return statement, _columns(fields), tuple(field.attname for field in made)
 
 
 @functools.cache
@@ -179,15 +193,22 @@ def _assignment(model: Any, names: tuple[str, ...], adding: bool) -> tuple[str, 
 
 
 def _where(model: Any, where: Mapping[str, Any], connection: Any) -> tuple[str, list[Any]]:
-    condition, columns = _condition(model, tuple([(name, value is None) for name, value in where.items()]))
-    return condition, _prepared(columns, [value for value in where.values() if value is not None], connection)
+    shape = tuple([(name, value if name[-4:] == "__in" else value is None) for name, value in where.items()])
+    condition, columns = _condition(model, shape)
+    return condition, _prepared(columns, [where[name] for name, fixed in shape if fixed is False], connection)
 
 
 @functools.cache
 def _condition(model: Any, shape: Shape) -> tuple[str, Columns]:
     parts, fields = [], []
-    for lookup, is_null in shape:
+    for lookup, fixed in shape:
         name, _, operator = lookup.partition("__")
-        parts.append(f"{_column(model, name)} {'IS NULL' if is_null else _OPERATORS[operator] + ' %s'}")
-        fields += [] if is_null else [_field(model, name)]
+        if operator == "in":
+            if not all(map(str.isidentifier, fixed)):
+                raise ValueError(f"{lookup} takes constant words, and got {fixed!r}.")
+            test = f"IN ({', '.join(map(repr, fixed))})"
+        else:
+            test = "IS NULL" if fixed else f"{_OPERATORS[operator]} %s"
+        parts.append(f"{_column(model, name)} {test}")
+        fields += [] if fixed else [_field(model, name)]
     return " WHERE " + " AND ".join(parts) if parts else "", _columns(fields)
