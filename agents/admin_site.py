@@ -8,6 +8,8 @@ from django.http import HttpRequest
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
+from agents.feature import features
+
 APPS = ("steward", "steward_tools")
 
 # For each group: its name, and its models by class name with what each is for.
@@ -19,7 +21,6 @@ GROUPS: dict[str, tuple[Any, dict[str, Any]]] = {
             "Approval": _("Actions that wait for a person's yes or no."),
             "Run": _("Every question, its answer, and how it came about."),
             "Step": _("Each single call of a model or a tool."),
-            "Batch": _("An agent at work on many records at once."),
         },
     ),
     "agents": (
@@ -28,8 +29,6 @@ GROUPS: dict[str, tuple[Any, dict[str, Any]]] = {
             "Agent": _("What each assistant is told, may do, and who may ask it."),
             "Tone": _("Ways of writing that agents can share."),
             "MasterPrompt": _("House rules for all agents."),
-            "EvalCase": _("Questions, with what a good answer must do."),
-            "EvalRun": _("How agents did on those questions."),
         },
     ),
     "tools": (
@@ -56,8 +55,6 @@ GROUPS: dict[str, tuple[Any, dict[str, Any]]] = {
         {
             "ApiKey": _("Let a program use agents in someone's name."),
             "PublishedTool": _("Tools that outside assistants may call."),
-            "Webhook": _("Tell another system when something happens."),
-            "WebhookDelivery": _("What was sent to those systems."),
         },
     ),
     "more": (_("More from Steward"), {}),
@@ -74,6 +71,8 @@ def grouped(app_list: list[dict[str, Any]], site_name: str) -> list[dict[str, An
         models["Dashboard"] = entry | {"view_only": True}
     index, groups = reverse("admin:index", current_app=site_name), []
     for key, (name, purposes) in GROUPS.items():
+        for each in features():
+            purposes = {**purposes, **each.index.get(key, {})}
         members = [
             models.pop(model) | {"purpose": text} for model, text in purposes.items() if model in models
         ]

@@ -6,16 +6,15 @@ from django.core.handlers.asgi import ASGIHandler
 from django.core.handlers.wsgi import WSGIHandler
 from django.core.signals import request_started
 
-# Modules that connect receivers, checks or periodic work when they are imported.
+from agents import feature
+
+# Modules that connect hooks, checks or periodic work when they are imported.
 LISTENERS = [
     "agents.checks",
     "agents.chat.titles",
-    "agents.evals.receivers",
-    "agents.reports.runs",
     "agents.reports.tools",
     "agents.reports.warnings",
     "agents.retention.receivers",
-    "agents.webhooks.receivers",
 ]
 
 
@@ -25,20 +24,27 @@ class AgentsConfig(AppConfig):
     verbose_name = "Steward"
     default_auto_field = "django.db.models.BigAutoField"
 
+    def import_models(self) -> None:
+        super().import_models()
+        feature.import_all("models")
+
     def ready(self) -> None:
+        from agents import engine
         from agents.conf import conf
         from agents.definitions import registry
-        from agents.engine.worker import dispatch
 
         refuse_openai_agents()
         registry.discover()
         for module in LISTENERS:
             import_module(module)
+        for each in feature.features():
+            for chore, seconds in each.chores.items():
+                engine.every(seconds, chore)
         if conf.REDIS_URL:
-            dispatch.celery_app()
+            engine.celery_app()
         # A process that serves real requests, unlike a command or a test client, is the embedded worker.
         for handler in (WSGIHandler, ASGIHandler):
-            request_started.connect(dispatch.serve_embedded, sender=handler)
+            request_started.connect(engine.serve_embedded, sender=handler)
 
 
 def refuse_openai_agents() -> None:

@@ -1,8 +1,9 @@
 """Signals for the host site. Each is sent after the commit, and a receiver that raises harms no run."""
 
+from collections.abc import Callable
 from typing import Any
 
-from django.db import transaction
+from asgiref.sync import async_to_sync
 from django.dispatch import Signal
 
 run_started = Signal()  # run
@@ -13,11 +14,14 @@ approval_decided = Signal()  # run, approval
 budget_warning = Signal()  # budget, use
 budget_reached = Signal()  # budget, use
 
-# Sent inside the transaction, with `event` (one of the above) and its arguments, for features whose
-# own rows must commit together with the event.
-recording = Signal()
+
+class _Recording(Signal):
+    def each_receiver(self, sender: type) -> list[Callable[..., Any]]:
+        """`send` would stop at the first that raises, and could not undo what that one wrote."""
+        plain, coroutines = self._live_receivers(sender) if self.receivers else ([], [])
+        return [*plain, *map(async_to_sync, coroutines)]
 
 
-def announce(event: Signal, sender: type, **arguments: Any) -> None:
-    recording.send(sender, event=event, **arguments)
-    transaction.on_commit(lambda: event.send_robust(sender, **arguments))
+# Sent inside the transaction, with `event` (one of the above) and its arguments, for rows that must commit
+# together with the event.
+recording = _Recording()

@@ -6,13 +6,12 @@ from celery import shared_task, signals
 from celery.concurrency.thread import TaskPool as ThreadPool
 from celery.worker import state
 
+from agents import engine
 from agents.conf import conf
-from agents.engine.worker import dispatch
-from agents.engine.worker.keeper import Service, keeper
-from agents.engine.worker.runner import drive
+from agents.engine import Service, drive, keeper
 
 
-@shared_task(name=dispatch.TASK, ignore_result=True)
+@shared_task(name=engine.TASK, ignore_result=True)
 def run(run_id: str) -> None:
     drive(run_id)
 
@@ -25,12 +24,10 @@ def start_sweeping(sender: Any, **_: Any) -> None:
     capacity = sender.pool.limit
     if isinstance(sender.pool, ThreadPool):
         # What the sweep finds runs here at once, so runs go on while Redis is away.
-        pool = dispatch.Pool(capacity)
+        pool = engine.RunThreads(capacity)
         keeper.serve(Service("celery", capacity, pool.busy, pool.submit))
     else:
-        keeper.serve(
-            Service("celery", capacity, lambda: len(state.reserved_requests), dispatch.send_to_celery)
-        )
+        keeper.serve(Service("celery", capacity, lambda: len(state.reserved_requests), engine.send_to_celery))
 
 
 @signals.worker_shutting_down.connect

@@ -17,7 +17,7 @@ from unittest import mock
 
 from agents import providers
 from agents.definitions import catalog
-from agents.engine.worker.runner import drive
+from agents.engine import drive
 from agents.models import Preset, Provider, Run
 from agents.providers import Endpoint, Message, ProviderError, Reply, Request, ToolCall, Usage
 from agents.services.access import Actor

@@ -23,8 +23,7 @@ from django.contrib.auth import get_user_model
 from django.core.management import BaseCommand, CommandError, call_command
 from django.db import OperationalError, connection, connections
 
-from agents.engine.worker.dispatch import serve_embedded
-from agents.engine.worker.keeper import keeper
+from agents.engine import keeper, serve_embedded
 from agents.services.site.setup import prepare_site
 
 from . import environment as env

@@ -30,6 +30,7 @@ from tools.testing import call_tool
 ROOT = Path(__file__).parent.parent
 PAGES = [*ROOT.glob("*.md"), *sorted(ROOT.glob("docs/*.md")), *ROOT.glob("examples/**/*.md")]
 RUN_ELSEWHERE = {
+    "architecture.md": "tests/agents/features/test_seams.py",
     "recipes.md": "tests/agents/api/test_recipes.py",
     "existing-project.md": "tests/installation",
 }

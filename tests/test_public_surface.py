@@ -12,12 +12,12 @@ from django.urls import URLResolver
 from agents import signals, urls
 from agents.conf import Settings
 from agents.engine.steps.question import AskOptions
+from agents.features.webhooks.models import EVENTS
 from agents.management.commands.steward import Command
 from agents.models import Run
 from agents.models.api_key import SCOPES
-from agents.models.webhook import EVENTS
 from agents.services import access
-from agents.transfer.sections import SECTIONS
+from agents.transfer.sections import sections
 
 PINNED = Path(__file__).with_name("public_surface.txt")
 ROOT = Path(__file__).parents[1]
@@ -95,9 +95,9 @@ def commands():
             yield f"command {name} {' '.join(action.option_strings) or action.dest.upper()}"
 
 
-def file_keys(sections, prefix=""):
+def file_keys(listed, prefix=""):
     """They are the names of the models' fields, so renaming a field would break people's files."""
-    for section in sections:
+    for section in listed:
         yield from (f"file key {prefix}{section.name}.{key}" for key in [*section.fields, *section.secrets])
         yield from file_keys(section.children, f"{section.name}.")
 
@@ -119,7 +119,7 @@ def surface():
     yield from (f"webhook event {name}" for name in EVENTS)
     yield from routes(urls.urlpatterns)
     yield from commands()
-    yield from file_keys(SECTIONS)
+    yield from file_keys(sections())
 
 
 def test_nothing_public_is_lost_and_nothing_becomes_public_by_accident():

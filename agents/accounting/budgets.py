@@ -1,7 +1,6 @@
 """Budgets: reserve before a model call, settle after it. Both happen inside the step's transaction."""
 
 from collections.abc import Sequence
-from datetime import date
 from decimal import Decimal
 from typing import Any
 
@@ -9,11 +8,13 @@ from django.db.models import F, Sum
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from agents import signals
+from agents import hooks, signals
 from agents.accounting.pricing import price
+from agents.accounting.totals import today
 from agents.definitions.configuration import PresetSpec
 from agents.errors import RunFailed
 from agents.models import Budget, BudgetUse, Run, Spending, Step
+from agents.principals import Principal
 from tools.plumbing import sql
 
 WARN_AT = 0.8
@@ -23,13 +24,7 @@ class FullyReserved(Exception):
     """Only reservations fill a budget, so there may be room once those calls have ended."""
 
 
-def today() -> date:
-    """In the site's time zone, whichever one the current request has activated."""
-    now = timezone.now()
-    return timezone.localdate(now, timezone.get_default_timezone()) if timezone.is_aware(now) else now.date()
-
-
-def applying_to(runs: Sequence[Run], preset: PresetSpec, user: Any) -> list[Budget]:
+def applying_to(runs: Sequence[Run], preset: PresetSpec, principal: Principal) -> list[Budget]:
     """`runs` is a run and its ancestors, root first: a child spends from their agents' budgets too."""
     agents, key = {run.agent for run in runs}, runs[0].api_key_id
     candidates = sql.select(Budget, key=None) + (sql.select(Budget, key=key) if key else [])
@@ -37,9 +32,9 @@ def applying_to(runs: Sequence[Run], preset: PresetSpec, user: Any) -> list[Budg
         "site": lambda budget: True,
         "agent": lambda budget: budget.agent in agents,
         "preset": lambda budget: budget.preset_id == preset.id,
-        "group": lambda budget: hasattr(user, "groups") and user.groups.filter(pk=budget.group_id).exists(),
+        "group": lambda budget: principal.is_in_groups(pk=budget.group_id),
         "key": lambda budget: key is not None,
-        "user": lambda budget: user is not None,
+        "user": lambda budget: principal.is_person,
     }
     return sorted(
         (budget for budget in candidates if applies[budget.scope](budget)), key=lambda budget: budget.pk
@@ -93,7 +88,7 @@ def settle(step: Step, known: Sequence[Budget] = ()) -> None:
             before = use.budget.share(use.cost - cost, use.tokens - tokens)
             for mark, event in ((WARN_AT, signals.budget_warning), (1, signals.budget_reached)):
                 if before < mark <= use.share:
-                    signals.announce(event, Budget, budget=use.budget, use=use)
+                    hooks.announce(event, Budget, budget=use.budget, use=use)
 
 
 def subject_of(budget: Budget, user_id: Any = None) -> str:

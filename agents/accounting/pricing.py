@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 from decimal import Decimal
 from typing import Any
 
+from agents.accounting.estimates import text_tokens, tokens
 from agents.definitions.configuration import PresetSpec
-from agents.engine.prompting.window import text_tokens, tokens
 from agents.models import Step
 from agents.models.money import SMALLEST
 from agents.providers import KINDS, Usage

@@ -9,7 +9,7 @@ from agents.models import Budget, Run, Spending, Step
 def book(run: Run, step: Step, known: Sequence[Budget] = ()) -> None:
     budgets.settle(step, known)
     identity = {
-        "day": budgets.today(),
+        "day": totals.today(),
         "agent": step.agent,
         "user_id": run.user_id,
         "key_id": run.api_key_id,

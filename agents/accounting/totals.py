@@ -1,12 +1,24 @@
-"""Adding to a row of daily totals, whose key is a hash of what it counts."""
+"""The daily totals. The key of a row is a hash of what it counts."""
 
 import hashlib
+import math
 from collections.abc import Mapping
+from datetime import date
 from typing import Any
 
 from django.db.models import Model
+from django.utils import timezone
 
+from agents.models import Run, RunTotal
 from tools.plumbing import sql
+
+BANDS_PER_DOUBLING = 3
+
+
+def today() -> date:
+    """In the site's time zone, whichever one the current request has activated."""
+    now = timezone.now()
+    return timezone.localdate(now, timezone.get_default_timezone()) if timezone.is_aware(now) else now.date()
 
 
 def add(model: type[Model], identity: Mapping[str, Any], amounts: Mapping[str, Any]) -> None:
@@ -16,3 +28,17 @@ def add(model: type[Model], identity: Mapping[str, Any], amounts: Mapping[str, A
     if not sql.update(model, {"pk": pk}, additions, adding=True):
         sql.insert(model(pk=pk, **identity), ignore_conflicts=True)
         sql.update(model, {"pk": pk}, additions, adding=True)
+
+
+def count_run(run: Run) -> None:
+    duration = working_ms(run)
+    band = round(BANDS_PER_DOUBLING * math.log2(duration + 1))
+    amounts = {"runs": 1, "failed_runs": int(run.status == "failed"), "duration_ms": duration}
+    add(RunTotal, {"day": today(), "agent": run.agent, "band": band}, amounts)
+
+
+def working_ms(run: Run) -> int:
+    """How long a finished run had a worker. Only a root knows that; a child's time includes its waits."""
+    if run.root_id and run.started_at and run.finished_at:
+        return max(0, round((run.finished_at - run.started_at).total_seconds() * 1000))
+    return round(run.active_seconds * 1000)

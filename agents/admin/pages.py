@@ -1,6 +1,6 @@
 """What the admins of records share: pages of their own, links to them, and showing a refusal."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -12,7 +12,6 @@ from django.template.response import TemplateResponse
 from django.urls import URLPattern, path
 
 from agents.errors import NotFound, StewardError
-from agents.links import link
 from agents.services.access import READ_LOGS
 from tools.admin.base import admin_page
 
@@ -53,12 +52,6 @@ class OwnPagesAdmin(ReadOnlyAdmin):
 
     def page(self, request: HttpRequest, template: str, **context: Any) -> TemplateResponse:
         return admin_page(self, request, f"admin/steward/{template}.html", **context)
-
-
-def link_if(request: HttpRequest, permissions: Sequence[str], name: str, *arguments: Any) -> str:
-    """As `link`, for someone with one of these permissions of Steward's."""
-    allowed = any(request.user.has_perm(f"steward.{permission}") for permission in permissions)
-    return link(request, name, *arguments) if allowed else ""
 
 
 @contextmanager

@@ -14,7 +14,6 @@ class Unauthenticated(StewardError):
 
 
 def actor_of(request: HttpRequest, *, cookie: bool = True) -> Actor:
-    """Raises rather than answer `Actor(None)`, which would be the site's own code."""
     scheme, _space, secret = request.headers.get("Authorization", "").strip().partition(" ")
     if scheme.lower() == "bearer":
         if actor := keys.authenticate(secret.strip()):

@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 
 from agents.errors import Invalid, StewardError, Throttled
 from tools.plumbing import jsontext
-from tools.plumbing.connections import OUTAGES
+from tools.plumbing.connections import is_outage
 
 
 class Refused(StewardError):
@@ -63,7 +63,7 @@ def explain(exception: Exception) -> StewardError:
             return Invalid("invalid_request", _("The request's body cannot be read."))
         case exceptions.SuspiciousOperation():
             return Invalid("invalid_request", _("The site does not accept this request."))
-    if isinstance(exception, OUTAGES):
+    if is_outage(exception):
         return Refused(503, "database_unavailable", _("The database is not answering. Try again shortly."))
     return Refused(500, "internal_error", _("Something went wrong on the server."))
 

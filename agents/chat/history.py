@@ -9,7 +9,8 @@ from django.db.models import Prefetch, QuerySet
 from agents import masking
 from agents.chat import parts
 from agents.models import Attachment, Conversation, Message, Run, Step
-from agents.models.step import CONVERSATION_THREAD
+from agents.models.step import CONVERSATION_EXCHANGE
+from agents.models.step_kind import shown_calls
 from agents.services.access import Actor
 from agents.services.conversations.own import shown_messages
 
@@ -37,7 +38,7 @@ def turn_of(actor: Actor, run: Run) -> Turn | None:
 
 
 def turns(actor: Actor, messages: QuerySet[Message]) -> list[Turn]:
-    calls = Step.objects.filter(kind__in=("tool", "agent")).order_by("position")
+    calls = Step.objects.filter(shown_calls()).order_by("position")
     # Runs before messages: otherwise one that ended in between would seem to have said nothing.
     runs = (
         Run.objects.filter(pk__in=messages.values("run"))
@@ -83,13 +84,9 @@ def _run(run: Run) -> dict[str, Any]:
         "status": run.status,
         "finished": run.finished,
         "error": run.error,
-        "acted": any(_may_have_acted(step) for step in run.steps.all()),
+        "acted": any(step.behaviour.may_have_acted(step) for step in run.steps.all()),
         "feedback": {"rating": run.feedback, "comment": run.feedback_comment},
     }
-
-
-def _may_have_acted(step: Step) -> bool:
-    return step.kind == "agent" or (step.effect != "read" and step.status in ("succeeded", "unknown"))
 
 
 def _parts(actor: Actor, replies: Sequence[Message], run: Run | None) -> Iterator[parts.Part]:
@@ -105,7 +102,7 @@ def _parts(actor: Actor, replies: Sequence[Message], run: Run | None) -> Iterato
             texts[len(cards), "reasoning"].append(reply.extra.get("reasoning", ""))
             texts[len(cards), "text"].append(reply.content)
         elif reply.display:
-            while steps and steps[0].thread != CONVERSATION_THREAD:
+            while steps and steps[0].exchange != CONVERSATION_EXCHANGE:
                 cards.append(_logged_call(actor, steps.pop(0)))
             if steps:
                 cards.append(_logged_call(actor, steps.pop(0), reply.display["label"]))
@@ -120,7 +117,7 @@ def _parts(actor: Actor, replies: Sequence[Message], run: Run | None) -> Iterato
 
 
 def _logged_call(actor: Actor, step: Step, label: str = "") -> list[parts.Part]:
-    event = {"id": step.position, "label": label or step.input.get("label", step.key), "status": step.status}
+    event = {"id": step.position, "label": label or step.label, "status": step.status}
     if step.input and actor.sees_details(step.run):  # a purged step has none
         event |= {"arguments": masking.arguments_of(step), "result": step.output}
     asked = [row for row in step.run.all_approvals.all() if row.position == step.position]

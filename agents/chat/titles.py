@@ -2,11 +2,8 @@
 
 import logging
 import re
-from typing import Any
 
-from django.dispatch import Signal, receiver
-
-from agents import signals
+from agents import hooks, signals
 from agents.conf import conf
 from agents.definitions.configuration import Configuration
 from agents.definitions.spec import AgentSpec
@@ -26,8 +23,8 @@ PROMPT = (
 )
 
 
-@receiver(signals.run_finished)
-def ask_for_title(run: Run, **_: Any) -> None:
+@hooks.after(signals.run_finished)
+def ask_for_title(run: Run) -> None:
     if not (conf.AUTOMATIC_TITLES and run.via == "chat" and run.status == "succeeded" and run.user):
         return
     conversation = Conversation.objects.filter(runs=run).first()
@@ -54,6 +51,7 @@ def ask_for_title(run: Run, **_: Any) -> None:
         stateless=True,
         throttled=False,
         via="title",
+        purpose=Run.Purpose.INTERNAL,
     )
     try:
         if config.preset_chain(spec.preset)[0].kind != "demo":
@@ -63,12 +61,11 @@ def ask_for_title(run: Run, **_: Any) -> None:
 
 
 # In the run's own transaction, since the input of a run that keeps no payloads is gone afterwards.
-@receiver(signals.recording)
-def set_title(event: Signal, run: Run | None = None, **_: Any) -> None:
-    if event is signals.run_finished and run and run.via == "title" and run.status == "succeeded":
-        data = run.input.get("data")
-        if data and (title := _tidy(run.answer)):
-            Conversation.objects.filter(pk=data["conversation"], title=data["replaces"]).update(title=title)
+@hooks.during(signals.run_finished, when=lambda run: run.via == "title" and run.status == "succeeded")
+def set_title(run: Run) -> None:
+    data = run.input.get("data")
+    if data and (title := _tidy(run.answer)):
+        Conversation.objects.filter(pk=data["conversation"], title=data["replaces"]).update(title=title)
 
 
 def _is_provisional(conversation: Conversation) -> bool:

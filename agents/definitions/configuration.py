@@ -7,6 +7,7 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from agents.definitions.spec import AgentSpec
+from agents.definitions.stored import Stored
 from agents.errors import RunFailed
 from agents.models import MasterPrompt, Preset, Provider, Snapshot, Tone
 from agents.models.money import money_text
@@ -17,8 +18,10 @@ PRICES = ("input_price", "cached_input_price", "output_price")
 
 
 @dataclass(frozen=True)
-class PresetSpec:
+class PresetSpec(Stored):
     """The provider's address and key are not part of it: they are read when a call is made."""
+
+    last_of_first_release = "active"
 
     key: str
     model: str
@@ -39,7 +42,9 @@ class PresetSpec:
 
 
 @dataclass(frozen=True)
-class Configuration:
+class Configuration(Stored):
+    last_of_first_release = "tool_groups"
+
     agent: AgentSpec
     presets: dict[str, PresetSpec]
     tones: dict[str, str]
@@ -69,12 +74,19 @@ class Configuration:
     @classmethod
     def load(cls, snapshot: Snapshot) -> "Configuration":
         content = snapshot.content
-        presets = {key: PresetSpec(**values) for key, values in content["presets"].items()}
-        return cls(**content | {"agent": AgentSpec(**content["agent"]), "presets": presets})
+        presets = {key: PresetSpec.from_data(values) for key, values in content["presets"].items()}
+        return cls.from_data(content | {"agent": AgentSpec.from_data(content["agent"]), "presets": presets})
+
+    @classmethod
+    def unknown_in(cls, snapshot: Snapshot) -> set[str]:
+        """The settings that a later release has put there. One may be a safeguard, so none is ignored."""
+        content = snapshot.content
+        presets = map(PresetSpec.unknown_fields, content["presets"].values())
+        return cls.unknown_fields(content).union(AgentSpec.unknown_fields(content["agent"]), *presets)
 
     def snapshot(self) -> Snapshot:
-        presets = {key: vars(preset) for key, preset in self.presets.items()}
-        return Snapshot.of(vars(self) | {"agent": vars(self.agent), "presets": presets})
+        presets = {key: preset.as_data() for key, preset in self.presets.items()}
+        return Snapshot.of(self.as_data() | {"agent": self.agent.as_data(), "presets": presets})
 
     def preset_chain(self, key: str | None) -> Sequence[PresetSpec]:
         """The named or active preset, followed by its fallbacks."""

@@ -6,12 +6,16 @@ from typing import Any
 
 from agents.definitions.base import AbstractAgent
 from agents.definitions.contract import AgentInterface
+from agents.definitions.stored import Stored
 from agents.models import Agent
 from agents.naming import DEFAULT_EMOJI, label_for
+from agents.principals import Principal
 
 
 @dataclass(frozen=True)
-class AgentSpec:
+class AgentSpec(Stored):
+    last_of_first_release = "direct_tool"
+
     name: str
     description: str = ""
     label: str = ""
@@ -60,6 +64,7 @@ class AgentSpec:
             agent,
             allowed_tools=[tool if isinstance(tool, str) else tool.name for tool in named],
             all_tools=uses_tools and not named and not getattr(agent, "tool_groups", ()),
+            groups=getattr(agent, "groups", ()) if getattr(agent, "audience", "") == "groups" else (),
             version=None,
             in_code=True,
         )
@@ -71,14 +76,5 @@ class AgentSpec:
         values["label"] = values.get("label") or label_for(values["name"])
         return cls(**values)
 
-    def admits(self, user: Any) -> bool:
-        """Whether this user may use the agent. Only the site's own code can start a run without a user."""
-        if user is None:
-            return True
-        if not (user.is_authenticated and user.is_active):
-            return False
-        if self.audience == "users" or getattr(user, "is_superuser", False):
-            return True
-        if self.audience == "groups":
-            return hasattr(user, "groups") and user.groups.filter(name__in=self.groups).exists()
-        return bool(getattr(user, "is_staff", False))
+    def admits(self, principal: Principal) -> bool:
+        return principal.is_in(self.audience, self.groups)

@@ -1,1 +1,56 @@
-"""Runs an agent: the loop in `loop`, on the journal in `execution`, under the lease in `lease`."""
+"""Runs an agent. Start reading at `loop`. The rest of Steward imports only the names below."""
+
+from agents.engine.journal.conversations import question_of
+from agents.engine.journal.ending import Ending, stop
+from agents.engine.journal.execution import INTERRUPTED, Execution
+from agents.engine.journal.waiting import resolve_approval, resume
+from agents.engine.live.channels import channel
+from agents.engine.live.pieces import CHANGED, STEPPED, Texts
+from agents.engine.prompting.attachments import gather_files
+from agents.engine.prompting.transcript import Transcript
+from agents.engine.steps.kinds import CallStep
+from agents.engine.steps.toolbox import LOADER
+from agents.engine.worker.chores import every
+from agents.engine.worker.dispatch import (
+    TASK,
+    RunThreads,
+    celery_app,
+    dispatch,
+    send_to_celery,
+    serve_embedded,
+)
+from agents.engine.worker.due_work import NotDone, WorkQueue
+from agents.engine.worker.keeper import Service, keeper
+from agents.engine.worker.runner import drive
+from agents.engine.worker.sweep import recover_abandoned
+
+__all__ = [
+    "CHANGED",
+    "INTERRUPTED",
+    "LOADER",
+    "STEPPED",
+    "TASK",
+    "CallStep",
+    "Ending",
+    "Execution",
+    "NotDone",
+    "RunThreads",
+    "Service",
+    "Texts",
+    "Transcript",
+    "WorkQueue",
+    "celery_app",
+    "channel",
+    "dispatch",
+    "drive",
+    "every",
+    "gather_files",
+    "keeper",
+    "question_of",
+    "recover_abandoned",
+    "resolve_approval",
+    "resume",
+    "send_to_celery",
+    "serve_embedded",
+    "stop",
+]

@@ -7,11 +7,11 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from agents.definitions.contract import Input, Output
+from agents.definitions.structured import Format
 from agents.engine import loop
 from agents.engine.journal.execution import Execution
 from agents.engine.journal.interrupts import Interrupt, Outage
 from agents.engine.prompting import attachments
-from agents.engine.prompting.structured import Format
 from agents.engine.steps import children
 from agents.engine.steps.checkpoint import Checkpoint
 from agents.engine.steps.question import AskOptions, Question
@@ -19,12 +19,12 @@ from agents.engine.steps.tool_calls import run_calls
 from agents.engine.steps.toolbox import Toolbox
 from agents.errors import RunFailed
 from agents.models import Run
-from agents.models.step import CONVERSATION_THREAD
+from agents.models.step import CONVERSATION_EXCHANGE
 from agents.providers import Message
 from tools import Tool
 from tools.contract import Approval, Effect
 from tools.plumbing import jsontext
-from tools.plumbing.connections import OUTAGES, in_transaction
+from tools.plumbing.connections import in_transaction, is_outage
 
 
 class RunContext:
@@ -48,7 +48,7 @@ class RunContext:
             question = Question(
                 options=given,
                 start=start,
-                thread=start + 1 if given.stateless else CONVERSATION_THREAD,
+                exchange=start + 1 if given.stateless else CONVERSATION_EXCHANGE,
                 system=config.system_message(
                     jsontext.clean_text(str(given.system_prompt or "")), given.tone, given.use_master_prompt
                 ),
@@ -58,7 +58,7 @@ class RunContext:
             )
             opening: Message = {"role": "user", "content": jsontext.clean_text(str(message))}
             if given.attachments and start not in execution.steps:
-                files = attachments.gather(execution.user, given.attachments)
+                files = attachments.gather_files(execution.user, given.attachments)
                 untrusted = execution.distrust("an attached file")
                 execution.save(after=lambda: execution.run.attachments.add(*files), **untrusted)
                 opening["attachments"] = [str(file.pk) for file in files]
@@ -83,8 +83,9 @@ class RunContext:
         execution = self._execution
         with self._journalled():
             name = tool if isinstance(tool, str) else tool.name
-            step = execution.next_step("tool", name, input={"arguments": jsontext.plain(args)})
-            run_calls(execution, [step], Toolbox(execution, [tool]).allowed, since=None)
+            toolbox = Toolbox(execution, [tool])
+            step = execution.next_step(toolbox.kind_of(name), name, input={"arguments": jsontext.plain(args)})
+            run_calls(execution, [step], toolbox.allowed, since=None)
             return jsontext.plain(step.output)  # a copy
 
     def step(
@@ -125,7 +126,9 @@ class RunContext:
         self._busy = True
         try:
             yield
-        except OUTAGES as error:
+        except Exception as error:
+            if not is_outage(error):
+                raise
             lease.stop(Outage())
             raise Outage from error
         except Interrupt as interrupt:

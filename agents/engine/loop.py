@@ -49,9 +49,9 @@ def _call_tools(execution: Execution, question: Question, calls: list[ToolCall])
     """Calls beyond the limit get no step, and the transcript tells the model that they were not run."""
     steps = [
         execution.next_step(
-            "agent" if call["name"] in question.toolbox.delegates else "tool",
+            question.toolbox.kind_of(call["name"]),
             call["name"],
-            thread=question.thread,
+            exchange=question.exchange,
             input={"call_id": call["id"], "arguments": call["arguments"]},
         )
         for call in calls[: conf.MAX_CALLS_PER_TURN]

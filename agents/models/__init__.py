@@ -1,10 +1,12 @@
+from typing import TYPE_CHECKING
+
+from django.apps import apps
+
 from agents.models.agent import Agent, MasterPrompt, Tone
 from agents.models.api_key import ApiKey
 from agents.models.approval import Approval
-from agents.models.batch import Batch, BatchRow
 from agents.models.budget import Budget, BudgetUse, Spending
 from agents.models.conversation import Attachment, Conversation, Message
-from agents.models.evaluation import EvalCase, EvalResult, EvalRun
 from agents.models.provider import Preset, Provider
 from agents.models.published_tool import PublishedTool
 from agents.models.run import Run
@@ -12,7 +14,6 @@ from agents.models.run_totals import RunTotal, ToolTotal
 from agents.models.snapshot import Snapshot
 from agents.models.step import Step
 from agents.models.version import Draft, Version
-from agents.models.webhook import Webhook, WebhookDelivery
 from agents.models.worker import Worker
 
 __all__ = [
@@ -20,15 +21,10 @@ __all__ = [
     "ApiKey",
     "Approval",
     "Attachment",
-    "Batch",
-    "BatchRow",
     "Budget",
     "BudgetUse",
     "Conversation",
     "Draft",
-    "EvalCase",
-    "EvalResult",
-    "EvalRun",
     "MasterPrompt",
     "Message",
     "Preset",
@@ -42,7 +38,14 @@ __all__ = [
     "Tone",
     "ToolTotal",
     "Version",
-    "Webhook",
-    "WebhookDelivery",
     "Worker",
 ]
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> type:
+        """The models of features can be imported from here too."""
+        model = apps.all_models["steward"].get(name.lower())
+        if model is None or model.__name__ != name:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return model

@@ -27,6 +27,11 @@ class Run(models.Model):
         FAILED = "failed", _("Failed")
         CANCELLED = "cancelled", _("Cancelled")
 
+    class Purpose(models.TextChoices):
+        ANSWER = "answer"  # someone asked an agent
+        TOOL = "tool"  # someone called one tool, without a model
+        INTERNAL = "internal"  # Steward's own work, such as naming a conversation
+
     class Purged(models.TextChoices):
         """What retention has removed from a tree of runs. Only its root is marked."""
 
@@ -52,6 +57,8 @@ class Run(models.Model):
     )
     api_key = models.ForeignKey("steward.ApiKey", models.SET_NULL, null=True, related_name="runs")
     via = models.CharField(_("started from"), max_length=20, default="code")
+    # The database has the default too, for a web process of the first release during a rolling deploy.
+    purpose = models.CharField(max_length=10, choices=Purpose, default="answer", db_default="answer")
     dry_run = models.BooleanField(_("dry run"), default=False)  # write and external tools are not executed
     conversation = models.ForeignKey(Conversation, models.SET_NULL, null=True, related_name="runs")
     # A child runs on its parent's thread, under the lease of the root.
@@ -131,7 +138,7 @@ class Run(models.Model):
 
     @property
     def spec(self) -> dict[str, Any]:
-        """The fields of its agent's `AgentSpec`, as they were when it started."""
+        """The fields of its agent's `AgentSpec`, as they were when it started, and as `Stored` keeps them."""
         return self.config.content["agent"]
 
     @property

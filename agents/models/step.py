@@ -8,24 +8,14 @@ from django.utils.translation import gettext_lazy as _
 from agents.models.money import money_field
 from agents.models.run import Run
 from agents.models.snapshot import Snapshot
+from agents.models.step_kind import StepKind, kind_choices
 from tools.plumbing.fields import JSONTextField
 
-CONVERSATION_THREAD = 0
+CONVERSATION_EXCHANGE = 0
 
 
 class Step(models.Model):
-    """One entry of a run's journal, which is also its log.
-
-    An `llm` step's input holds `messages` (only those that are new) and what else rebuilds the request;
-    its output holds `message`. The other kinds hold `arguments`, `label` and `call_id`, and as output the
-    payload that the model received.
-    """
-
-    class Kind(models.TextChoices):
-        LLM = "llm", _("Model call")
-        TOOL = "tool", _("Tool call")
-        CHECKPOINT = "checkpoint", _("Step in code")
-        AGENT = "agent", _("Child run")
+    """One entry of a run's journal, which is also its log. Its kind says what `input` and `output` hold."""
 
     class Status(models.TextChoices):
         RUNNING = "running", _("Running")
@@ -41,11 +31,11 @@ class Step(models.Model):
 
     run = models.ForeignKey(Run, models.CASCADE, related_name="steps", db_index=False)
     position = models.PositiveIntegerField()
-    kind = models.CharField(_("kind"), max_length=10, choices=Kind)
+    kind = models.CharField(_("kind"), max_length=10, choices=kind_choices)
     key = models.CharField(_("name"), max_length=200)  # a tool's name, a step's key, a model call's action
     status = models.CharField(_("status"), max_length=10, choices=Status, default=Status.RUNNING)
     # The exchange with a model that it belongs to: the conversation, a stateless `ask`, or none.
-    thread = models.PositiveIntegerField(null=True)
+    exchange = models.PositiveIntegerField(null=True, db_column="thread")
     input = JSONTextField(default=dict)
     output = JSONTextField(default=dict)
     error_code = models.CharField(_("error"), max_length=50, blank=True)
@@ -95,6 +85,19 @@ class Step(models.Model):
 
     def __str__(self) -> str:
         return f"{self.position}. {self.kind} {self.key}"
+
+    @property
+    def behaviour(self) -> StepKind:
+        return StepKind.known.get(self.kind) or StepKind()
+
+    @property
+    def label(self) -> str:
+        return self.input.get("label", self.key)
+
+    @property
+    def thread(self) -> int | None:
+        """The released name of `exchange`."""
+        return self.exchange
 
     @property
     def finished(self) -> bool:

@@ -7,12 +7,15 @@ from typing import Any, NamedTuple
 from django.db.models import F, Max, Q, QuerySet
 from django.utils.translation import gettext as _
 
-from agents.accounting.budgets import WARN_AT, spent, subject_of, today
+from agents.accounting.budgets import WARN_AT, spent, subject_of
 from agents.accounting.pricing import price
+from agents.accounting.totals import today
 from agents.definitions import catalog
 from agents.definitions.configuration import PresetSpec, current_presets
 from agents.definitions.spec import AgentSpec
-from agents.models import Agent, Budget, BudgetUse
+from agents.models import Budget, BudgetUse
+from agents.services.configuration.inventory import Inventory
+from agents.services.configuration.references import AGENT
 
 
 class Standing(NamedTuple):
@@ -63,7 +66,7 @@ def problems(budgets: Sequence[Budget] | None = None) -> list[str]:
     if not budgets:
         return []
     agents, presets = {spec.name: spec for spec in catalog.all_specs()}, current_presets()
-    known = {*agents, *Agent.objects.values_list("name", flat=True)}
+    known = AGENT.names(Inventory())
     found = []
     for budget in budgets:
         if budget.scope == "agent" and budget.agent not in known:

@@ -1,36 +1,12 @@
 """How many runs there are, how many fail, and how long they take."""
 
-import math
 from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
 from django.db.models import QuerySet, Sum
-from django.dispatch import Signal, receiver
 
-from agents import signals
-from agents.accounting import totals
-from agents.accounting.budgets import today
-from agents.models import Run
 from agents.models.run_totals import RunTotal
-
-BANDS_PER_DOUBLING = 3
-
-
-@receiver(signals.recording)
-def count_run(event: Signal, run: Run | None = None, **_: Any) -> None:
-    if event is signals.run_finished and run:
-        duration = working_ms(run)
-        band = round(BANDS_PER_DOUBLING * math.log2(duration + 1))
-        amounts = {"runs": 1, "failed_runs": int(run.status == "failed"), "duration_ms": duration}
-        totals.add(RunTotal, {"day": today(), "agent": run.agent, "band": band}, amounts)
-
-
-def working_ms(run: Run) -> int:
-    """How long a finished run had a worker. Only a root knows that; a child's time includes its waits."""
-    if run.root_id and run.started_at and run.finished_at:
-        return max(0, round((run.finished_at - run.started_at).total_seconds() * 1000))
-    return round(run.active_seconds * 1000)
 
 
 @dataclass

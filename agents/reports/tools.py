@@ -4,11 +4,10 @@ from datetime import timedelta
 from typing import Any
 
 from django.db.models import Sum
-from django.dispatch import receiver
 
-from agents import signals
+from agents import hooks, signals
 from agents.accounting import totals
-from agents.accounting.budgets import today
+from agents.accounting.totals import today
 from agents.models import Step
 from agents.models.run_totals import ToolTotal
 
@@ -17,7 +16,7 @@ NOT_COUNTED = frozenset({"unknown_tool", "dry_run", "rejected", "approval_expire
 
 
 # After the commit: calls that end together would otherwise lock their rows in any order, and deadlock.
-@receiver(signals.tool_called)
+@hooks.after(signals.tool_called)
 def count_call(step: Step, **_: Any) -> None:
     if step.error_code not in NOT_COUNTED:
         amounts = {"calls": 1, "errors": int(step.status != "succeeded")}

@@ -99,11 +99,11 @@ def judge(run: Run, steps: Sequence[Step]) -> Verdict | None:
     if run.status == "cancelled":
         return Verdict("warning", _("The run was cancelled"), "", faults, notes)
     # A model call that failed was made again, so it did not shape the answer.
-    shaping = [step for step in faults if step.kind != "llm"]
+    shaping = [step for step in faults if step.behaviour.is_call]
     if shaping and (source := source_of(shaping[-1])):
         heading = _("%s, but the agent still answered") % source.heading
         return Verdict("warning", heading, source.advice, faults, notes)
-    if any(step.kind != "llm" for step in steps):
+    if any(step.behaviour.is_call for step in steps):
         advice = _(
             "If the answer is wrong, read the tool results below. Wrong results point to the data; wrong "
             "arguments, or right results misread, to the model and its prompt."
@@ -122,7 +122,7 @@ def _notes(steps: Sequence[Step]) -> Iterator[Any]:
             yield _("Older messages were left out to fit the context window, so the model did not see them.")
         if step.input.get("must_answer"):
             yield _("The agent ran out of turns, and had to answer with what it had.")
-        if step.output.get("truncated") and step.kind == "llm":
+        if step.output.get("truncated") and step.behaviour.is_model_call:
             yield _("A reply was cut off at the preset's output limit.")
         if step.output.get("truncated") and step.output.get("notice"):
             yield _("A tool's result was too long, so the model saw only its beginning.")

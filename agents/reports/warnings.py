@@ -1,15 +1,13 @@
 """Tells the site's administrators when a budget is nearly or wholly spent."""
 
 import logging
-from typing import Any
 
 from django.conf import settings
 from django.core.mail import mail_admins
-from django.dispatch import Signal, receiver
 from django.utils import translation
 from django.utils.translation import gettext as _
 
-from agents import signals
+from agents import hooks, signals
 from agents.models import Budget, BudgetUse
 from agents.models.money import money_text
 from agents.reports.budgets import Standing
@@ -17,11 +15,15 @@ from agents.reports.budgets import Standing
 logger = logging.getLogger("steward.budgets")
 
 
-@receiver([signals.budget_warning, signals.budget_reached])
-def warn(signal: Signal, budget: Budget, use: BudgetUse, **kwargs: Any) -> None:
+@hooks.after(signals.budget_warning)
+def warn_early(budget: Budget, use: BudgetUse) -> None:
+    if budget.share(use.cost, use.tokens) < 1:  # otherwise one call passed both marks, and `warn` follows
+        warn(budget, use)
+
+
+@hooks.after(signals.budget_reached)
+def warn(budget: Budget, use: BudgetUse) -> None:
     standing = Standing(budget, use.cost, use.tokens)
-    if signal is signals.budget_warning and standing.share >= 1:
-        return  # one call passed both marks, and the other signal follows
     facts = {
         "budget": " ".join(str(budget).split()),
         "percent": standing.percent,

@@ -6,7 +6,7 @@ from typing import Any
 from django.db import transaction
 from django.db.models import Q, QuerySet
 
-from agents.models import Approval, Attachment, Run, Snapshot, Step
+from agents.models import Approval, Attachment, Run, Step
 
 BATCH = 100
 UNSETTLED = Q(status="unknown", settlement="")
@@ -58,18 +58,11 @@ def _empty(root_ids: Sequence[Any], *, text: bool) -> set[Any]:
         _remove_files(ids)
     else:
         # No person wrote or read these: they are another call's arguments and result.
-        runs.filter(Q(root__isnull=False) | Q(config__in=_not_conversing(roots))).update(**_NO_TEXT)
+        runs.filter(Q(root__isnull=False) | ~Q(purpose=Run.Purpose.ANSWER)).update(**_NO_TEXT)
     mark = Run.Purged.TEXT if text else Run.Purged.PAYLOADS
     roots.exclude(pk__in=held).update(purged=mark)
     roots.filter(pk__in=held).update(purged=f"{mark}_held")
     return held
-
-
-def _not_conversing(roots: QuerySet[Run]) -> list[str]:
-    """The configurations of titles, judges and published tools."""
-    configs = Snapshot.objects.filter(pk__in=roots.values("config"))
-    agents = {config.pk: config.content["agent"] for config in configs}
-    return [key for key, agent in agents.items() if agent["direct_tool"] or agent["action"] != "agent_call"]
 
 
 def _remove_files(run_ids: Sequence[Any]) -> None:

@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from itertools import chain
 from typing import Any
 
 from django.db import OperationalError, connection, transaction
@@ -12,12 +13,12 @@ from django.utils import timezone
 
 from agents.conf import conf
 from agents.errors import Invalid
-from agents.models import Attachment, Batch, Conversation, Run, Snapshot, Step, WebhookDelivery
+from agents.feature import features
+from agents.models import Attachment, Conversation, Run, Snapshot, Step
 from agents.models.run import ACTIVE
 from agents.retention import erasing
 
 UPLOAD_GRACE = timedelta(days=1)  # someone may still be writing the message that it is for
-KEEP_DELIVERIES = timedelta(days=30)
 MAX_DAYS = 36_500
 
 
@@ -26,11 +27,13 @@ class Rule:
     what: str
     rows: QuerySet[Any]
     apply: Callable[[QuerySet[Any]], int]
+    order: int = 50  # a rule may leave rows unused for a later one to remove
 
 
 def purge(*, dry_run: bool = False) -> dict[str, int]:
     """How many rows of each kind were dealt with, or are due."""
-    return {rule.what: rule.rows.count() if dry_run else rule.apply(rule.rows) for rule in _rules()}
+    rules = sorted(chain(_rules(), *(each.retention() for each in features())), key=lambda rule: rule.order)
+    return {rule.what: rule.rows.count() if dry_run else rule.apply(rule.rows) for rule in rules}
 
 
 def cutoff(setting: str) -> datetime | None:
@@ -55,32 +58,26 @@ def _rules() -> Iterator[Rule]:
     if conversations:
         busy = Run.objects.filter(conversation=OuterRef("pk"), status__in=ACTIVE)
         idle = Conversation.objects.filter(~Exists(busy), updated_at__lt=conversations)
-        yield Rule("Conversations", idle, delete)
-        recent = roots.filter(batch_rows__batch=OuterRef("pk")).exclude(finished_at__lt=conversations)
-        yield Rule("Bulk runs", Batch.objects.filter(~Exists(recent), created_at__lt=conversations), delete)
+        yield Rule("Conversations", idle, delete, 10)
         erased |= Q(purged__in=erasing.WITH_TEXT, finished_at__lt=conversations, conversation=None)
-    yield Rule("Text of runs outside a conversation", roots.filter(erased), erasing.remove_text)
+    yield Rule("Text of runs outside a conversation", roots.filter(erased), erasing.remove_text, 30)
 
     emptied = Q(purged=Run.Purged.DUE) | Q(~Exists(unsettled), purged=Run.Purged.PAYLOADS_HELD)
     if payloads:
         emptied |= Q(purged=Run.Purged.NOTHING, finished_at__lt=payloads)
-    yield Rule("Payloads of runs", roots.filter(emptied), erasing.remove_payloads)
+    yield Rule("Payloads of runs", roots.filter(emptied), erasing.remove_payloads, 40)
 
-    cutoffs = [moment for moment in (payloads, conversations) if moment]
-    old = WebhookDelivery.objects.filter(created_at__lt=max([*cutoffs, timezone.now() - KEEP_DELIVERIES]))
-    yield Rule("Webhook deliveries", old.exclude(status="pending", give_up_at__gt=timezone.now()), delete)
-
-    if cutoffs:
+    if cutoffs := [moment for moment in (payloads, conversations) if moment]:
         sent = Run.attachments.through.objects.filter(attachment=OuterRef("pk"))
         before = min(max(cutoffs), timezone.now() - UPLOAD_GRACE)
         unsent = Attachment.objects.filter(~Exists(sent), created_at__lt=before)
-        yield Rule("Uploads that were never sent", unsent, delete)
+        yield Rule("Uploads that were never sent", unsent, delete, 80)
 
     in_use = [
         Exists(link.related_model._base_manager.filter(**{link.field.name: OuterRef("pk")}))
         for link in Snapshot._meta.related_objects
     ]
-    yield Rule("Unused prompts", Snapshot.objects.filter(*(~use for use in in_use)), _delete_snapshots)
+    yield Rule("Unused prompts", Snapshot.objects.filter(*(~use for use in in_use)), _delete_snapshots, 90)
 
 
 def delete(rows: QuerySet[Any], prepare: Callable[[], None] = lambda: None) -> int:

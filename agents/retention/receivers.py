@@ -7,27 +7,16 @@ from django.contrib.auth import get_user_model
 from django.db import transaction
 from django.db.models import Model, Q, QuerySet
 from django.db.models.signals import post_delete, pre_delete
-from django.dispatch import Signal, receiver
 
-from agents import signals
-from agents.engine.worker import chores
-from agents.models import Attachment, Batch, Conversation, Run
+from agents import engine, hooks, signals
+from agents.feature import features
+from agents.models import Attachment, Conversation, Run
 from agents.retention import erasing, purging
 from agents.services.runs.control import cancel_all
 
 PURGE_SECONDS = 600
 
-chores.every(PURGE_SECONDS, purging.purge)
-
-
-@receiver(signals.recording)
-def mark_payloads_due(event: Signal, run: Run | None = None, **_: Any) -> None:
-    """The mark commits with the run, so the workers finish the job if this process dies."""
-    if event is signals.run_finished and run and run.root_id is None and not _keeps_payloads(run):
-        run.purged = Run.Purged.DUE
-        run.save(update_fields=["purged"])
-        # Connected only now, which puts it behind every receiver that an app connected at start-up.
-        signals.run_finished.connect(remove_due_payloads)
+engine.every(PURGE_SECONDS, purging.purge)
 
 
 def _keeps_payloads(root: Run) -> bool:
@@ -38,14 +27,23 @@ def _keeps_payloads(root: Run) -> bool:
     return all(run.spec["keep_payloads"] for run in [root, *children])
 
 
-def remove_due_payloads(run: Run, **_: Any) -> None:
+@hooks.during(signals.run_finished, when=lambda run: run.root_id is None and not _keeps_payloads(run))
+def mark_payloads_due(run: Run) -> None:
+    """The mark commits with the run, so the workers finish the job if this process dies."""
+    run.purged = Run.Purged.DUE
+    run.save(update_fields=["purged"])
+
+
+@hooks.after(signals.run_finished, order=100)  # once everyone else has seen the payloads
+def remove_due_payloads(run: Run) -> None:
     if run.purged == Run.Purged.DUE:
         erasing.remove_payloads(Run.objects.filter(pk=run.pk))
 
 
 def forget_user(instance: Model, **_: Any) -> None:
     _forget(instance, Q(user=instance.pk))
-    Batch.objects.filter(user=instance.pk).delete()
+    for each in features():
+        each.forget_user(instance)
 
 
 def forget_conversation(instance: Conversation, **_: Any) -> None:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from agents.transfer.exporting import entry_of, master_prompt
-from agents.transfer.sections import SECTIONS, Section
+from agents.transfer.sections import Section, sections
 from tools import secrets
 
 
@@ -18,7 +18,7 @@ class State:
         entries = {
             (section.name, row.pk): entry_of(section, row)
             | {name: getattr(row, column) for name, column in section.secrets.items()}
-            for section in SECTIONS
+            for section in sections()
             for row in section.rows()
         }
         return cls(master_prompt(), entries)
@@ -26,9 +26,9 @@ class State:
 
 def describe(before: State, after: State) -> list[str]:
     lines = ["Changed the master prompt"] if before.master_prompt != after.master_prompt else []
-    sections = {section.name: section for section in SECTIONS}
+    by_name = {section.name: section for section in sections()}
     for place, new in after.entries.items():
-        lines += _describe_row(sections[place[0]], before.entries.get(place), new)
+        lines += _describe_row(by_name[place[0]], before.entries.get(place), new)
     return lines
 
 

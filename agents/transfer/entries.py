@@ -7,7 +7,7 @@ from typing import Any
 
 from agents.transfer import values
 from agents.transfer.document import BadFile, Node, suggest
-from agents.transfer.sections import SECTIONS, VERSION, Section
+from agents.transfer.sections import VERSION, Section, sections
 
 MAX_PROBLEMS = 20
 
@@ -54,11 +54,11 @@ def read_file(root: Node) -> tuple[str | None, dict[str, list[Entry]]]:
         raise given["version"].problem(
             f"The file has version {version}, and this Steward reads {VERSION}. {advice}"
         )
-    _refuse_unknown(root, ["version", "master_prompt", *(section.name for section in SECTIONS)], problems)
+    _refuse_unknown(root, ["version", "master_prompt", *(section.name for section in sections())], problems)
     if "master_prompt" in given:
         with problems.noting():
             prompt = values.text(given["master_prompt"])
-    entries = {section.name: _read_list(section, root.at(section.name), problems) for section in SECTIONS}
+    entries = {section.name: _read_list(section, root.at(section.name), problems) for section in sections()}
     problems.raise_any()
     return prompt, entries
 

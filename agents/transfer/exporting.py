@@ -11,13 +11,13 @@ from django.db.models import Model
 from agents.models import MasterPrompt
 from agents.transfer import values
 from agents.transfer.document import NUMBER
-from agents.transfer.sections import SECTIONS, VERSION, Section
+from agents.transfer.sections import VERSION, Section, sections
 
 
 def export_configuration() -> str:
     # The master prompt is written even when empty, since a file without it leaves the site's alone.
     document: dict[str, Any] = {"version": VERSION, "master_prompt": master_prompt()}
-    for section in SECTIONS:
+    for section in sections():
         entries = [entry_of(section, row) for row in section.rows().filter(section.exported).distinct()]
         if entries:
             document[section.name] = [_brief(section, each) for each in sorted(entries, key=section.identity)]

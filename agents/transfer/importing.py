@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cache
 from typing import Any
 
 from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
@@ -12,13 +11,16 @@ from django.db import transaction
 from django.views.decorators.debug import sensitive_variables
 
 from agents.errors import StewardError
+from agents.principals import SITE
 from agents.services.access import Actor
+from agents.services.configuration.inventory import Inventory
+from agents.services.configuration.references import Reference
 from agents.services.configuration.saving import save_master_prompt
 from agents.transfer.changes import State, describe
 from agents.transfer.document import BadFile, Node, parse, suggest
 from agents.transfer.entries import Entry, Problems, read_file
 from agents.transfer.exporting import entry_of
-from agents.transfer.sections import SECTIONS, Section, key_field
+from agents.transfer.sections import Section, key_field, sections
 from tools import secrets
 
 
@@ -29,8 +31,8 @@ def import_configuration(data: bytes, *, dry_run: bool = False) -> list[str]:
     with transaction.atomic():
         before = State.current()
         if prompt is not None and prompt != before.master_prompt:
-            save_master_prompt(Actor(None), prompt)
-        for section in SECTIONS:
+            save_master_prompt(Actor(SITE), prompt)
+        for section in sections():
             _save_section(section, entries[section.name])
         _check_names(entries, before)
         changes = describe(before, State.current())
@@ -112,7 +114,7 @@ def _find(model: Any, key: str, node: Node) -> Any:
     rows, column = model._default_manager, key_field(model)
     if row := rows.filter(**{column: key}).first():
         return row
-    if not any(section.model is model for section in SECTIONS):  # an API key, perhaps pasted whole
+    if not any(section.model is model for section in sections()):  # an API key, perhaps pasted whole
         raise node.problem(f"The site has no {model._meta.verbose_name} with this {column}.")
     raise _unknown(node, model._meta.verbose_name, key, rows.values_list(column, flat=True))
 
@@ -123,22 +125,18 @@ def _unknown(node: Node, noun: str, name: str, known: Any) -> BadFile:
 
 def _check_names(entries: dict[str, list[Entry]], before: State) -> None:
     """Last of all, so that order does not matter. A name that the site already used is let through."""
-    problems, known = Problems(), cache(lambda names: names.known())
-    for section in SECTIONS:
+    problems, inventory = Problems(), Inventory()
+    for section in sections():
         stored = [entry for (name, _pk), entry in before.entries.items() if name == section.name]
-        for field, names in section.names.items():
-            used = {name for row in stored for name in _listed(row[field])}
+        for field, target in section.names.items():
+            used = {name for row in stored for name in Reference.listed(row[field])}
             for entry in entries[section.name]:
                 node = entry.node.at(field)
-                for index, name in enumerate(_listed(entry.values[field])):
-                    if name not in used and name not in known(names):
+                for index, name in enumerate(Reference.listed(entry.values[field])):
+                    if name not in used and name not in target.names(inventory):
                         place = node.items()[index] if node.kind == "seq" else node
-                        problems.add(_unknown(place, names.noun, name, known(names)))
+                        problems.add(_unknown(place, target.noun, name, target.names(inventory)))
     problems.raise_any()
-
-
-def _listed(value: str | list[str]) -> list[str]:
-    return value if isinstance(value, list) else [value] if value else []
 
 
 @contextmanager

@@ -1,6 +1,6 @@
-"""What a configuration file holds. A model joins it with one row in `SECTIONS`."""
+"""What a configuration file holds. A model joins it with one `Section`, here or in its feature."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -8,24 +8,17 @@ from typing import Any
 from django.contrib.auth.models import Group
 from django.db.models import Model, Q, QuerySet
 
-from agents.definitions import registry as code_agents
-from agents.models import Agent, ApiKey, Budget, EvalCase, Preset, Provider, PublishedTool, Tone, Webhook
+from agents.feature import features
+from agents.models import Agent, ApiKey, Budget, Preset, Provider, PublishedTool, Tone
+from agents.principals import SITE
 from agents.services.access import Actor
 from agents.services.configuration.inventory import Inventory
+from agents.services.configuration.references import AGENT, Target, references
 from agents.services.configuration.saving import save_agent
-from tools import registry
 from tools.models import HttpParameter, HttpSource, McpServer, McpTool, ModelSource, ToolGroup, ToolPolicy
 from tools.secrets import SecretField
 
 VERSION = 1
-
-
-@dataclass(frozen=True)
-class Names:
-    """Things that a row refers to by plain text, because some of them live in code."""
-
-    noun: str
-    known: Callable[[], Collection[str]]
 
 
 @dataclass(frozen=True)
@@ -35,7 +28,6 @@ class Section:
     name: str  # for a list inside an entry, the related name
     model: Any
     key: tuple[str, ...] = ("name",)
-    names: Mapping[str, Names] = field(default_factory=dict)
     children: tuple["Section", ...] = ()
     without: tuple[str, ...] = ()
     exported: Q = field(default_factory=Q)
@@ -61,6 +53,13 @@ class Section:
         columns = [each.name for each in self.model._meta.fields if isinstance(each, SecretField)]
         return {"api_key" if name == "encrypted_key" else name: name for name in columns}
 
+    @cached_property
+    def names(self) -> dict[str, Target]:
+        """The fields that name something by plain text, and not by a foreign key."""
+        return {
+            each.key: each.target for each in references(self.model) if not self.fields[each.key].is_relation
+        }
+
     def rows(self) -> QuerySet[Any]:
         related = [name for name, each in self.fields.items() if each.is_relation]
         lists = [child.name for child in self.children]
@@ -70,29 +69,31 @@ class Section:
         return tuple(str(values[name] or "") for name in self.key)
 
 
+def sections() -> list[Section]:
+    return [*_CORE, *(section for each in features() for section in each.sections)]
+
+
+def section_of(model: type[Model]) -> Section:
+    return next(section for section in sections() if section.model is model)
+
+
 def key_field(model: type[Model]) -> str:
     """The field by which other entries refer to a row of this model."""
-    return "prefix" if model is ApiKey else next(each.key[0] for each in SECTIONS if each.model is model)
-
-
-def _agent_names() -> set[str]:
-    return {*code_agents.names(), *Agent.objects.values_list("name", flat=True)}
+    return "prefix" if model is ApiKey else section_of(model).key[0]
 
 
 def _save_agent(row: Agent | None, values: dict[str, Any]) -> Agent:
-    """The service refuses a name that leads nowhere yet: a later agent, or a source that is switched off.
+    """The service refuses a delegate that comes later in the file, so that is added as a version of its own.
 
-    Those are added afterwards, as a version of their own. The import checks every name at its end.
+    The import checks every name at its end.
     """
-    inventory = Inventory()
-    known = {"allowed_tools": inventory.tools.keys(), "delegates": {values["name"], *inventory.agents}}
-    ready = {
-        key: [name for name in values[key] if name in names or name in getattr(row, key, ())]
-        for key, names in known.items()
-    }
-    row = save_agent(Actor(None), values | ready, agent=row)
-    if any(values[key] != names for key, names in ready.items()):
-        row.allowed_tools, row.delegates = values["allowed_tools"], values["delegates"]
+    inventory, ready = Inventory(), {}
+    for key, target in section_of(Agent).names.items():
+        known = {*target.names(inventory), *getattr(row, key, ()), *[values["name"]] * (target is AGENT)}
+        ready[key] = [name for name in values[key] if name in known]
+    row = save_agent(Actor(SITE), values | ready, agent=row)
+    if later := {key: values[key] for key, names in ready.items() if values[key] != names}:
+        vars(row).update(later)
         row.save()
     return row
 
@@ -101,19 +102,8 @@ def _check_parameters(source: HttpSource) -> None:
     source.clean_parameters(list(source.parameters.all()))
 
 
-def _tool_names() -> set[str]:
-    """Also those of sources that are switched off, which an agent may name ahead of time."""
-    names = {*registry.code_tools(), *HttpSource.objects.values_list("name", flat=True)}
-    names |= {tool.tool_name for tool in McpTool.objects.select_related("server")}
-    return names | {f"{verb}_{each.name}" for each in ModelSource.objects.all() for verb in each.operations}
-
-
-TOOLS = Names("tool", _tool_names)
-AGENTS = Names("agent", _agent_names)
-TOOL_GROUPS = Names("tool group", lambda: set(ToolGroup.objects.values_list("name", flat=True)))
-
 # A section comes after those that its foreign keys lead to.
-SECTIONS = [
+_CORE = [
     Section("providers", Provider),
     Section("presets", Preset, ("key",), only_one="active"),
     Section("tones", Tone, ("key",)),
@@ -133,23 +123,19 @@ SECTIONS = [
         check=_check_parameters,
     ),
     Section("mcp_servers", McpServer, children=(Section("tools", McpTool, without=("server",)),)),
-    Section("tool_groups", ToolGroup, names={"tools": TOOLS}),
-    Section("tool_policies", ToolPolicy, ("tool",), names={"tool": TOOLS}),
-    Section("published_tools", PublishedTool, ("tool",), names={"tool": TOOLS}),
+    Section("tool_groups", ToolGroup),
+    Section("tool_policies", ToolPolicy, ("tool",)),
+    Section("published_tools", PublishedTool, ("tool",)),
     Section(
         "agents",
         Agent,
-        names={"allowed_tools": TOOLS, "tool_groups": TOOL_GROUPS, "delegates": AGENTS},
         save=_save_agent,
     ),
     Section(
         "budgets",
         Budget,
         ("scope", "agent", "preset", "group", "key", "period"),
-        names={"agent": AGENTS},
         exported=Q(key=None),  # an API key exists on one site only
         repeatable=True,
     ),
-    Section("tests", EvalCase, ("agent", "name"), names={"agent": AGENTS}),
-    Section("webhooks", Webhook),
 ]

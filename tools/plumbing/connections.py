@@ -4,7 +4,19 @@ import contextlib
 
 from django.db import InterfaceError, OperationalError, connection, connections
 
-OUTAGES = (OperationalError, InterfaceError)
+SQLITE_ERROR = 1  # a mistake in the statement, such as a table that does not exist
+# PostgreSQL's codes for a statement that is past one of its limits, or whose object is not ready for it.
+POSTGRESQL_MISTAKES = ("54", "55000")
+
+
+def is_outage(error: BaseException) -> bool:
+    """Whether the database failed, and not the statement, so that the same work may succeed later."""
+    cause = error.__cause__
+    return (
+        isinstance(error, OperationalError | InterfaceError)
+        and getattr(cause, "sqlite_errorcode", 0) & 0xFF != SQLITE_ERROR
+        and not (getattr(cause, "sqlstate", None) or "").startswith(POSTGRESQL_MISTAKES)
+    )
 
 
 def in_transaction() -> bool:
@@ -17,5 +29,5 @@ def release_connections() -> None:
     for opened in connections.all(initialized_only=True):
         # An idle SQLite connection takes nothing from anyone, and reopening it is not free.
         if opened.vendor != "sqlite" and not opened.in_atomic_block:
-            with contextlib.suppress(*OUTAGES):
+            with contextlib.suppress(OperationalError, InterfaceError):
                 opened.close()

@@ -15,8 +15,8 @@ from agents.admin.configuration.versions import VersionedForm
 from agents.admin.fields import JsonField, LinesField
 from agents.models import Agent, Preset, Tone
 from agents.models.version import AGENT_KEYS
-from agents.services.access import Actor, is_unrestricted
-from agents.services.configuration.agent_edit import NAME_LISTS
+from agents.services.access import Actor
+from agents.services.configuration.agent_edit import is_name_list
 from agents.services.configuration.inventory import Inventory
 
 MANY_TOOLS = 20
@@ -100,7 +100,7 @@ class AgentForm(VersionedForm):
         super().__init__(data, initial=initial)
         fields: dict[str, Any] = self.fields
         fields["name"].disabled = not adding
-        if not is_unrestricted(actor):
+        if not actor.is_unrestricted:
             fields["all_tools"].disabled = True
             fields["all_tools"].help_text = _("Only a superuser may give an agent every tool.")
             fields["guard_untrusted"].disabled = initial["guard_untrusted"]
@@ -123,7 +123,7 @@ class AgentForm(VersionedForm):
 
     def value(self, name: str) -> Any:
         entered, stored = super().value(name), self.initial.get(name, [])
-        if name in NAME_LISTS:  # checkboxes have no order
+        if is_name_list(name):  # checkboxes have no order
             return [item for item in dict.fromkeys([*stored, *entered]) if item in entered]
         if name == "starters" and entered == self.fields[name].clean("\n".join(stored)):
             return stored  # which may hold a line break

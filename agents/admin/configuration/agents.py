@@ -11,6 +11,7 @@ from django.urls import URLPattern
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
+from agents import feature
 from agents.admin.configuration import playground
 from agents.admin.configuration.agent_form import FIELDSETS, MANY_TOOLS, MANY_TOOLS_WARNING, AgentForm
 from agents.admin.configuration.agent_list import AgentList, AudienceFilter, OriginFilter, StateFilter
@@ -21,6 +22,7 @@ from agents.definitions import catalog, registry
 from agents.links import link
 from agents.models import Agent
 from agents.models.version import AGENT_KEYS, Draft, agent_values
+from agents.principals import Person
 from agents.services.access import Actor
 from agents.services.configuration import saving, versions
 from agents.services.configuration.agent_edit import require_editor, spec_of
@@ -89,7 +91,7 @@ class AgentAdmin(VersionedAdmin):
             title=f"{spec.emoji} {spec.label}",
             defined_in=f"{type(agent).__module__}.{type(agent).__qualname__}",
             settings=listing(Agent, {key: vars(spec)[key] for key in AGENT_KEYS if key in vars(spec)}),
-            **self._links(request, name, usable=spec.admits(request.user)),
+            **self._links(request, name, usable=spec.admits(Person(request.user))),
         )
 
     def require_editor(self, actor: Actor, obj: Agent) -> None:
@@ -156,7 +158,7 @@ class AgentAdmin(VersionedAdmin):
         if obj is None:
             return context
         shadowed = obj.name in registry.names()
-        usable = obj.active and not shadowed and spec_of(agent_values(obj)).admits(request.user)
+        usable = obj.active and not shadowed and spec_of(agent_values(obj)).admits(Person(request.user))
         return context | {
             "subtitle": f"{obj.emoji} {obj}",
             "code_url": self.url("code", obj.name) if shadowed else "",
@@ -179,10 +181,8 @@ class AgentAdmin(VersionedAdmin):
             "overtaken": differences(Agent, draft.replaces, overtaken),
         }
 
-    def _links(self, request: HttpRequest, name: str, usable: bool) -> dict[str, str]:
-        tests = {
-            f"test_{which}_url": link(request, "admin:steward_evalrun_add", agent=name, version=which)
-            for which in ("published", "draft")
-            if request.user.has_perm("steward.add_evalrun")
+    def _links(self, request: HttpRequest, name: str, usable: bool) -> dict[str, Any]:
+        return {
+            "chat_url": link(request, "steward:chat", agent=name) if usable else "",
+            **{f"{page}_links": feature.links(request, page, name) for page in ("agent", "draft")},
         }
-        return tests | {"chat_url": link(request, "steward:chat", agent=name) if usable else ""}

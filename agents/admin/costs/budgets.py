@@ -10,7 +10,8 @@ from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
 from django.utils.translation import gettext_lazy as _
 
-from agents.accounting.budgets import WARN_AT, today
+from agents.accounting.budgets import WARN_AT
+from agents.accounting.totals import today
 from agents.admin.log.filters import defined_agents
 from agents.models import Budget
 from agents.models.money import money_text

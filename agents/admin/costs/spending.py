@@ -10,7 +10,7 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import URLPattern
 from django.utils.translation import gettext_lazy as _
 
-from agents.accounting.budgets import today
+from agents.accounting.totals import today
 from agents.admin.log.filters import Filters, pick, recent_values
 from agents.admin.pages import OwnPagesAdmin
 from agents.admin.spreadsheet import csv_response

@@ -8,22 +8,16 @@ from django.http import HttpRequest
 from django.utils.translation import gettext as _
 
 from agents.admin.log.inbox import queues, size_of
-from agents.admin.pages import link_if
 from agents.definitions import catalog
-from agents.links import link
+from agents.feature import features
+from agents.links import link, link_if
 from agents.models import Preset, Provider
 from agents.models.run_totals import RunTotal
 from agents.reports import budgets
+from agents.reports.notices import Notice
 from agents.services.access import READ_LOGS, Actor
 from agents.services.runs.control import worker_is_alive
 from agents.services.site.setup import demo_is_active
-
-
-class Notice(NamedTuple):
-    level: str
-    text: str
-    url: str = ""
-    action: str = ""
 
 
 class Task(NamedTuple):
@@ -47,6 +41,8 @@ def notices(request: HttpRequest) -> Iterator[Notice]:
             text %= {"budget": standing.budget, "percent": standing.percent}
             yield Notice("failed" if standing.share >= 1 else "warning", text, url, _("See the budgets"))
         yield from (Notice("failed", text, url, _("See the budgets")) for text in budgets.problems())
+    for each in features():
+        yield from each.notices(request)
     if demo_is_active():
         text = _(
             "No model is connected, so a rule-based demo answers. It is not an AI model. To connect one, add "

@@ -8,7 +8,7 @@ from typing import Any
 from django.http import HttpRequest
 from django.utils.translation import gettext as _
 
-from agents.accounting.budgets import today
+from agents.accounting.totals import today
 from agents.admin.dashboard.charts import Chart, Series, leading
 from agents.admin.log.filters import agent_names
 from agents.models import Spending, Worker

@@ -14,6 +14,7 @@ from agents.admin.log.paging import page_of
 from agents.admin.pages import OwnPagesAdmin
 from agents.links import link
 from agents.models import Run, Spending, Step
+from agents.models.step_kind import kind_choices
 from agents.services.access.lookup import get_or_not_found
 
 
@@ -24,7 +25,7 @@ class CallFilters(Filters):
     }
     field_order = ["kind", "agent", "user", "status", "tool", "model", "module", "action"]
 
-    kind = choice(_("Kind"), Step.Kind.choices)
+    kind = choice(_("Kind"), kind_choices())
     status = choice(_("Status"), Step.Status.choices)
     tool = pick(_("Tool"))
     model = pick(_("Model"))

@@ -12,7 +12,7 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from agents.accounting.budgets import today
+from agents.accounting.totals import today
 from agents.definitions import registry as agent_registry
 from agents.models import Agent, Spending
 from agents.models.run_totals import RunTotal, ToolTotal

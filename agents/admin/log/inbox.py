@@ -117,7 +117,7 @@ def _card(actor: Actor, approval: Approval) -> dict[str, Any]:
 
 
 def _outcome(step: Step) -> dict[str, Any]:
-    label, arguments = step.input.get("label", step.key), masking.arguments_of(step)
+    label, arguments = step.label, masking.arguments_of(step)
     return {
         "step": step,
         "label": label,

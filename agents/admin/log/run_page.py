@@ -11,18 +11,17 @@ from django.urls import URLPattern
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST, require_safe
 
-from agents import masking
+from agents import feature, masking
+from agents.accounting.totals import working_ms
 from agents.admin.log.run_tree import RunTree
 from agents.admin.log.step_details import details_of
-from agents.admin.pages import OwnPagesAdmin, link_if, showing_refusals
-from agents.engine.live import channels
+from agents.admin.pages import OwnPagesAdmin, showing_refusals
 from agents.links import link
 from agents.models import Run
-from agents.reports.runs import working_ms
 from agents.reports.verdict import judge
 from agents.services.access import CANCEL, Actor
 from agents.services.conversations.files import get_file
-from agents.services.runs.control import cancel_run, get_run, worker_is_alive
+from agents.services.runs.control import being_written, cancel_run, get_run, worker_is_alive
 from agents.services.runs.run_again import can_repeat, run_again
 from tools import registry
 
@@ -46,7 +45,7 @@ class RunPage(OwnPagesAdmin):
     def live_view(self, request: HttpRequest, run_id: str) -> HttpResponse:
         """The text that the model is writing, and the whole page's content if that has changed."""
         run = get_run(Actor(request.user), run_id)
-        update = {"text": _being_written(run)}
+        update = {"text": being_written(run)}
         if request.GET.get("seen") != _state(run):
             contents = _contents(request, run)
             update["html"] = render_to_string("admin/steward/log/run_body.html", contents, request)
@@ -94,16 +93,9 @@ def _state(run: Run) -> str:
     return f"{run.status}-{(run.root or run).revision}-{int(run.finished or worker_is_alive())}"
 
 
-def _being_written(run: Run) -> str:
-    calls = run.steps.filter(kind="llm", status="running").values_list("position", flat=True)
-    position = calls.first() if run.status == "running" and not run.root_id else None
-    return "" if position is None else channels.channel(run.pk).texts()[position, "text"]
-
-
 def _contents(request: HttpRequest, run: Run) -> dict[str, Any]:
     actor, state = Actor(request.user), _state(run)
     tree, agent = RunTree(actor, run), run.spec
-    test_url = link_if(request, ["add_evalcase"], "admin:steward_evalcase_from_run", run.pk)
     return {
         "run": run,
         "tree": tree,
@@ -119,7 +111,7 @@ def _contents(request: HttpRequest, run: Run) -> dict[str, Any]:
         "once": uuid.uuid4(),
         "here": link(request, "admin:steward_run_change", run.pk),
         "version_url": link(request, "admin:steward_agent_version", run.agent, run.version),
-        "test_url": test_url if can_repeat(run) else "",
+        "links": feature.links(request, "run", run),
     }
 
 

@@ -12,9 +12,7 @@ from agents import masking
 from agents.models import Approval, Run, Step
 from agents.services.access import Actor
 from agents.services.runs.describing import describe_approval
-from tools.plumbing import jsontext
 
-PREVIEW_CHARS = 140
 NARROWEST_BAR = 0.8  # per cent
 
 
@@ -55,25 +53,12 @@ class RunTree:
         rows, failures = [], 0
         for step in self._steps[run.pk]:
             child = self._runs.get(step.child_id) if step.child_id else None
-            attempt = failures + 1 if step.kind == "llm" else 1
-            failures = attempt if (step.kind, step.status) == ("llm", "failed") else 0
+            attempt = failures + 1 if step.behaviour.is_model_call else 1
+            failures = attempt if step.behaviour.is_model_call and step.status == "failed" else 0
             below = self._rows(child) if child else []
-            rows.append(Row(step, self._preview(step), attempt, self._approvals[step.pk], child, below))
+            preview = step.behaviour.preview(step, self.sensitive)
+            rows.append(Row(step, preview, attempt, self._approvals[step.pk], child, below))
         return rows
-
-    def _preview(self, step: Step) -> str:
-        if step.kind == "llm":
-            reply = step.output.get("message", {})
-            called = ", ".join(call["name"] for call in reply.get("tool_calls", ()))
-            return f"→ {called}" if called else _short(reply.get("content", ""))
-        arguments = masking.mask_arguments(step.input.get("arguments"), self.sensitive.get(step.key, ()))
-        result = _short(step.output["result"]) if "result" in step.output else ""
-        return " → ".join(filter(None, [_short(arguments) if arguments else "", result]))
-
-
-def _short(value: Any) -> str:
-    text = value if isinstance(value, str) else jsontext.dumps(value)
-    return text if len(text) <= PREVIEW_CHARS else f"{text[:PREVIEW_CHARS]}…"
 
 
 def _flatten(rows: Sequence[Row]) -> Iterator[Row]:

@@ -12,27 +12,16 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import URLPattern
 from django.utils.translation import gettext_lazy as _
 
+from agents.accounting.totals import working_ms
 from agents.admin.log.filters import Filters, choice, pick, tool_names
 from agents.admin.log.paging import page_of
 from agents.admin.log.run_page import RunPage
+from agents.feature import features
 from agents.models import Run, Step
-from agents.reports.runs import working_ms
 from agents.services.runs.control import worker_is_alive
 
 SEARCH_REACH = 50_000
-ORIGINS = (
-    "admin",
-    "api",
-    "bulk",
-    "chat",
-    "code",
-    "mcp",
-    "openai",
-    "playground",
-    "terminal",
-    "test",
-    "title",
-)
+ORIGINS = ("admin", "api", "chat", "code", "mcp", "openai", "playground", "terminal", "title")
 LONG_TEXTS = ("message", "answer", "input", "data", "error_message", "error_detail", "feedback_comment")
 
 
@@ -58,7 +47,7 @@ class RunFilters(Filters):
     def __init__(self, data: Any) -> None:
         super().__init__(data)
         self.offer("tool", tool_names())
-        self.offer("via", ORIGINS)
+        self.offer("via", [*ORIGINS, *(via for each in features() for via in each.origins)])
 
     def narrow(self, rows: QuerySet[Run]) -> QuerySet[Run]:
         rows = self.within_days(super().narrow(rows), "created_at")

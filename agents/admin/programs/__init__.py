@@ -1,1 +1,1 @@
-"""What other programs use: API keys, published tools and webhooks."""
+"""What other programs use: API keys and published tools."""

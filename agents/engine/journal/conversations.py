@@ -6,10 +6,11 @@ from typing import Any
 from django.utils import timezone
 
 from agents import providers
-from agents.engine.prompting import attachments, transcript, window
+from agents.accounting import estimates
+from agents.engine.prompting import attachments, transcript
 from agents.engine.steps.toolbox import loaded_groups
 from agents.models import Attachment, Conversation, Message, Run, Step
-from agents.models.step import CONVERSATION_THREAD
+from agents.models.step import CONVERSATION_EXCHANGE
 from tools.plumbing import sql
 
 
@@ -27,7 +28,7 @@ def add_outcome(run: Run, steps: Sequence[Step]) -> None:
     """What the run's remembered exchanges amount to, closed by its answer."""
     if run.conversation_id is None:
         return
-    entries = list(transcript.entries(steps, CONVERSATION_THREAD))
+    entries = transcript.entries(steps, CONVERSATION_EXCHANGE)
     if entries and entries[0].message["content"] == run.message:
         del entries[0]
     if answer := run.answer_or_data:
@@ -46,8 +47,9 @@ def add_outcome(run: Run, steps: Sequence[Step]) -> None:
             message = {**message, "attachments": others}
         display = {}
         if step and message["role"] == "tool":
-            display = {"tool": step.key, "label": step.input.get("label", step.key), "status": step.status}
-        internal = bool(step and step.kind == "llm" and (message["role"] == "user" or not step.input["show"]))
+            display = {"tool": step.key, "label": step.label, "status": step.status}
+        spoken = step is None or (message["role"] == "assistant" and step.behaviour.is_spoken(step))
+        internal = not (spoken or display)
         rows.append(_row(run, message, rows[-1], files, display=display, internal=internal))
         sql.insert(rows[-1])
     state = {
@@ -70,6 +72,6 @@ def _row(
         extra={key: value for key, value in message.items() if key not in ("role", "content")},
         position=last.position + 1 if last else 0,
         offset=last.offset + last.tokens if last else 0,
-        tokens=window.tokens([as_sent]),
+        tokens=estimates.tokens([as_sent]),
         **fields,
     )

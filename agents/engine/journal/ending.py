@@ -9,17 +9,14 @@ from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
-from agents import signals
-from agents.accounting import pricing, spending
-from agents.definitions.configuration import Configuration
+from agents import hooks, signals
+from agents.accounting import totals
 from agents.engine.journal import conversations
 from agents.engine.journal.execution import OUTCOME_FIELDS, Execution
 from agents.engine.live import channels
 from agents.engine.live.pieces import CHANGED, Texts
-from agents.engine.steps.admission import UNKNOWN_OUTCOME
 from agents.models import Run, Step
 from agents.models.run import ACTIVE, RunId
-from agents.providers import Usage
 
 logger = logging.getLogger("steward.engine")
 
@@ -69,11 +66,11 @@ def stop(run_id: RunId, ending: Ending, condition: Q | None = None, *, crashed: 
             steps = list(run.steps.order_by("position"))
             fields = ending.fields()
             for step in steps:
-                if step.kind == "llm" and not step.finished:
-                    fields["answer"] = _cut_model_call(run, step, texts if run is root else Texts(), crashed)
+                if not step.finished:
+                    heard = texts if run is root else Texts()
+                    fields["answer"] += step.behaviour.cut_short(run, step, heard, crashed)
+                    step.save(update_fields=OUTCOME_FIELDS)
                     cut_short.append(step)
-                elif not step.finished:
-                    _cut_tool_call(step)
             fields |= run.usage_with(*cut_short) | {"revision": run.revision + 1}
             vars(run).update(fields)
             run.save(update_fields=fields)
@@ -82,31 +79,8 @@ def stop(run_id: RunId, ending: Ending, condition: Q | None = None, *, crashed: 
     return True
 
 
-def _cut_model_call(run: Run, step: Step, texts: Texts, crashed: bool) -> str:
-    text, reasoning = texts[step.position, "text"], texts[step.position, "reasoning"]
-    step.output = {"message": {"role": "assistant", "content": text, "reasoning": reasoning}}
-    step.close("cancelled")
-    preset = Configuration.load(run.config).presets[step.preset]
-    if crashed:
-        pricing.charge_lost_call(step, preset)
-    else:
-        pricing.charge(step, preset, Usage())
-    step.save(update_fields=OUTCOME_FIELDS)
-    spending.book(run, step)
-    return text
-
-
-def _cut_tool_call(step: Step) -> None:
-    if step.effect == "external" and step.status == "running":
-        step.output = UNKNOWN_OUTCOME
-        step.close("unknown", "outcome_unknown", UNKNOWN_OUTCOME["message"])
-    else:
-        step.output = {"status": "error", "message": "The run was stopped before this call finished."}
-        step.close("cancelled")
-    step.save(update_fields=OUTCOME_FIELDS)
-
-
 def _wrap_up(run: Run, steps: Sequence[Step]) -> None:
     conversations.add_outcome(run, steps)
+    totals.count_run(run)
     logger.info("Run %s of %s %s. %s", run.pk, run.agent, run.status, run.error_code)
-    signals.announce(signals.run_finished, Run, run=run)
+    hooks.announce(signals.run_finished, Run, run=run)

@@ -4,15 +4,15 @@ from collections.abc import Callable
 from datetime import datetime
 from typing import Any, NoReturn
 
-from django.contrib.auth import get_user_model
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from agents.definitions.configuration import Configuration
-from agents.engine.journal.interrupts import Fatal, Parked
+from agents.engine.journal.interrupts import Fatal, Parked, TooNew
 from agents.engine.journal.lease import Lease
 from agents.engine.prompting.prompt import Prompter
 from agents.models import Run, Step
+from agents.principals import Principal
 from tools.plumbing import sql
 
 INTERRUPTED = "interrupted"
@@ -33,15 +33,22 @@ class Execution:
         self.lease = lease
         self.play = play  # runs a child
         self.chain: list[Execution] = [*parent.chain, self] if parent else [self]  # from the root down
-        self.user: Any = parent.user if parent else run.user
+        self.principal: Principal = parent.principal if parent else Principal.of(run.user)
         self.config = Configuration.load(run.config)
         self.prompter = Prompter(run)
         self.steps = {step.position: step for step in sql.select(Step, run=run.pk, order="position")}
         for step in self.steps.values():
             step.run = run
+        unknown = {f"the kind of step {step.kind}" for step in self.steps.values() if not step.behaviour.name}
+        if unknown := unknown | {f"the setting {name}" for name in Configuration.unknown_in(run.config)}:
+            raise TooNew(", ".join(sorted(unknown)))
         self.position = 0  # of the next step
         self.child_position = 0  # of the step whose child is running
         self.stored_prompts: set[str] = set()
+
+    @property
+    def user(self) -> Any:
+        return self.principal.user
 
     def next_step(self, kind: str, key: str, **fields: Any) -> Step:
         """The step that the journal has at this position, or else a new one that is not yet stored."""
@@ -96,7 +103,7 @@ class Execution:
         if any(step.finished and step.error_code != INTERRUPTED for step in steps):
             root_changes["crashes"] = 0
         # Listeners have heard a reply's text as it came, and what it leads to has a write of its own.
-        replied = [(step.kind, step.status) for step in steps] == [("llm", "succeeded")]
+        replied = len(steps) == 1 and steps[0].behaviour.is_model_call and steps[0].status == "succeeded"
         self.lease.write(work, quietly=replied, **root_changes)
         self.steps.update((step.position, step) for step in steps)
 
@@ -133,14 +140,12 @@ class Execution:
         raise Parked
 
     def check_user(self, *, refresh: bool = True) -> None:
-        """Rights can be taken away while a run is under way, and Django caches them on the user."""
-        if self.run.user_id is None:
-            return
-        if refresh:
-            self.user = sql.first(get_user_model(), pk=self.run.user_id)
-        if self.user is None or not self.user.is_active:
+        """Rights can be taken away while a run is under way."""
+        principal = self.principal.as_of_now() if refresh else self.principal
+        if principal is None or not principal.is_active:
             raise Fatal("user_inactive", _("The account that started this run is no longer active."))
-        if not self.config.agent.admits(self.user):
+        self.principal = principal
+        if not self.config.agent.admits(principal):
             raise Fatal("forbidden", _("The account that started this run may no longer use this agent."))
 
     def distrust(self, source: str) -> dict[str, Any]:

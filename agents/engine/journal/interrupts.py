@@ -17,6 +17,10 @@ class HandBack(Interrupt):
     """This process is shutting down."""
 
 
+class TooNew(Interrupt):
+    """A later release wrote the run, so it is left to a worker of that release."""
+
+
 class Outage(Interrupt):
     """The database went away. The journal knows what happened, so the run is taken up again from it."""
 

@@ -21,7 +21,7 @@ from agents.models import Run, Snapshot
 from agents.models.run import RunId
 from agents.providers import Abort
 from tools.plumbing import sql
-from tools.plumbing.connections import OUTAGES, in_transaction, release_connections
+from tools.plumbing.connections import in_transaction, is_outage, release_connections
 
 LONG_AGO = timedelta(minutes=1)  # a run due this long ago is taken by the very next sweep
 
@@ -116,8 +116,8 @@ class Lease:
                 if not (retrying and self.held.filter(revision=changes["revision"]).exists()):
                     self._commit(work, changes)
                 break
-            except OUTAGES as error:
-                if in_transaction():
+            except Exception as error:
+                if in_transaction() or not is_outage(error):
                     raise
                 if connection.in_atomic_block or time.monotonic() > give_up:
                     raise Outage from error
@@ -141,5 +141,5 @@ class Lease:
                 raise LeaseLost
             work()
 
-    def hand_back(self) -> None:
-        requeue(self.held, self.run.pk, active_seconds=self.active_seconds)
+    def hand_back(self, **changes: Any) -> None:
+        requeue(self.held, self.run.pk, active_seconds=self.active_seconds, **changes)

@@ -42,7 +42,7 @@ def store(user: Any, name: str, data: bytes) -> Attachment:
     )
 
 
-def gather(user: Any, sources: Sequence[Any]) -> list[Attachment]:
+def gather_files(user: Any, sources: Sequence[Any]) -> list[Attachment]:
     """Each source is one of this user's attachments or its id, a `Path`, or an open file with a name."""
     if len(sources) > conf.MAX_ATTACHMENTS:
         raise Invalid("too_many_files", _("A message can have %d files at most.") % conf.MAX_ATTACHMENTS)

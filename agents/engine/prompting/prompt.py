@@ -6,10 +6,11 @@ from typing import Any, NamedTuple, cast
 from django.utils.translation import gettext as _
 
 from agents import models
+from agents.accounting import estimates
 from agents.definitions.configuration import Configuration, PresetSpec
 from agents.engine.prompting import attachments, transcript, window
 from agents.errors import RunFailed
-from agents.models.step import CONVERSATION_THREAD
+from agents.models.step import CONVERSATION_EXCHANGE
 from agents.providers import Endpoint, Message, Request, build_body
 from tools.plumbing import jsontext, sql
 
@@ -35,7 +36,7 @@ def room_for_input(preset: PresetSpec, output_cap: int | None) -> int:
 
 def prompt_tokens(prompt: dict[str, Any]) -> int:
     tools = jsontext.dumps(prompt["tools"]) if prompt["tools"] else ""
-    return window.text_tokens(prompt["system"] + prompt["instruction"] + tools)
+    return estimates.text_tokens(prompt["system"] + prompt["instruction"] + tools)
 
 
 class Prompter:
@@ -51,9 +52,9 @@ class Prompter:
         """For a new step this also notes, in its input, which history went in and what was left out."""
         assert step.prompt is not None
         prompt, plan = step.prompt.content, step.input
-        remembers = step.thread == CONVERSATION_THREAD
+        remembers = step.exchange == CONVERSATION_EXCHANGE
         own = list(self.run.input.get("history", ())) if remembers else []
-        own += [entry.message for entry in transcript.entries(earlier, step.thread)] + plan["messages"]
+        own += [entry.message for entry in transcript.entries(earlier, step.exchange)] + plan["messages"]
         question = max(
             (i for i, m in enumerate(own) if m["role"] == "user" and not m["content"].startswith(CORRECTION)),
             default=0,
@@ -72,7 +73,7 @@ class Prompter:
         else:
             place = self.run.input.get("place") if remembers else None
             if place and len(kept) == len(own):
-                history = self._recent(place["offset"], plan["target"] - window.tokens(kept))
+                history = self._recent(place["offset"], plan["target"] - estimates.tokens(kept))
             plan["history"] = [history[0].id, history[-1].id] if history else None
             plan["left_out"] = (place["position"] if place else 0) - len(history) + len(own) - len(kept)
 
@@ -128,7 +129,7 @@ def logged_request(step: models.Step, steps: Iterable[models.Step]) -> dict[str,
 
     Images are outlined, and messages that have since been deleted from the conversation are missing.
     """
-    if step.kind != "llm" or step.prompt_id is None or "history" not in step.input:
+    if step.prompt_id is None or "history" not in step.input:
         return None
     preset = Configuration.load(step.run.config).presets[step.preset]
     earlier = [other for other in steps if other.position < step.position]

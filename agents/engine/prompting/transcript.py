@@ -1,6 +1,6 @@
 """The messages that a run's steps amount to. Both requests and conversations are made from them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from agents.models import Step
@@ -18,22 +18,29 @@ class Entry(NamedTuple):
     step: Step | None
 
 
-def entries(steps: Iterable[Step], thread: int | None) -> Iterator[Entry]:
+class Transcript:
     """Every call is followed by exactly one result, wherever the run stopped."""
-    unanswered: list[str] = []
+
+    def __init__(self) -> None:
+        self.entries: list[Entry] = []
+        self._unanswered: list[str] = []
+
+    def add(self, step: Step | None, messages: Sequence[Message]) -> None:
+        self.entries += [_result(call_id, None) for call_id in self._unanswered]
+        self.entries += [Entry(message, step) for message in messages]
+        self._unanswered = [call["id"] for last in messages[-1:] for call in last.get("tool_calls", ())]
+
+    def answer_call(self, step: Step) -> None:
+        self.entries.append(_result(self._unanswered.pop(0), step))
+
+
+def entries(steps: Iterable[Step], exchange: int | None) -> list[Entry]:
+    transcript = Transcript()
     for step in steps:
-        if step.thread != thread:
-            continue
-        if step.kind != "llm":
-            yield _result(unanswered.pop(0), step)
-            continue
-        yield from (_result(call_id, None) for call_id in unanswered)
-        yield from (Entry(message, step) for message in step.input.get("messages", ()))
-        unanswered = []
-        if step.status == "succeeded":
-            yield Entry(step.output["message"], step)
-            unanswered = [call["id"] for call in step.output["message"].get("tool_calls", ())]
-    yield from (_result(call_id, None) for call_id in unanswered)
+        if step.exchange == exchange:
+            step.behaviour.transcribe(step, transcript)
+    transcript.add(None, [])
+    return transcript.entries
 
 
 def _result(call_id: str, step: Step | None) -> Entry:

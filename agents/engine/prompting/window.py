@@ -1,29 +1,14 @@
 """Fitting messages into a model's context window."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from django.utils.translation import gettext as _
 
+from agents.accounting.estimates import tokens
 from agents.errors import RunFailed
 from agents.providers import Message
 
-IMAGE_TOKENS = 1000
 CUT_NOTICE = " [The rest of this result was cut to fit the context window.]"
-
-
-def text_tokens(text: str) -> int:
-    """An estimate that needs no tokenizer. Counting bytes keeps it fair to other scripts than Latin."""
-    return -(-len(text.encode()) // 4)
-
-
-def tokens(messages: Iterable[Message]) -> int:
-    return sum(
-        4
-        + text_tokens(message["content"])
-        + IMAGE_TOKENS * len(message.get("images", ()))
-        + sum(8 + text_tokens(call["name"] + call["arguments"]) for call in message.get("tool_calls", ()))
-        for message in messages
-    )
 
 
 def history_start(end: int, room: int) -> int:

@@ -12,7 +12,7 @@ from agents.engine.steps import gate
 from agents.models import Step
 from tools import Tool, ToolError
 from tools.execution import Outcome
-from tools.plumbing.connections import OUTAGES
+from tools.plumbing.connections import is_outage
 from tools.validation import validate_arguments
 
 logger = logging.getLogger("steward.engine")
@@ -35,7 +35,7 @@ class Plan:
     @property
     def runs_alongside(self) -> bool:
         return bool(self.outcome) or (
-            self.step.effect == "read" and not self.need and self.step.kind != "agent"
+            self.step.effect == "read" and not self.need and self.step.behaviour.runs_as_tool
         )
 
 
@@ -43,17 +43,17 @@ def admit(execution: Execution, step: Step, tools: Mapping[str, Tool], since: in
     """`since` is where the model's exchange began, or None for a call that code makes."""
     tool = tools.get(step.key)
     started = execution.is_stored(step) and step.status == "running"
-    if started and step.kind == "agent":
-        return Plan(step)  # the child checks the user for itself
+    if started and not step.behaviour.runs_as_tool:
+        return Plan(step)  # it was admitted, and resumes by its own rules
     # A deploy may have changed the effect since the step was stored, and the call runs by the new one.
     effects = {step.effect, tool.effect} if tool else {step.effect}
     if tool:
         step.effect = tool.effect
     try:
         plan = _check(execution, step, tool, tools, since)
-    except OUTAGES:
-        raise
-    except Exception:
+    except Exception as error:
+        if is_outage(error):
+            raise
         logger.exception("Run %s: checking the call of %s failed.", step.run_id, step.key)
         failure = {"status": "error", "message": "The call could not be checked, so it was not run."}
         plan = Plan(step, tool, outcome=Outcome(failure, False, "exception", traceback.format_exc()))
@@ -102,7 +102,7 @@ def _goes_in_circles(execution: Execution, step: Step, args: dict[str, Any], sin
     for other in execution.steps_before(step.position):
         if (
             other.position < since
-            or other.kind == "llm"
+            or not other.behaviour.is_call
             or not other.finished
             or other.error_code == REPEATED
         ):

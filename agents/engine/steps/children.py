@@ -3,7 +3,7 @@
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from agents import signals
+from agents import hooks, signals
 from agents.conf import conf
 from agents.definitions import catalog
 from agents.definitions.configuration import Configuration
@@ -47,9 +47,9 @@ def _create(execution: Execution, step: Step, name: str, input: Input) -> Run:
             "message_too_long", _("A message can have %d characters at most.") % conf.MAX_MESSAGE_CHARS
         )
     agent = catalog.find(name)
-    if not agent.admits(execution.user):
+    if not agent.admits(execution.principal):
         raise catalog.unknown_agent(name)
-    files = attachments.gather(execution.user, input.attachments)
+    files = attachments.gather_files(execution.user, input.attachments)
     parent = execution.run
     child = Run(
         agent=agent.name,
@@ -58,6 +58,7 @@ def _create(execution: Execution, step: Step, name: str, input: Input) -> Run:
         user_id=parent.user_id,
         api_key_id=parent.api_key_id,
         via=parent.via,
+        purpose=parent.purpose,
         dry_run=parent.dry_run,
         parent=parent,
         root=execution.lease.run,
@@ -71,7 +72,7 @@ def _create(execution: Execution, step: Step, name: str, input: Input) -> Run:
         child.config.store()
         child.save(force_insert=True)
         child.attachments.add(*files)
-        signals.announce(signals.run_started, Run, run=child)
+        hooks.announce(signals.run_started, Run, run=child)
 
     step.child, step.started_at = child, timezone.now()
     step.input["label"] = agent.label

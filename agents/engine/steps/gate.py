@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from agents import signals
+from agents import hooks, signals
 from agents.conf import conf
 from agents.engine.journal.execution import Execution
 from agents.models import Approval, Step
@@ -27,14 +27,14 @@ def need_for(execution: Execution, step: Step, tool: Tool, args: dict[str, Any])
     source = execution.lease.run.untrusted
     # One guarded agent in the chain is enough, or injected text could simply delegate to an unguarded one.
     guarded = any(link.config.agent.guard_untrusted for link in execution.chain)
-    if source and guarded and tool.effect != "read" and step.kind == "tool":
+    if source and guarded and tool.effect != "read" and step.behaviour.is_guarded:
         level = contract.strictest(level, "user")
         reasons.append(
             _("This conversation holds untrusted text, from %s, which may have steered the agent.") % source
         )
     if level == "none":
         return None
-    return Need("staff" if execution.user is None else level, " ".join(reasons))
+    return Need(level if execution.principal.is_person else "staff", " ".join(reasons))
 
 
 def pass_through(
@@ -72,7 +72,7 @@ def pass_through(
             why=need.why,
             expires_at=timezone.now() + timedelta(days=conf.APPROVAL_EXPIRY_DAYS),
         )
-        signals.announce(signals.approval_requested, Approval, run=root.run, approval=approval)
+        hooks.announce(signals.approval_requested, Approval, run=root.run, approval=approval)
 
     step.status = "waiting"
     return execution.park("waiting", step, after=request)

@@ -11,11 +11,12 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from agents import providers
-from agents.accounting import budgets, pricing, spending
+from agents.accounting import budgets, estimates, pricing, spending
 from agents.conf import conf
 from agents.engine.journal.execution import INTERRUPTED, Execution
+from agents.engine.journal.interrupts import TooNew
 from agents.engine.live.pieces import Piece
-from agents.engine.prompting import prompt, window
+from agents.engine.prompting import prompt
 from agents.engine.steps.question import Question
 from agents.engine.steps.retries import Retries, advice
 from agents.errors import RunFailed
@@ -35,7 +36,7 @@ def call_model(
         step = execution.next_step(
             "llm",
             options.action,
-            thread=question.thread,
+            exchange=question.exchange,
             agent=(options.agent or execution.run.agent)[:100],
             module=options.module[:100],
             action=options.action[:100],
@@ -43,7 +44,7 @@ def call_model(
         if not execution.is_stored(step):
             retries.wait(execution)
             step.input = {"messages": list(new), "must_answer": must_answer, "show": question.is_shown}
-            Attempt(execution, question, step, retries.failures).make()
+            ModelAttempt(execution, question, step, retries.failures).make()
         elif not step.finished:
             step.close("failed", INTERRUPTED, _("The worker stopped during this call."))
             pricing.charge_lost_call(step, execution.config.presets[step.preset])
@@ -58,13 +59,15 @@ def _finish(execution: Execution, step: Step, known: Sequence[Budget] = ()) -> N
     execution.save_with_usage(step, lambda: spending.book(execution.run, step, known))
 
 
-class Attempt:
+class ModelAttempt:
     def __init__(self, execution: Execution, question: Question, step: Step, failures: int) -> None:
         self.execution, self.question, self.step, self.failures = execution, question, step, failures
         self.lease = execution.lease
         self.preset = question.presets[0]
+        if self.preset.kind not in providers.KINDS:
+            raise TooNew(f"the kind of provider {self.preset.kind}")
         self.runs = [link.run for link in execution.chain]
-        self.budgets = budgets.applying_to(self.runs, self.preset, execution.user)
+        self.budgets = budgets.applying_to(self.runs, self.preset, execution.principal)
         self.received: dict[str, list[str]] = defaultdict(list)
         self.lengths: dict[str, int] = defaultdict(int)
 
@@ -107,7 +110,9 @@ class Attempt:
             "target": room if question.target is None else min(room, question.target - fixed),
         }
         request = self.execution.prompter.request(step, self.execution.steps_before(step.position), preset)
-        step.input["estimate"] = fixed + window.tokens(m for m in request.messages if m["role"] != "system")
+        step.input["estimate"] = fixed + estimates.tokens(
+            m for m in request.messages if m["role"] != "system"
+        )
         return request
 
     def _endpoint(self) -> Endpoint:

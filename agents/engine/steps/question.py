@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from agents.definitions.configuration import PresetSpec
-from agents.engine.prompting.structured import Format
+from agents.definitions.structured import Format
 from agents.engine.steps.toolbox import Toolbox
 from tools import Tool
 
@@ -33,7 +33,7 @@ class AskOptions:
 class Question:
     options: AskOptions
     start: int  # the position of its first step
-    thread: int
+    exchange: int
     system: str
     toolbox: Toolbox
     format: Format | None

@@ -8,11 +8,10 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
-from agents import signals
-from agents.definitions.contract import Input
+from agents import hooks, signals
 from agents.engine.journal.execution import Execution
 from agents.engine.journal.interrupts import Interrupt, LeaseLost, Outage
-from agents.engine.steps import children, gate
+from agents.engine.steps import gate
 from agents.engine.steps.admission import UNKNOWN_OUTCOME, Plan, admit
 from agents.models import Run, Step
 from tools import Tool, ToolContext
@@ -37,11 +36,10 @@ def run_calls(
         if first.tool and not first.outcome and (first.need or first.step.status == "waiting"):
             context = _context(execution, first.step)
             first.outcome = gate.pass_through(execution, first.step, first.tool, first.need, context)
-        if first.step.kind == "agent" and not first.outcome:
-            name, message = first.step.key.removeprefix("ask_"), first.step.input["arguments"]["message"]
-            children.call(execution, first.step, name, Input(message))
-        else:
+        if first.outcome or first.step.behaviour.runs_as_tool:
             _execute(execution, batch)
+        else:
+            first.step.behaviour.take(execution, first.step)
 
 
 def _next_batch(
@@ -141,7 +139,7 @@ def _close(step: Step, outcome: Outcome) -> None:
     if outcome.unknown and payload is not UNKNOWN_OUTCOME:
         payload = {"status": "error", "message": f"{payload.get('message', '')} {UNKNOWN_OUTCOME['message']}"}
     # Code gets its result whole; a model gets at most what `render` allows.
-    step.output = jsontext.loads(jsontext.dumps(payload) if step.thread is None else render(payload))
+    step.output = jsontext.loads(jsontext.dumps(payload) if step.exchange is None else render(payload))
     if outcome.ok:
         step.close("succeeded", outcome.code)
         return
@@ -155,6 +153,6 @@ def _save(execution: Execution, steps: Sequence[Step], **changes: Any) -> None:
     def announce() -> None:
         for step in steps:
             if step.finished and step.kind == "tool":
-                signals.announce(signals.tool_called, Step, run=execution.run, step=step)
+                hooks.announce(signals.tool_called, Step, run=execution.run, step=step)
 
     execution.save(*steps, after=announce, **changes)

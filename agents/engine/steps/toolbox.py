@@ -9,6 +9,8 @@ from agents.definitions.spec import AgentSpec
 from agents.engine.journal.execution import Execution
 from agents.errors import NotFound
 from agents.models import Run, Step
+from agents.models.step_kind import StepKind
+from agents.principals import Principal
 from tools import Tool, ToolContext, registry
 
 LOADER = "load_tools"
@@ -43,7 +45,7 @@ class Delegate(Tool):
         return _definition(f"ask_{self.agent.name}", description, "message", message)
 
     def is_available(self, user: Any) -> bool:
-        return self.agent.admits(user)
+        return self.agent.admits(Principal.of(user))
 
     def execute(self, args: dict[str, Any], context: ToolContext) -> object:
         raise TypeError("A delegate is run by the engine, as a child run.")
@@ -86,6 +88,11 @@ class Toolbox:
         self.groups = [group for name, group in execution.config.tool_groups.items() if name in groups]
         self.delegates = {f"ask_{name}": name for name in delegates}
         self._available: dict[str, Tool] | None = None
+
+    def kind_of(self, tool: str) -> str:
+        """The kind of step that a call becomes. It reads no rows, so a replay decides the same."""
+        own = (kind.name for kind in StepKind.known.values() if kind.tool and kind.tool == tool)
+        return "agent" if tool in self.delegates else next(own, "tool")
 
     def allowed(self) -> dict[str, Tool]:
         """The allow-list as it stands now: a tool may have been switched off or tightened meanwhile."""

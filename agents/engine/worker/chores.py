@@ -8,6 +8,8 @@ from dataclasses import dataclass
 
 from django.db import connections
 
+from tools.plumbing.connections import is_outage
+
 logger = logging.getLogger("steward.engine")
 
 
@@ -17,11 +19,17 @@ class Chore:
     seconds: float
     due: float = 0
 
-    def do(self) -> None:
+    def start_if_due(self) -> None:
+        """On a thread of its own, so that a slow one delays nothing but its own next turn."""
+        if time.monotonic() >= self.due:
+            self.due = float("inf")
+            threading.Thread(target=self._do, name="steward-chore", daemon=True).start()
+
+    def _do(self) -> None:
         try:
             self.function()
-        except Exception:
-            logger.exception("The periodic task %s failed.", self.function)
+        except Exception as error:
+            logger.error("The chore %s failed: %s", self.function, error, exc_info=not is_outage(error))
         finally:
             connections.close_all()
             self.due = time.monotonic() + self.seconds
@@ -35,8 +43,5 @@ def every(seconds: float, function: Callable[[], object]) -> None:
 
 
 def start_due() -> None:
-    """Each on a thread of its own, so that a slow one delays neither leases nor runs."""
     for chore in _chores:
-        if time.monotonic() >= chore.due:
-            chore.due = float("inf")
-            threading.Thread(target=chore.do, name="steward-chore", daemon=True).start()
+        chore.start_if_due()

@@ -18,7 +18,7 @@ logger = logging.getLogger("steward.engine")
 TASK = "steward.run"
 
 
-class Pool:
+class RunThreads:
     """Daemon threads, because at exit runs are handed back and not waited for."""
 
     def __init__(self, size: int) -> None:
@@ -56,8 +56,8 @@ class Pool:
 
 
 @functools.cache
-def _embedded_pool(pid: int) -> Pool:
-    return Pool(conf.EMBEDDED_THREADS)
+def _embedded_pool(pid: int) -> RunThreads:
+    return RunThreads(conf.EMBEDDED_THREADS)
 
 
 @functools.cache

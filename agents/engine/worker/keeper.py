@@ -1,4 +1,9 @@
-"""One thread per process that renews its leases, notices cancellations and, in a worker, sweeps."""
+"""Looks after a process's runs, with two threads.
+
+One renews their leases and does nothing else, because whatever held it up would cost healthy runs their
+leases. The other notices cancellations and, in a worker, takes due runs. Whatever can reach a host's
+receivers is a chore, and so runs on neither.
+"""
 
 import atexit
 import contextlib
@@ -11,7 +16,7 @@ import uuid
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from django.db import connection
+from django.db import InterfaceError, OperationalError, connection, transaction
 from django.db.models import Q
 from django.utils import timezone
 
@@ -20,10 +25,11 @@ from agents.engine.journal.ending import Ending, stop
 from agents.engine.journal.interrupts import HandBack, LeaseLost
 from agents.engine.journal.lease import Lease, expiry, out_of_time
 from agents.engine.worker import chores, sweep
+from agents.engine.worker.chores import Chore
 from agents.models import Run, Worker
 from agents.models.run import RunId
 from agents.models.worker import HEARTBEAT_SECONDS
-from tools.plumbing.connections import OUTAGES, release_connections
+from tools.plumbing.connections import is_outage, release_connections
 
 logger = logging.getLogger("steward.engine")
 
@@ -51,10 +57,12 @@ class Keeper:
         self.held: dict[object, Lease] = {}
         self.service: Service | None = None
         self.stopping_since: float | None = None
-        self._thread: threading.Thread | None = None
+        self._started = False
         self._lock = threading.Lock()
         self._ticking = threading.Lock()
         self._due: dict[str, float] = {}
+        self._overtime = Chore(self._end_overtime, 0)
+        self._sweeps = [Chore(self._recover, 0), Chore(sweep.expire_approvals, 0)]
 
     def rename(self) -> None:
         """Forked children keep the name, which is how a prefork worker's runs are known as its own."""
@@ -89,27 +97,26 @@ class Keeper:
             if time.monotonic() > until and not any(lease.acting for lease in leases):
                 break
             time.sleep(0.02)
-        with self._ticking, contextlib.suppress(*OUTAGES):
+        with self._ticking, contextlib.suppress(OperationalError, InterfaceError):
             if self.service:
                 self.service = None
                 Worker.objects.filter(pk=self.name).delete()
 
     def _start(self) -> None:
         with self._lock:
-            if self._thread is None:
-                self._thread = threading.Thread(target=self._keep, name="steward-keeper", daemon=True)
-                self._thread.start()
+            if not self._started:
+                self._started = True
+                for name, task in (("steward-renewal", self._renew), ("steward-keeper", self._tick)):
+                    threading.Thread(target=self._repeat, args=[task], name=name, daemon=True).start()
                 atexit.register(self.drain)
 
-    def _keep(self) -> None:
+    def _repeat(self, task: Callable[[], None]) -> None:
         while True:
             try:
-                with self._ticking:
-                    self._tick()
+                task()
             except Exception as error:
-                outage = isinstance(error, OUTAGES)
-                logger.error("Looking after runs failed: %s", error, exc_info=not outage)
-                if outage:  # leases have run out meanwhile through no fault of their holders
+                logger.error("Looking after runs failed: %s", error, exc_info=not is_outage(error))
+                if is_outage(error):  # leases have run out meanwhile through no fault of their holders
                     self._due = {"recover": time.monotonic() + PATIENCE_SECONDS}
             release_connections()
             time.sleep(TICK_SECONDS)
@@ -121,28 +128,32 @@ class Keeper:
             self._due[task] = now + every
         return due
 
+    def _renew(self) -> None:
+        if self.held and self._is_due("renew", conf.LEASE_SECONDS / 4):
+            mine = Run.objects.filter(status="running", worker=self.name, lease__in=list(self.held))
+            with transaction.atomic():  # one run's slow transaction must not hold up the others' leases
+                free = mine.select_for_update(skip_locked=True, no_key=True)
+                Run.objects.filter(pk__in=free.values("pk")).update(lease_expires_at=expiry())
+
     def _tick(self) -> None:
-        if leases := list(self.held.values()):
-            self._watch(leases)
-        if service := self.service:
-            if self.stopping_since:  # reaches the children of a prefork worker, which get no signal
+        with self._ticking:
+            if leases := list(self.held.values()):
+                self._watch(leases)
+            if self.service and self.stopping_since:
+                # This reaches the children of a prefork worker, which get no signal.
                 Run.objects.filter(status="running", worker=self.name, hand_back=False).update(hand_back=True)
-            else:
+            elif service := self.service:
                 self._sweep(service)
 
     def _watch(self, leases: list[Lease]) -> None:
         mine = Run.objects.filter(status="running", worker=self.name)
-        if self._is_due("renew", conf.LEASE_SECONDS / 4):
-            mine.filter(lease__in=[lease.token for lease in leases]).update(lease_expires_at=expiry())
         hand_back = dict(mine.values_list("lease", "hand_back"))
         overdue = self.stopping_since and time.monotonic() > self.stopping_since + PATIENCE_SECONDS
         for lease in leases:
             if lease.token not in hand_back:
                 lease.stop(LeaseLost())
             elif lease.active_seconds > conf.MAX_ACTIVE_SECONDS:
-                limit = out_of_time()  # enforced from here, because the run's own thread may be stuck
-                stop(lease.run.pk, Ending("failed", limit.code, limit.message), Q(lease=lease.token))
-                lease.stop(LeaseLost())
+                self._overtime.start_if_due()
             elif overdue and not lease.acting:
                 lease.hand_back()
             elif hand_back[lease.token]:
@@ -154,14 +165,25 @@ class Keeper:
             if not Worker.objects.filter(pk=self.name).update(seen_at=timezone.now(), **state):
                 Worker.objects.exclude(pk__in=Worker.objects.alive()).delete()
                 Worker.objects.create(name=self.name, **state)
-        if self._is_due("recover", 1):
-            sweep.recover_abandoned(self.held)
-            sweep.expire_approvals()
         if self._is_due("take", 1):
             # Only as many as can start now, or a backlog would be sent round and round.
             for run_id in sweep.due_runs(max(0, service.capacity - service.busy())):
                 service.submit(run_id)
+            for chore in self._sweeps:
+                chore.start_if_due()
             chores.start_due()
+
+    def _recover(self) -> None:
+        if self._is_due("recover", 0):
+            sweep.recover_abandoned(self.held)
+
+    def _end_overtime(self) -> None:
+        """The limit is enforced from outside, because the run's own thread may be stuck."""
+        limit = out_of_time()
+        for lease in list(self.held.values()):
+            if lease.active_seconds > conf.MAX_ACTIVE_SECONDS:
+                stop(lease.run.pk, Ending("failed", limit.code, limit.message), Q(lease=lease.token))
+                lease.stop(LeaseLost())
 
 
 keeper = Keeper()

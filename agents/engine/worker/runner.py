@@ -3,20 +3,21 @@
 import logging
 import threading
 import traceback
+from datetime import timedelta
 
 from django.conf import settings
 from django.db.models import Q
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
-from agents import logs, signals
+from agents import hooks, logs, signals
 from agents.conf import conf
 from agents.definitions import catalog
 from agents.definitions.contract import Input, Output
 from agents.engine.context import RunContext
 from agents.engine.journal.ending import Ending, conclude, stop
 from agents.engine.journal.execution import Execution
-from agents.engine.journal.interrupts import Fatal, HandBack, LeaseLost, Outage, Parked
+from agents.engine.journal.interrupts import Fatal, HandBack, LeaseLost, Outage, Parked, TooNew
 from agents.engine.journal.lease import Lease
 from agents.engine.live.pieces import CHANGED
 from agents.engine.prompting import attachments
@@ -25,10 +26,11 @@ from agents.errors import StewardError
 from agents.models import Run
 from agents.models.run import RunId
 from tools.plumbing import jsontext
-from tools.plumbing.connections import OUTAGES, release_connections
+from tools.plumbing.connections import is_outage, release_connections
 
 logger = logging.getLogger("steward.engine")
 
+TOO_NEW_PAUSE = timedelta(seconds=2)  # or this worker would take the run again at once
 _suspects = threading.Lock()
 
 
@@ -39,7 +41,9 @@ def drive(run_id: RunId) -> None:
         if lease := _claim(run_id):
             with logs.working_on(lease.run.pk):
                 _drive(lease)
-    except OUTAGES as error:
+    except Exception as error:
+        if not is_outage(error):
+            raise
         logger.warning("Run %s is left to the sweep, because the database is away: %s", run_id, error)
     finally:
         keeper.held.pop(lease and lease.token, None)
@@ -65,26 +69,33 @@ def _drive(lease: Lease) -> None:
     try:
         lease.channel.publish(CHANGED)
         if lease.first:
-            signals.run_started.send_robust(Run, run=run)
+            hooks.tell(signals.run_started, Run, run=run)
         with translation.override(run.input.get("language") or settings.LANGUAGE_CODE):
             _play(Execution(run, lease, _play))
     except (Parked, LeaseLost):
         pass
     except HandBack:
         lease.hand_back()
+    except TooNew as unknown:
+        logger.warning("Run %s is left to a newer worker, since this one does not know %s.", run.pk, unknown)
+        lease.hand_back(run_after=timezone.now() + TOO_NEW_PAUSE)
     except Fatal as fatal:
         stop(run.pk, Ending("failed", fatal.code, fatal.message, fatal.detail), own)
     except KeyboardInterrupt:
         stop(run.pk, Ending("cancelled"), own)
         raise
-    except (Outage, SystemExit, *OUTAGES) as error:
+    except (Outage, SystemExit, Exception) as error:
+        if isinstance(error, Exception) and not is_outage(error):
+            stop(run.pk, _unexpected(run), own)
+            return
         logger.warning("Run %s was interrupted, and the sweep will take it up.", run.pk, exc_info=True)
         release_connections()
-        lease.held.update(lease_expires_at=timezone.now())
+        # If it is given up in the end, staff can see why.
+        detail = jsontext.clean_text(traceback.format_exc())
+        keeper.held.pop(lease.token, None)
+        lease.held.update(lease_expires_at=timezone.now(), error_detail=detail)
         if isinstance(error, SystemExit):
             raise
-    except Exception:
-        stop(run.pk, _unexpected(run), own)
 
 
 def _play(execution: Execution) -> None:
@@ -94,9 +105,9 @@ def _play(execution: Execution) -> None:
         execution.check_all_replayed()
     except StewardError as error:
         ending = Ending("failed", error.code, *map(jsontext.clean_text, (error.message, error.detail)))
-    except OUTAGES:
-        raise
-    except Exception:
+    except Exception as error:
+        if is_outage(error):
+            raise
         ending = _unexpected(execution.run)
     interrupt = execution.lease.interrupt
     # An agent may have swallowed an interrupt. A shutdown alone is no reason to drop a finished answer.
@@ -109,7 +120,7 @@ def _play(execution: Execution) -> None:
 
 def _call_agent(execution: Execution) -> Ending:
     run = execution.run
-    files = attachments.gather(execution.user, run.input.get("attachments", ()))
+    files = attachments.gather_files(execution.user, run.input.get("attachments", ()))
     input = Input(run.message, files, jsontext.plain(run.input.get("data")))
     output = catalog.build(execution.config.agent).call(input, RunContext(execution))
     if not isinstance(output, Output):

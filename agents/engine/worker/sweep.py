@@ -10,12 +10,12 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from agents import signals
 from agents.conf import conf
 from agents.engine.journal.ending import Ending, stop
 from agents.engine.journal.lease import requeue
+from agents.engine.journal.waiting import resolve_approval
 from agents.models import Approval, Run
-from tools.plumbing.connections import OUTAGES
+from tools.plumbing.connections import is_outage
 
 logger = logging.getLogger("steward.engine")
 
@@ -29,16 +29,16 @@ def recover_abandoned(own_tokens: Collection[object] = ()) -> None:
         try:
             if token not in own_tokens:
                 _recover(Run.objects.filter(expired, pk=run_id, lease=token), run_id, crashes + 1)
-        except OUTAGES:
-            raise
-        except Exception:  # one run must not stand in the way of the rest
+        except Exception as error:  # one run must not stand in the way of the rest
+            if is_outage(error):
+                raise
             logger.exception("Run %s could not be recovered.", run_id)
 
 
 @transaction.atomic
 def _recover(run: QuerySet[Run], run_id: UUID, crashes: int) -> None:
     # A frozen worker may hold the row, and must not hold up the sweep as well.
-    if not run.select_for_update(skip_locked=True).values_list("pk"):
+    if not (details := run.select_for_update(skip_locked=True).values_list("error_detail", flat=True)):
         return
     logger.warning("Run %s lost its worker.", run_id)
     if crashes < conf.MAX_CRASHES:
@@ -46,26 +46,13 @@ def _recover(run: QuerySet[Run], run_id: UUID, crashes: int) -> None:
     else:
         run.update(lease=None)
         message = _("The run was given up, because its worker died %d times at the same step.")
-        stop(run_id, Ending("failed", "worker_crashed", message % crashes), crashed=True)
+        stop(run_id, Ending("failed", "worker_crashed", message % crashes, details[0]), crashed=True)
 
 
 def expire_approvals() -> None:
     now = timezone.now()
     for approval in Approval.objects.filter(status="pending", expires_at__lte=now)[:BATCH]:
         resolve_approval(approval, status="expired", decided_at=now)
-
-
-def resolve_approval(approval: Approval, **decision: object) -> bool:
-    """Record a decision and queue the run, unless someone else was quicker."""
-    with transaction.atomic():
-        waiting = Run.objects.filter(pk=approval.run_id, status="waiting")
-        run = waiting.select_for_update().first()  # the run first, as in every other transaction
-        if not run or not Approval.objects.filter(pk=approval.pk, status="pending").update(**decision):
-            return False
-        approval.refresh_from_db()
-        requeue(waiting, run.pk, revision=run.revision + 1)
-        signals.announce(signals.approval_decided, Approval, run=run, approval=approval)
-    return True
 
 
 def due_runs(limit: int) -> list[UUID]:

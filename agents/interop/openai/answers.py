@@ -97,7 +97,7 @@ class Answer:
 
     def _finish_reason(self) -> str:
         last = self.run.steps.order_by("position").last()
-        return "length" if last and last.kind == "llm" and last.output.get("truncated") else "stop"
+        return "length" if last and last.behaviour.is_model_call and last.output.get("truncated") else "stop"
 
     def _usage(self) -> dict[str, Any]:
         return {

@@ -9,7 +9,7 @@ from agents.api.replies import Refused, exception_reply, explain
 from agents.errors import Invalid, StewardError, Throttled
 from agents.models import Run
 from agents.providers.errors import FAULTS
-from agents.services.runs.idempotency import has_acted
+from agents.services.runs.control import has_acted
 from tools.plumbing import jsontext
 
 # Clients act on these codes, so they get OpenAI's words for them.

@@ -11,12 +11,12 @@ from django.utils.translation import gettext_lazy
 from agents.api import parsing
 from agents.conf import conf
 from agents.definitions.spec import AgentSpec
-from agents.engine.prompting.structured import Format
+from agents.definitions.structured import Format
 from agents.errors import Invalid
 from agents.interop.openai.errors import BadField, Unsupported
 from agents.interop.openai.messages import Turn, read_messages, stored_history
 from agents.services.access import Actor, usable_agent
-from agents.services.runs.idempotency import Attempt
+from agents.services.runs.resending import Submission
 from agents.services.runs.starting import RunRequest
 
 OWN_TOOLS = gettext_lazy("An agent uses its own tools and cannot call the client's. Send none.")
@@ -48,7 +48,7 @@ class Completion:
     stop: list[str]
     stream: bool
     include_usage: bool
-    attempt: Attempt
+    submission: Submission
 
     def run_request(self, actor: Actor) -> RunRequest:
         return RunRequest(
@@ -84,7 +84,7 @@ def read_completion(request: HttpRequest, actor: Actor) -> Completion:
         stop=_stop(body.get("stop") or []),
         stream=_typed(body, "stream", bool),
         include_usage=_typed(_typed(body, "stream_options", dict), "include_usage", bool),
-        attempt=Attempt(content, request.headers.get("Idempotency-Key", ""), _retry_of_last(request)),
+        submission=Submission(content, request.headers.get("Idempotency-Key", ""), _retry_of_last(request)),
     )
 
 

@@ -15,7 +15,7 @@ from agents.interop.openai.answers import Answer
 from agents.interop.openai.errors import error_reply
 from agents.interop.openai.requests import read_completion
 from agents.services.access import Actor, usable_agent, usable_agents
-from agents.services.runs.idempotency import start_once
+from agents.services.runs.resending import start_once
 
 View = Callable[..., HttpResponseBase]
 
@@ -58,7 +58,7 @@ def model(request: HttpRequest, actor: Actor, name: str) -> HttpResponseBase:
 @endpoint("POST")
 def completions(request: HttpRequest, actor: Actor) -> HttpResponseBase:
     completion = read_completion(request, actor)
-    run, repeated = start_once(actor, completion.attempt, lambda: completion.run_request(actor))
+    run, repeated = start_once(actor, completion.submission, lambda: completion.run_request(actor))
     answer = Answer(request, actor, completion, run)
     reply: HttpResponseBase
     try:

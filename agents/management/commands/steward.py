@@ -7,6 +7,7 @@ from django.core.management import BaseCommand, CommandError
 
 from agents.conf import conf
 from agents.errors import StewardError
+from agents.feature import features
 from agents.management import subcommands
 
 
@@ -20,6 +21,7 @@ class Command(BaseCommand):
             module.name.rstrip("_").replace("_", "-"): f"{subcommands.__name__}.{module.name}"
             for module in found
         }
+        paths |= {name: path for each in features() for name, path in each.commands.items()}
         self.modules = {
             name: import_module(path) for name, path in sorted({**paths, **conf.COMMANDS}.items())
         }

@@ -6,11 +6,11 @@ from typing import Any
 from django.core.management import BaseCommand, CommandError
 
 from agents.conf import conf
-from agents.engine.worker.dispatch import Pool, dispatch
-from agents.engine.worker.keeper import keeper
+from agents.engine import RunThreads, dispatch, keeper
 from agents.management.accounts import find_user
 from agents.management.terminal import inert
 from agents.models import Run
+from agents.principals import SITE
 from agents.services.access import Actor
 from agents.services.runs import approvals, control
 from agents.services.runs.events import Event, follow
@@ -31,7 +31,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def handle(command: BaseCommand, **options: Any) -> None:
-    actor = Actor(find_user(options["user"]))
+    actor = Actor(find_user(options["user"]) or SITE)
     request = RunRequest(
         agent=options["agent"],
         message=sys.stdin.read() if options["message"] == "-" else options["message"],
@@ -57,7 +57,7 @@ class Terminal:
         self.out, self.err, self.actor, self.run = command.stdout, command.stderr, actor, run
         self.mid_line = False
         # With no worker to hand it to, the run is driven here.
-        self.pool = None if conf.REDIS_URL and control.worker_is_alive() else Pool(1)
+        self.pool = None if conf.REDIS_URL and control.worker_is_alive() else RunThreads(1)
 
     def watch(self) -> None:
         self.pool.submit(self.run.pk) if self.pool else dispatch(self.run.pk)

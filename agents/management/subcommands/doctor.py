@@ -5,6 +5,7 @@ from typing import Any
 from django.core.management import BaseCommand, CommandError
 
 from agents.errors import Invalid
+from agents.feature import features
 from agents.reports import budgets
 from agents.retention import purging
 from agents.services.site.doctor import Finding, diagnose
@@ -20,7 +21,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def handle(command: BaseCommand, **options: Any) -> None:
     styles = {"ok": command.style.SUCCESS, "failed": command.style.ERROR}
-    more = {"Budgets": _budgets, "Retention": _retention}
+    more = {
+        "Budgets": _budgets,
+        "Retention": _retention,
+        **{topic: check for each in features() for topic, check in each.checks.items()},
+    }
     failures = 0
     for topic, finding in diagnose(more, call_models=options["call_models"]):
         level = styles.get(finding.level, command.style.WARNING)(f"{finding.level:8}")

@@ -5,7 +5,7 @@ from typing import Any
 from django.core.management import BaseCommand, CommandError
 
 from agents.conf import conf
-from agents.engine.worker.dispatch import celery_app
+from agents.engine import celery_app
 
 HELP = "Start a Celery worker with the flags that suit Steward."
 

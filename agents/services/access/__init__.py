@@ -11,6 +11,7 @@ from agents.definitions import catalog
 from agents.definitions.spec import AgentSpec
 from agents.errors import Forbidden
 from agents.models import ApiKey, Run
+from agents.principals import Principal
 
 READ_LOGS = "steward.view_run"
 APPROVE = "steward.decide_approval"
@@ -19,12 +20,24 @@ CANCEL = "steward.cancel_run"
 NOTHING = Q(pk__in=[])
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, init=False)
 class Actor:
-    """A user, or None for the site's own code, narrowed by the API key that they came with."""
+    """A principal, narrowed by the API key that they came with."""
 
-    user: Any
-    key: ApiKey | None = None
+    principal: Principal
+    key: ApiKey | None
+
+    def __init__(self, user: Any, key: ApiKey | None = None) -> None:
+        """`user` is a principal, or what `Principal.of` takes."""
+        vars(self).update(principal=user if isinstance(user, Principal) else Principal.of(user), key=key)
+
+    @property
+    def user(self) -> Any:
+        return self.principal.user
+
+    @property
+    def is_unrestricted(self) -> bool:
+        return self.principal.is_unrestricted
 
     def in_scope(self, scope: str) -> bool:
         return self.key is None or scope in self.key.scopes or "all" in self.key.scopes
@@ -34,7 +47,7 @@ class Actor:
             raise Forbidden("scope_missing", _("This API key does not have the scope %r.") % scope)
 
     def has(self, permission: str, scope: str) -> bool:
-        return self.user is not None and self.in_scope(scope) and self.user.has_perm(permission)
+        return self.in_scope(scope) and self.principal.has_perm(permission)
 
     def require(self, permission: str, scope: str) -> None:
         self.require_scope(scope)
@@ -45,15 +58,15 @@ class Actor:
     def reads_logs(self) -> bool:
         return self.has(READ_LOGS, "logs")
 
-    def owns(self, run: Run) -> bool:
-        return self.user is not None and run.user_id == self.user.pk
+    def owns(self, row: Any) -> bool:
+        return self.principal.owns(row)
 
     def reaches(self, agent: str) -> bool:
         return not (self.key and self.key.agents) or agent in self.key.agents
 
     def own_rows(self, path: str = "") -> Q:
         """Rows whose `user`, reached by a path such as "run__", is this one."""
-        return Q(**{f"{path}user": self.user}) if self.user is not None and self.in_scope("run") else NOTHING
+        return self.principal.own_rows(path) if self.in_scope("run") else NOTHING
 
     def reachable_rows(self, path: str = "") -> Q:
         return Q(**{f"{path}agent__in": self.key.agents}) if self.key and self.key.agents else Q()
@@ -62,34 +75,21 @@ class Actor:
         """Prompts, arguments and raw results are for staff, unless the agent opts in."""
         if self.reads_logs:
             return True
-        is_staff = getattr(self.user, "is_staff", False)
-        return self.owns(run) and bool(is_staff or run.spec["show_details"])
+        return self.owns(run) and bool(self.principal.is_staff or run.spec["show_details"])
 
     @property
     def sees_tracebacks(self) -> bool:
-        return self.user is not None and self.user.has_perm(READ_LOGS)
-
-
-def is_unrestricted(actor: Actor) -> bool:
-    """A superuser, or the site's own command line."""
-    return actor.user is None or bool(actor.user.is_active and getattr(actor.user, "is_superuser", False))
-
-
-def require_to_configure(actor: Actor, permission: str) -> None:
-    """Unlike `Actor.require`, this lets the site's own command line pass."""
-    actor.require_scope("configure")
-    if actor.user is not None:
-        actor.require(permission, "configure")
+        return self.principal.has_perm(READ_LOGS)
 
 
 def usable_agents(actor: Actor) -> list[AgentSpec]:
-    return [spec for spec in catalog.all_specs() if actor.reaches(spec.name) and spec.admits(actor.user)]
+    return [spec for spec in catalog.all_specs() if actor.reaches(spec.name) and spec.admits(actor.principal)]
 
 
 def usable_agent(actor: Actor, agent: str | AgentSpec) -> AgentSpec:
     """An agent that the actor may not use looks like one that does not exist."""
     spec = agent if isinstance(agent, AgentSpec) else catalog.find(agent)
-    if not (actor.reaches(spec.name) and spec.admits(actor.user)):
+    if not (actor.reaches(spec.name) and spec.admits(actor.principal)):
         raise catalog.unknown_agent(spec.name)
     return spec
 

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
-from django.contrib.auth import get_user_model
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from agents.errors import Forbidden, Invalid
 from agents.models import ApiKey
 from agents.models.api_key import SCOPES
+from agents.principals import active_person
 from agents.services.access import Actor
 from tools.plumbing import sql
 
@@ -49,27 +49,22 @@ def authenticate_again(actor: Actor) -> Actor | None:
     """The actor with the rights that they have now, or None if they would no longer be let in."""
     if actor.key:
         return _holder_of(sql.first(ApiKey, pk=actor.key.pk))
-    user = _active_user(actor.user.pk)
-    return Actor(user) if user else None
-
-
-def _active_user(user_id: object) -> Any:
-    user = sql.first(get_user_model(), pk=user_id)
-    return user if user and user.is_active else None
+    principal = actor.principal.as_of_now()
+    return Actor(principal) if principal else None
 
 
 def _holder_of(key: ApiKey | None) -> Actor | None:
-    user = _active_user(key.user_id) if key and key.is_valid else None
-    if key is None or user is None:
+    person = active_person(key.user_id) if key and key.is_valid else None
+    if key is None or person is None:
         return None
-    key.user = user
+    key.user = person.user
     now = timezone.now()
     if key.last_used_at is None or now - key.last_used_at > timedelta(minutes=1):
         ApiKey.objects.filter(pk=key.pk).update(last_used_at=now)
-    return Actor(key.user, key)
+    return Actor(person, key)
 
 
 def _require_owner_or_superuser(actor: Actor, user_id: object) -> None:
     actor.require_scope("all")
-    if actor.user is None or not (actor.user.pk == user_id or actor.user.is_superuser):
+    if not (actor.is_unrestricted or actor.user.pk == user_id):
         raise Forbidden("forbidden", _("Only a superuser can manage someone else's keys."))

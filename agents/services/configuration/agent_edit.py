@@ -1,6 +1,6 @@
 """An edit of an agent that is checked but not stored: what saving, drafts and the playground share."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from django.contrib.auth.models import Group
@@ -13,11 +13,18 @@ from agents.errors import Forbidden
 from agents.models import Agent, Preset, Tone
 from agents.models.version import AGENT_KEYS, agent_values
 from agents.naming import DEFAULT_EMOJI, label_for
-from agents.services.access import Actor, is_unrestricted, require_to_configure
+from agents.services.access import Actor
 from agents.services.configuration.inventory import Inventory
+from agents.services.configuration.references import AGENT, references
 from tools.plumbing import jsontext
 
-NAME_LISTS = ("allowed_tools", "tool_groups", "delegates", "groups")
+
+def _is_list(key: str) -> bool:
+    return isinstance(getattr(AgentSpec, key, None), tuple)
+
+
+def is_name_list(key: str) -> bool:
+    return _is_list(key) and any(reference.key == key for reference in references(Agent))
 
 
 @dataclass(frozen=True)
@@ -33,8 +40,7 @@ class Edit:
 
 
 def spec_of(values: dict[str, Any], version: int | None = None) -> AgentSpec:
-    known = {field.name for field in fields(AgentSpec)}
-    return AgentSpec(**{key: value for key, value in values.items() if key in known}, version=version)
+    return AgentSpec.from_data(values | {"version": version})
 
 
 def trial_spec(values: dict[str, Any], version: int | None = None) -> AgentSpec:
@@ -44,13 +50,13 @@ def trial_spec(values: dict[str, Any], version: int | None = None) -> AgentSpec:
 
 def require_editor(actor: Actor, agent: Agent, *others: dict[str, Any], action: str = "change") -> None:
     """The actor may edit the agent as it is, and as it would be with each of these values."""
-    require_to_configure(actor, f"steward.{action}_agent")
+    actor.require(f"steward.{action}_agent", "configure")
     Inventory().require(actor, map(spec_of, [agent_values(agent), *others]))
 
 
 def check_edit(actor: Actor, values: dict[str, Any], agent: Agent | None = None) -> Edit:
     """Raises `Forbidden`, or `ValidationError` by field. Keys that are left out stay as they are."""
-    require_to_configure(actor, "steward.change_agent" if agent else "steward.add_agent")
+    actor.require("steward.change_agent" if agent else "steward.add_agent", "configure")
     before = agent_values(agent or Agent())
     after = before | _typed(values)
     after["label"] = after["label"] or label_for(after["name"])
@@ -59,7 +65,7 @@ def check_edit(actor: Actor, values: dict[str, Any], agent: Agent | None = None)
 
     inventory = Inventory()
     inventory.require(actor, map(spec_of, [before, after] if agent else [after]))
-    if before["guard_untrusted"] and not after["guard_untrusted"] and not is_unrestricted(actor):
+    if before["guard_untrusted"] and not after["guard_untrusted"] and not actor.is_unrestricted:
         raise Forbidden("forbidden", _("Only a superuser may switch off confirmation after untrusted text."))
 
     row = Agent(**{key: value for key, value in after.items() if key not in ("preset", "tone", "groups")})
@@ -90,17 +96,17 @@ def _typed(values: dict[str, Any]) -> dict[str, Any]:
     if errors := {str(key): error for key, value in values.items() if (error := _type_error(key, value))}:
         raise ValidationError(errors)
     plain = jsontext.plain(values)
-    return {key: list(dict.fromkeys(value)) if key in NAME_LISTS else value for key, value in plain.items()}
+    return {key: list(dict.fromkeys(value)) if is_name_list(key) else value for key, value in plain.items()}
 
 
 def _type_error(key: str, value: Any) -> str:
     if key not in AGENT_KEYS:
         return _("An agent has no such setting.")
-    if key in (*NAME_LISTS, "starters"):
+    if _is_list(key):
         if not isinstance(value, list | tuple) or not all(isinstance(item, str) for item in value):
             return _("Give a list of texts.")
         return text_error(" ".join(value))
-    if value is None and key in ("preset", "tone", "output_schema"):
+    if value is None and Agent._meta.get_field(key).null:
         return ""
     if key == "output_schema":
         try:
@@ -129,17 +135,15 @@ def _name_errors(edit: Edit) -> dict[str, str]:
 def _reference_errors(edit: Edit, inventory: Inventory) -> dict[str, str]:
     """Only what is new must exist. A tool that has gone missing stays, since it may come back."""
     errors, after = {}, edit.after
-    for key, text, exists in (
-        ("allowed_tools", _("There is no tool named %s."), lambda name: name in inventory.tools),
-        ("tool_groups", _("There is no tool group named %s."), lambda name: name in inventory.groups),
-        ("delegates", _("There is no agent named %s."), lambda n: n in (after["name"], *inventory.agents)),
-        ("groups", _("There is no group named %s."), lambda name: name in [g.name for g in edit.groups]),
-    ):
-        if unknown := [name for name in after[key] if name not in edit.before[key] and not exists(name)]:
-            errors[key] = text % ", ".join(map(repr, unknown))
-    for key, text in (("preset", _("There is no preset %r.")), ("tone", _("There is no tone %r."))):
-        if after[key] is not None and getattr(edit.row, key) is None:
-            errors[key] = text % after[key]
+    for reference in references(Agent):
+        key, known = reference.key, {*reference.listed(edit.before[reference.key])}
+        if reference.target is AGENT:
+            known.add(after["name"])
+        given = [after[key]] if isinstance(after[key], str) else after[key] or ()
+        new = [name for name in given if name not in known]
+        if unknown := [name for name in new if name not in reference.target.names(inventory)]:
+            facts = {"noun": reference.target.noun, "names": ", ".join(map(repr, unknown))}
+            errors[key] = _("There is no %(noun)s %(names)s.") % facts
     if after["audience"] == "groups" and not after["groups"] and edit.changes.keys() & {"audience", "groups"}:
         errors["groups"] = _("Choose at least one group, or another audience.")
     return errors

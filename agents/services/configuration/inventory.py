@@ -1,6 +1,10 @@
-"""A prompt steers the rights of whoever uses the agent, so writing one takes the rights of its tools."""
+"""What agents can be given, and who may give it.
 
-from collections.abc import Iterable, Iterator
+An agent acts with its user's permissions, so whoever writes its prompt could misuse them. Editing an agent
+therefore takes the permissions of its tools.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 
 from django.utils.translation import gettext as _
@@ -9,7 +13,7 @@ from agents.definitions import catalog, registry
 from agents.definitions.spec import AgentSpec
 from agents.errors import Forbidden
 from agents.models import Agent
-from agents.services.access import Actor, is_unrestricted
+from agents.services.access import Actor
 from tools import Tool
 from tools import registry as tool_registry
 from tools.models import ToolGroup
@@ -17,6 +21,9 @@ from tools.models import ToolGroup
 
 class Inventory:
     """What an agent can be given. A tool that a policy switches off counts too: it can be switched on."""
+
+    def __init__(self) -> None:
+        self.names: dict[object, Mapping[str, bool]] = {}  # by the target of a reference
 
     @cached_property
     def tools(self) -> dict[str, Tool]:
@@ -32,9 +39,21 @@ class Inventory:
         return {group.name: group for group in ToolGroup.objects.all()}
 
     @cached_property
+    def specs(self) -> list[AgentSpec]:
+        """Also the inactive ones, and those that a code agent hides."""
+        return [*map(AgentSpec.from_row, self._rows), *catalog.code_specs()]
+
+    @cached_property
     def agents(self) -> dict[str, AgentSpec]:
-        rows = Agent.objects.select_related("preset", "tone").prefetch_related("groups")
-        return {spec.name: spec for spec in [*map(AgentSpec.from_row, rows), *catalog.code_specs()]}
+        return {spec.name: spec for spec in self.specs}
+
+    @cached_property
+    def active_agents(self) -> set[str]:
+        return {*registry.names(), *(row.name for row in self._rows if row.active)}
+
+    @cached_property
+    def _rows(self) -> list[Agent]:
+        return list(Agent.objects.select_related("preset", "tone").prefetch_related("groups"))
 
     def tools_of(self, spec: AgentSpec, *, dormant: bool = False) -> Iterator[Tool]:
         known = self.potential_tools if dormant else self.tools
@@ -58,7 +77,7 @@ class Inventory:
         for spec in pending:
             if not actor.reaches(spec.name):
                 return _("This API key is not for the agent %s.") % spec.name
-        while pending and not is_unrestricted(actor):
+        while pending and not actor.is_unrestricted:
             spec = pending.pop()
             if spec.all_tools:
                 return _("Only a superuser may do this: it steers %s, an agent with all tools.") % spec.name
@@ -68,7 +87,7 @@ class Inventory:
                 return text % {"agent": spec.name, "tools": ", ".join(lacking)}
             for name in spec.delegates:
                 if name not in seen and (delegate := self.agents.get(name)):
-                    if not delegate.admits(actor.user):
+                    if not delegate.admits(actor.principal):
                         text = _(
                             "This steers the agent %(agent)s, which asks one that you may not: %(name)s."
                         )

@@ -9,12 +9,13 @@ from django.utils.translation import gettext as _
 from django.views.decorators.debug import sensitive_variables
 
 from agents.accounting.pricing import price
-from agents.definitions import catalog
 from agents.definitions.configuration import PresetSpec
-from agents.models import Preset, Provider
+from agents.models import Agent, Preset, Provider
 from agents.providers import ProviderError, check_connection
 from agents.providers.diagnosis import Finding
-from agents.services.access import Actor, is_unrestricted, require_to_configure
+from agents.services.access import Actor
+from agents.services.configuration.inventory import Inventory
+from agents.services.configuration.references import PRESET, users_of
 from tools.plumbing.connections import release_connections
 
 SAMPLE_TOKENS = 1000  # few enough to stay below the tiers that charge more for long prompts
@@ -22,7 +23,7 @@ SAMPLE_TOKENS = 1000  # few enough to stay below the tiers that charge more for 
 
 def check_provider(actor: Actor, provider: Provider) -> None:
     """Any variable, the site's own secrets included, could otherwise be sent to any address."""
-    if not provider.api_key_env or is_unrestricted(actor):
+    if not provider.api_key_env or actor.is_unrestricted:
         return
     stored = Provider.objects.filter(pk=provider.pk).first()
     if stored is None or stored.api_key_env != provider.api_key_env:
@@ -35,7 +36,7 @@ def check_provider(actor: Actor, provider: Provider) -> None:
 @sensitive_variables()
 def save_provider(actor: Actor, provider: Provider, key: str | None = None) -> bool:
     """`key` replaces the stored one, and "" removes it. True if a new address cleared it instead."""
-    require_to_configure(actor, "steward.change_provider" if provider.pk else "steward.add_provider")
+    actor.require("steward.change_provider" if provider.pk else "steward.add_provider", "configure")
     check_provider(actor, provider)
     if key is not None:
         provider.set_key(key)
@@ -53,7 +54,7 @@ def check_preset(preset: Preset) -> None:
 
 
 def activate_preset(actor: Actor, preset: Preset) -> None:
-    require_to_configure(actor, "steward.change_preset")
+    actor.require("steward.change_preset", "configure")
     preset.active = True
     preset.save(update_fields=["active"])
 
@@ -68,7 +69,7 @@ def preset_uses(preset: Preset) -> list[str]:
 
 
 def _code_users(preset: Preset) -> list[str]:
-    return [spec.name for spec in catalog.code_specs() if spec.preset == preset.key]
+    return [spec.name for spec in users_of(PRESET, preset.key, Inventory(), Agent) if spec.in_code]
 
 
 def bundled_prices(preset: Preset) -> list[Decimal] | None:
@@ -83,7 +84,7 @@ def try_connection(actor: Actor, subject: Provider | Preset) -> list[Finding]:
     """A provider is tried with one of its presets. It costs a model call, so it takes the right to edit."""
     name = subject._meta.model_name
     if not actor.has(f"steward.add_{name}", "configure"):
-        require_to_configure(actor, f"steward.change_{name}")
+        actor.require(f"steward.change_{name}", "configure")
     if isinstance(subject, Preset):
         provider, presets = subject.provider, [subject]
     else:

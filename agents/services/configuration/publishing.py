@@ -29,7 +29,7 @@ def publications(actor: Actor) -> list[Publication]:
         each
         for each in found
         if actor.reaches(each.spec.name)
-        and each.spec.admits(actor.user)
+        and each.spec.admits(actor.principal)
         and each.tool.is_available(actor.user)
     ]
 

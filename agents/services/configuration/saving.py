@@ -1,7 +1,6 @@
 """Changing agents, tones and the master prompt. The admin, REST, imports and restoring all come here.
 
-Each function raises `Forbidden`, or Django's `ValidationError` by field. `Actor(None)` is the site's own
-command line, which may do anything.
+Each function raises `Forbidden`, or Django's `ValidationError` by field.
 """
 
 from typing import Any
@@ -13,10 +12,11 @@ from django.utils.translation import gettext as _
 from agents.errors import Conflict
 from agents.models import Agent, MasterPrompt, Tone, Version
 from agents.models.version import MASTER_PROMPT, leave_unrecorded
-from agents.services.access import Actor, require_to_configure
+from agents.services.access import Actor
 from agents.services.access.lookup import get_or_not_found
 from agents.services.configuration.agent_edit import check_edit, require_editor, text_error
 from agents.services.configuration.inventory import Inventory
+from agents.services.configuration.references import TONE, users_of
 from tools.plumbing import jsontext
 
 TONE_KEYS = ("key", "label", "prompt")
@@ -63,7 +63,7 @@ def delete_agent(actor: Actor, agent: Agent) -> None:
 
 
 def require_master_prompt_editor(actor: Actor) -> None:
-    require_to_configure(actor, "steward.change_masterprompt")
+    actor.require("steward.change_masterprompt", "configure")
     inventory = Inventory()
     inventory.require(actor, [spec for spec in inventory.agents.values() if spec.use_master_prompt])
 
@@ -87,9 +87,9 @@ def save_master_prompt(actor: Actor, text: str, *, note: str = "", seen: int | N
 
 
 def require_tone_editor(actor: Actor, key: str, action: str = "change") -> None:
-    require_to_configure(actor, f"steward.{action}_tone")
+    actor.require(f"steward.{action}_tone", "configure")
     inventory = Inventory()
-    inventory.require(actor, [spec for spec in inventory.agents.values() if spec.tone == key])
+    inventory.require(actor, users_of(TONE, key, inventory, Agent))
 
 
 @transaction.atomic
@@ -115,12 +115,11 @@ def save_tone(actor: Actor, values: dict[str, Any], *, tone: Tone | None = None)
 
 def tone_users(tone: Tone) -> list[str]:
     """The names of the agents that have this tone, in the admin or in code."""
-    specs = [spec.name for spec in Inventory().agents.values() if spec.tone == tone.key]
-    return sorted({*specs, *tone.agents.values_list("name", flat=True)})
+    return sorted({spec.name for spec in users_of(TONE, tone.key, Inventory(), Agent)})
 
 
 def delete_tone(actor: Actor, tone: Tone) -> None:
-    require_to_configure(actor, "steward.delete_tone")
+    actor.require("steward.delete_tone", "configure")
     if users := tone_users(tone):
         raise Conflict("in_use", _("These agents have this tone: %s.") % ", ".join(users))
     tone.delete()

@@ -7,9 +7,10 @@ from django.utils.translation import gettext as _
 
 from agents.definitions.spec import AgentSpec
 from agents.errors import Forbidden, Invalid, NotFound
-from agents.models import Run
-from agents.services.access import Actor, is_unrestricted, require_to_configure
+from agents.models import Agent, Run
+from agents.services.access import Actor
 from agents.services.configuration.inventory import Inventory
+from agents.services.configuration.references import TOOL_GROUP, users_of
 from agents.services.runs.starting import RunRequest, start_run
 from tools import Tool, registry
 from tools.contract import APPROVALS, Approval
@@ -19,12 +20,12 @@ TRIAL_AGENT = "tool_catalogue"  # what the log calls the agent of a trial
 
 
 def group_users(group: ToolGroup, inventory: Inventory) -> list[AgentSpec]:
-    return [spec for spec in inventory.agents.values() if group.name in spec.tool_groups]
+    return users_of(TOOL_GROUP, group.name, inventory, Agent)
 
 
 def group_obstacle(actor: Actor, group: ToolGroup) -> str:
     """Why the actor may not write this group, as it is stored or as it would be; empty if they may."""
-    if is_unrestricted(actor):
+    if actor.is_unrestricted:
         return ""
     inventory = Inventory()
     stored = inventory.groups.get(group.name, group)
@@ -37,7 +38,7 @@ def group_obstacle(actor: Actor, group: ToolGroup) -> str:
 
 
 def save_group(actor: Actor, group: ToolGroup) -> None:
-    require_to_configure(actor, f"steward_tools.{'change' if group.pk else 'add'}_toolgroup")
+    actor.require(f"steward_tools.{'change' if group.pk else 'add'}_toolgroup", "configure")
     if reason := group_obstacle(actor, group):
         raise Forbidden("forbidden", reason)
     group.save()
@@ -45,10 +46,10 @@ def save_group(actor: Actor, group: ToolGroup) -> None:
 
 @transaction.atomic
 def set_policy(actor: Actor, tool: str, *, enabled: bool, approval: Approval) -> ToolPolicy:
-    require_to_configure(actor, "steward_tools.change_toolpolicy")
+    actor.require("steward_tools.change_toolpolicy", "configure")
     policy, _created = ToolPolicy.objects.select_for_update().get_or_create(tool=tool)
     looser = APPROVALS.index(approval) < APPROVALS.index(policy.approval)
-    if (looser or (enabled and not policy.enabled)) and not is_unrestricted(actor):
+    if (looser or (enabled and not policy.enabled)) and not actor.is_unrestricted:
         raise Forbidden("forbidden", _("Only a superuser can switch a tool on again or loosen its approval."))
     policy.enabled, policy.approval = enabled, approval
     policy.save()

@@ -4,7 +4,7 @@ from typing import Any
 
 from django.db.models import Exists, OuterRef, Q
 
-from agents.engine.prompting import attachments
+from agents import engine
 from agents.models import Attachment
 from agents.services.access import Actor, visible_runs
 from agents.services.access.lookup import get_or_not_found
@@ -13,7 +13,7 @@ from agents.services.access.lookup import get_or_not_found
 def upload(actor: Actor, file: Any) -> Attachment:
     """`file` is open and has a name. Raises `Invalid`, with the cause, if it cannot be read."""
     actor.require_scope("run")
-    return attachments.gather(actor.user, [file])[0]
+    return engine.gather_files(actor.user, [file])[0]
 
 
 def get_file(actor: Actor, file_id: object) -> Attachment:

@@ -49,7 +49,7 @@ def _seen_in_detail(actor: Actor, messages: Sequence[Message]) -> set[Any]:
     """The ids of those runs. None stands for purged ones, whose agent's setting is no longer known."""
     runs = Run.objects.filter(pk__in={message.run_id for message in messages}).only("user", "config")
     seen: set[Any] = {run.pk for run in runs.prefetch_related("config") if actor.sees_details(run)}
-    return seen | {None} if actor.reads_logs or getattr(actor.user, "is_staff", False) else seen
+    return seen | {None} if actor.reads_logs or actor.principal.is_staff else seen
 
 
 def _sensitive(messages: Sequence[Message]) -> dict[str, Sequence[str]]:

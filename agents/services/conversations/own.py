@@ -15,9 +15,7 @@ TITLE_CHARS = 80  # of a title that the user did not choose
 
 
 def own_conversations(actor: Actor, search: str = "") -> QuerySet[Conversation]:
-    rows = Conversation.objects.filter(
-        actor.own_rows() if actor.user else Q(user=None), actor.reachable_rows()
-    )
+    rows = Conversation.objects.filter(actor.own_rows(), actor.reachable_rows())
     if reachable := actor.reachable_rows():  # a conversation names only the agent that was asked last
         rows = rows.exclude(Exists(Run.objects.filter(~reachable, conversation=OuterRef("pk"))))
     if search := jsontext.clean_text(search).strip():

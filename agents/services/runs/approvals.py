@@ -4,8 +4,7 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from agents.engine.worker.dispatch import dispatch
-from agents.engine.worker.sweep import resolve_approval
+from agents.engine import dispatch, resolve_approval
 from agents.errors import Conflict, Forbidden
 from agents.models import Approval
 from agents.services.access import APPROVE, Actor
@@ -19,8 +18,8 @@ def visible_approvals(actor: Actor) -> QuerySet[Approval]:
     """One's own, and those that one could decide. Whoever reads the log sees them all."""
     visible = actor.own_rows("run__")
     if actor.has(APPROVE, "approve"):
-        held = Q(approver_permission__in=["", *actor.user.get_all_permissions()])
-        visible |= Q(approver="staff") & (Q() if actor.user.is_superuser else held)
+        held = [] if actor.is_unrestricted else ["", *actor.user.get_all_permissions()]
+        visible |= Q(approver="staff") & (Q(approver_permission__in=held) if held else Q())
     rows = Approval.objects.filter(Q() if actor.reads_logs else visible, actor.reachable_rows("run__"))
     return rows.select_related("run", "step")
 
@@ -31,9 +30,9 @@ def obstacle(actor: Actor, approval: Approval) -> str:
         mine = actor.owns(approval.run) and actor.in_scope("run")
         return "" if mine else _("Only the person who asked can confirm this.")
     needed = filter(None, [APPROVE, approval.approver_permission])
-    if not all(actor.has(permission, "approve") for permission in needed):
+    if not (actor.principal.is_person and all(actor.has(each, "approve") for each in needed)):
         return _("This needs approval by staff who have the permission for it.")
-    if actor.owns(approval.run) and not actor.user.is_superuser:
+    if actor.owns(approval.run) and not actor.is_unrestricted:
         return _("You asked for this, so someone else must approve it.")
     return ""
 

@@ -8,9 +8,8 @@ from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from agents.engine.journal.ending import Ending, stop
-from agents.engine.live import channels
-from agents.engine.live.pieces import CHANGED
+from agents import engine
+from agents.engine import CHANGED, Ending, stop
 from agents.errors import Conflict, Forbidden, Invalid
 from agents.models import Run, Snapshot, Step, Worker
 from agents.services.access import APPROVE, CANCEL, Actor, is_visible_as_own, visible_runs
@@ -34,7 +33,7 @@ def wait_for(run: Run, seconds: float) -> Run:
     """The run as it is once it has ended or needs a person, or when the time is up."""
     if seconds <= 0:
         return run
-    until, channel = time.monotonic() + seconds, channels.channel(run.pk)
+    until, channel = time.monotonic() + seconds, engine.channel(run.pk)
     mark, pieces = None, [CHANGED]  # it may have ended before the channel was opened
     while True:
         if not pieces or CHANGED in pieces:
@@ -43,6 +42,13 @@ def wait_for(run: Run, seconds: float) -> Run:
             return run
         release_connections()
         pieces, mark = channel.read(mark, min(left, 1))
+
+
+def being_written(run: Run) -> str:
+    """The text that the model has written so far in its current call."""
+    calls = run.steps.filter(kind="llm", status="running").values_list("position", flat=True)
+    position = calls.first() if run.status == "running" and not run.root_id else None
+    return "" if position is None else engine.channel(run.pk).texts()[position, "text"]
 
 
 def cancel_run(actor: Actor, run_id: object) -> Run:
@@ -98,3 +104,9 @@ def settle_outcome(actor: Actor, step_id: object, *, happened: bool, note: str =
 
 def worker_is_alive() -> bool:
     return Worker.objects.alive().exists()
+
+
+def has_acted(run: Run) -> bool:
+    """Whether the run, or one that it started, has changed something or may have."""
+    steps = Step.objects.filter(run__in=[run.pk, *run.descendants.values_list("pk", flat=True)])
+    return steps.filter(effect__in=("write", "external"), status__in=("succeeded", "unknown")).exists()

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any
 
 from agents import masking
-from agents.engine.prompting.prompt import logged_request
 from agents.models import Approval, Run, Step
 from agents.models.money import money_text
 from agents.services.access import Actor
@@ -71,33 +70,20 @@ def describe_step(actor: Actor, step: Step, steps: Sequence[Step], *, request: b
         "position": step.position,
         "kind": step.kind,
         "name": step.key,
-        "label": step.input.get("label", step.key),
+        "label": step.label,
         "status": step.status,
         "error": {"code": step.error_code, "message": error} if error else None,
         "started_at": step.started_at,
         "duration_ms": step.duration_ms,
         "child": str(step.child_id) if step.child_id else None,
     }
-    if step.kind == "llm":
+    if step.behaviour.is_model_call:
         counts = ("input_tokens", "output_tokens", "cached_tokens", "reasoning_tokens", "estimated")
         described["usage"] = {name: getattr(step, name) for name in counts} | {"cost": money_text(step.cost)}
     if not actor.sees_details(step.run):
-        if step.kind != "llm" and described["error"]:  # a tool's error text is a raw result
+        if step.behaviour.is_call and described["error"]:  # a tool's error text is a raw result
             described["error"]["message"] = step.get_status_display()
         return described
     if actor.sees_tracebacks and step.error_detail:
         described["detail"] = step.error_detail
-    if step.kind != "llm":
-        return described | {
-            "effect": step.effect,
-            "arguments": masking.arguments_of(step),
-            "result": step.output,
-        }
-    sensitive = masking.sensitive_in(steps)
-    if request:
-        described["request"] = masking.mask_calls(logged_request(step, steps), sensitive)
-    return described | {
-        **{name: getattr(step, name) for name in ("agent", "module", "action", "preset", "model")},
-        "left_out": step.input.get("left_out", 0),
-        "reply": masking.mask_calls(step.output.get("message"), sensitive),
-    }
+    return described | step.behaviour.details(step, steps, request=request)

@@ -8,10 +8,9 @@ from typing import Any, NamedTuple
 
 from django.utils.translation import gettext as _
 
+from agents import engine
 from agents.conf import conf
-from agents.engine.journal.execution import INTERRUPTED
-from agents.engine.live import channels
-from agents.engine.live.pieces import CHANGED, STEPPED, Texts
+from agents.engine import CHANGED, INTERRUPTED, STEPPED, Texts
 from agents.errors import Forbidden, NotFound
 from agents.models import Approval, Run, Step
 from agents.services.access import Actor
@@ -20,7 +19,7 @@ from agents.services.runs.control import get_run
 from agents.services.runs.describing import describe_run
 from agents.services.runs.timeline import Item, timeline
 from tools.plumbing import sql
-from tools.plumbing.connections import OUTAGES, release_connections
+from tools.plumbing.connections import is_outage, release_connections
 
 END = "end"  # the id of `done`
 READ_SECONDS = 1
@@ -47,7 +46,7 @@ def follow(actor: Actor, run: Run, last_id: str = "") -> Iterator[Event | None]:
 class _Follower:
     def __init__(self, actor: Actor, run: Run, last_id: str) -> None:
         self.actor, self.run = actor, run
-        self.channel, self.texts = channels.channel(run.pk), Texts()
+        self.channel, self.texts = engine.channel(run.pk), Texts()
         self.steps: list[Step] = []
         self.approvals: list[Approval] = []
         self.items: list[Item | Step] | None = None
@@ -93,19 +92,23 @@ class _Follower:
                 if not at_run and not all(step.input for step in fresh):  # purged, so the run has ended
                     return self._look(True)
                 self._fill_in_purged(run, fresh)
-                if any(step.kind != "llm" for step in fresh) and sql.values(Approval, ("id",), run=run.pk):
+                if any(step.behaviour.is_call for step in fresh) and sql.values(
+                    Approval, ("id",), run=run.pk
+                ):
                     self.approvals = list(run.all_approvals.select_related("step").order_by("created_at"))
                 self.steps[known:] = fresh
                 self.items = timeline(self.actor, run, self.steps, self.approvals)
             self.run = run
-        except OUTAGES:
+        except Exception as error:
+            if not is_outage(error):
+                raise
             self.look_at = 0.0  # the next look catches up
         finally:
             release_connections()
         return True
 
     def _check_access(self, run: Run) -> None:
-        if self.actor.user is None or time.monotonic() < self.checked_at + ACCESS_SECONDS:
+        if time.monotonic() < self.checked_at + ACCESS_SECONDS:
             return
         now = authenticate_again(self.actor)
         with suppress(NotFound):
@@ -123,7 +126,7 @@ class _Follower:
         for step in purged:
             text, reasoning = (self.texts[step.position, kind] for kind in ("text", "reasoning"))
             step.input = seen.get(step.position) or {"show": bool(text or reasoning)}
-            if step.kind == "llm":
+            if step.behaviour.is_model_call:
                 if step is fresh[-1] and run.answer.startswith(text):
                     text = run.answer
                 step.output = {"message": {"content": text, "reasoning": reasoning}}

@@ -6,7 +6,7 @@ from typing import Any
 from django.db.transaction import TransactionManagementError
 
 from agents.definitions.contract import Input
-from agents.engine.worker.runner import drive
+from agents.engine import drive
 from agents.models import Run
 from agents.services.access import Actor
 from agents.services.runs.starting import RunRequest, create_run, start_run

@@ -19,8 +19,7 @@ MAX_HISTORY = 200
 
 
 def can_repeat(run: Run) -> bool:
-    """Titles, judges and published tools are no agents that someone could ask."""
-    return run.finished and not run.spec["direct_tool"] and run.spec["action"] == "agent_call"
+    return run.finished and run.purpose == Run.Purpose.ANSWER
 
 
 def run_again(actor: Actor, run_id: object, idempotency_key: str = "") -> Run:

@@ -10,13 +10,11 @@ from django.db import IntegrityError, transaction
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
-from agents import providers
+from agents import engine, providers
 from agents.conf import conf
 from agents.definitions.configuration import Configuration
 from agents.definitions.spec import AgentSpec
-from agents.engine.journal.conversations import question_of
-from agents.engine.prompting import attachments
-from agents.engine.worker.dispatch import dispatch
+from agents.engine import dispatch, question_of
 from agents.errors import Conflict, Forbidden, Invalid, Throttled
 from agents.models import Attachment, Conversation, Message, Run
 from agents.models.run import ACTIVE
@@ -24,6 +22,7 @@ from agents.services.access import Actor, usable_agent
 from agents.services.access.lookup import get_or_not_found
 from agents.services.conversations.files import get_file
 from agents.services.conversations.own import get_conversation, provisional_title
+from agents.services.runs.idempotency import Fingerprint
 from tools.plumbing import jsontext, sql
 
 
@@ -42,6 +41,7 @@ class RunRequest:
     idempotency_key: str = ""
     throttled: bool = True
     via: str = "code"
+    purpose: str = Run.Purpose.ANSWER
 
 
 def start_run(actor: Actor, request: RunRequest) -> Run:
@@ -52,17 +52,19 @@ def start_run(actor: Actor, request: RunRequest) -> Run:
     return run
 
 
-def create_run(actor: Actor, request: RunRequest) -> Run:
+def create_run(actor: Actor, request: RunRequest, fingerprint: Fingerprint | None = None) -> Run:
     actor.require_scope("run")
-    if actor.user is not None and not (actor.user.is_authenticated and actor.user.is_active):
+    if not actor.principal.is_active:
         raise Forbidden("user_inactive", _("Only an active, signed-in user can use an agent."))
     agent = usable_agent(actor, request.agent)
     run = _unsaved_run(actor, agent, request)
-    if repeated := _repeat_of(run):
+    fingerprint = fingerprint or _fingerprint(run, request)
+    vars(run).update(vars(fingerprint))
+    if repeated := fingerprint.earlier_run():
         return repeated
-    if request.throttled:
+    if request.throttled and actor.principal.is_person:
         _throttle(actor)
-    files = attachments.gather(actor.user, request.attachments)
+    files = engine.gather_files(actor.user, request.attachments)
     if actor.reachable_rows():  # or the agent would read out a file that the key cannot download
         for file in files:
             get_file(actor, file)
@@ -74,7 +76,7 @@ def create_run(actor: Actor, request: RunRequest) -> Run:
         with transaction.atomic():
             _store(actor, run, request, files)
     except (IntegrityError, Conflict):
-        if repeated := _repeat_of(run):
+        if repeated := fingerprint.earlier_run():
             return repeated
         if request.conversation is None:
             raise
@@ -100,37 +102,32 @@ def _unsaved_run(actor: Actor, agent: AgentSpec, request: RunRequest) -> Run:
         raise Invalid("invalid_data", str(error)) from None
     if (language := translation.get_language()) != settings.LANGUAGE_CODE:
         given["language"] = language
-    run = Run(
+    return Run(
         agent=agent.name,
         version=agent.version,
         user=actor.user,
         api_key=actor.key,
         via=request.via,
+        purpose=Run.Purpose.TOOL if agent.direct_tool else request.purpose,
         dry_run=request.dry_run,
         message=message,
         input={name: value for name, value in given.items() if value is not None},
         untrusted=request.untrusted[:200],
     )
-    if request.idempotency_key:
-        run.idempotency_key = jsontext.digest([str(run.user_id), request.idempotency_key])
-        sources = [request.conversation, request.replace, *request.attachments]
-        references = [str(getattr(source, "pk", source)) for source in sources]
-        run.request_digest = jsontext.digest(
-            [agent.name, message, request.stateless, request.data, references]
-        )
-    return run
 
 
-def _repeat_of(run: Run) -> Run | None:
-    earlier = Run.objects.filter(idempotency_key=run.idempotency_key).first() if run.idempotency_key else None
-    if earlier and earlier.request_digest != run.request_digest:
-        raise Conflict("idempotency_conflict", _("This idempotency key was used for a different request."))
-    return earlier
+def _fingerprint(run: Run, request: RunRequest) -> Fingerprint:
+    if not request.idempotency_key:
+        return Fingerprint()
+    sources = [request.conversation, request.replace, *request.attachments]
+    references = [str(getattr(source, "pk", source)) for source in sources]
+    return Fingerprint(
+        jsontext.digest([str(run.user_id), request.idempotency_key]),
+        jsontext.digest([run.agent, run.message, request.stateless, request.data, references]),
+    )
 
 
 def _throttle(actor: Actor) -> None:
-    if actor.user is None:
-        return
     now, limit = timezone.now(), conf.MAX_RUNS_PER_MINUTE
     recent: dict[str, Any] = {
         "user": actor.user.pk,

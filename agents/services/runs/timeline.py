@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from agents import masking
 from agents.models import Approval, Run, Step
 from agents.services.access import Actor
 from agents.services.runs.describing import describe_approval
@@ -23,28 +22,17 @@ def timeline(
     details = actor.sees_details(run)
     for _, grouped in groupby(steps, key=lambda step: step.input.get("batch", step.position)):
         batch = list(grouped)
-        items += [step for step in batch if step.kind == "llm" and step.input.get("show")]
-        calls = [step for step in batch if step.kind in ("tool", "agent")]
-        items += [Item("tool_call", _call(step, details)) for step in calls]
+        items += [step for step in batch if step.behaviour.is_spoken(step)]
+        items += [Item(*event) for step in batch for event in step.behaviour.opening_events(step, details)]
         for step in batch:
             asked = [approval for approval in approvals if approval.position == step.position]
             items += [Item("approval", describe_approval(actor, approval)) for approval in asked]
             if not step.finished:
                 return items
-            if step in calls:
-                result = {"result": step.output} if details else {}
-                items.append(Item("tool_result", _identity(step) | {"status": step.status} | result))
+            items += [Item(*event) for event in step.behaviour.closing_events(step, details)]
     if run.status == "succeeded":
         items += _answer(run, items[-1] if items else None)
     return items
-
-
-def _identity(step: Step) -> dict[str, Any]:
-    return {"id": step.position, "tool": step.key, "label": step.input.get("label", step.key)}
-
-
-def _call(step: Step, details: bool) -> dict[str, Any]:
-    return _identity(step) | ({"arguments": masking.arguments_of(step)} if details else {})
 
 
 def _answer(run: Run, last: Item | Step | None) -> Iterator[Item]:

@@ -6,17 +6,16 @@ from functools import partial
 from typing import Literal, NamedTuple
 
 import redis
-from django.contrib.auth.models import Group
 from django.db import Error, connection
 from django.db.migrations.executor import MigrationExecutor
 
 from agents import providers
 from agents.conf import conf
 from agents.definitions import catalog
-from agents.definitions.spec import AgentSpec
-from agents.engine.worker.dispatch import celery_app
-from agents.models import Preset, Provider, Run, Tone, Worker
+from agents.engine import celery_app
+from agents.models import Agent, Preset, Provider, Run, Worker
 from agents.services.configuration.inventory import Inventory
+from agents.services.configuration.references import TOOL, references
 from agents.services.site import stored_secrets
 from tools import registry, secrets
 
@@ -155,46 +154,33 @@ def _preset(preset: Preset, *, call_model: bool) -> Finding:
 
 
 def _agents() -> Iterator[Finding]:
-    inventory, specs = Inventory(), catalog.all_specs()
-    known = {
-        "tool": set(inventory.tools),
-        "tool group": set(inventory.groups),
-        "delegate": {spec.name for spec in specs},
-        "preset": set(Preset.objects.values_list("key", flat=True)),
-        "tone": set(Tone.objects.values_list("key", flat=True)),
-        "user group": set(Group.objects.values_list("name", flat=True)),
-    }
+    inventory = Inventory()
+    live = [spec for name, spec in inventory.agents.items() if name in inventory.active_agents]
+    held = {spec.name: {tool.name for tool in inventory.tools_of(spec)} for spec in live}
+    uses = (use for each in references() if each.essential for use in each.uses(inventory))
+    for reference, holder, name in uses:
+        target = reference.target
+        if target.names(inventory).get(name):
+            continue
+        if reference.model is not Agent:
+            who, where = f"The {holder._meta.verbose_name} {holder}", "it on its page in the admin"
+        elif holder in live and not (target is TOOL and name in held[holder.name]):  # code may hold its own
+            who, where = (
+                holder.name,
+                f"the agent {'in its class' if holder.in_code else 'on its page in the admin'}",
+            )
+        else:
+            continue
+        text = f"{who} names the {target.noun} {name!r}, which is missing or inactive."
+        yield Finding("failed", text, f"Add or switch on that {target.noun}, or change {where}.")
     switched_off = inventory.tools.keys() - registry.all_tools().keys()
-    for spec in specs:
-        held = {tool.name for tool in inventory.tools_of(spec)}  # code may hold unregistered ones
-        where = "in its class" if spec.in_code else "on its page in the admin"
-        for noun, name in _references(spec):
-            if name not in known[noun] and not (noun == "tool" and name in held):
-                text = f"{spec.name} names the {noun} {name!r}, which is missing or inactive."
-                yield Finding("failed", text, f"Add or switch on that {noun}, or change the agent {where}.")
-        for name in sorted(held & switched_off):
-            text = f"{spec.name} has the tool {name!r}, which is switched off."
+    for agent, tools in held.items():
+        for name in sorted(tools & switched_off):
+            text = f"{agent} has the tool {name!r}, which is switched off."
             yield Finding("warning", text, "Switch it on in the tool catalogue, or take it from the agent.")
-    for group in inventory.groups.values():
-        for name in group.tools:
-            if name not in known["tool"]:
-                text = f"The tool group {group.name} names the tool {name!r}, which is missing or inactive."
-                yield Finding("failed", text, "Add or switch on that tool, or take it out of the group.")
     for name in catalog.shadowed():
         text = f"The code agent {name} hides the admin's agent of that name."
         yield Finding("warning", text, "Rename or delete the one in the admin.")
-
-
-def _references(spec: AgentSpec) -> Iterator[tuple[str, str]]:
-    named: dict[str, Iterable[str | None]] = {
-        "tool": spec.allowed_tools,
-        "tool group": spec.tool_groups,
-        "delegate": spec.delegates,
-        "preset": [spec.preset],
-        "tone": [spec.tone],
-        "user group": spec.groups if spec.audience == "groups" else [],
-    }
-    return ((noun, name) for noun, names in named.items() for name in names if name)
 
 
 def _secrets() -> Iterator[Finding]:

@@ -5,8 +5,8 @@ from typing import Any
 
 from django.db.models import Model
 
+from agents.features.evals.models import EvalCase
 from agents.models import Agent
-from agents.models.evaluation import EvalCase
 from agents.transfer.importing import import_configuration
 from tools.models.http_sources import HttpParameter, HttpSource
 from tools.models.model_sources import ModelSource

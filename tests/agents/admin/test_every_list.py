@@ -11,13 +11,13 @@ from django.urls import reverse
 
 import agents
 from agents.admin_site import APPS, GROUPS
+from agents.features.batches.models import Batch
+from agents.features.webhooks.models import Webhook, WebhookDelivery
 from agents.models import Agent, ApiKey, Budget, MasterPrompt, Preset, Provider, Run, Tone
-from agents.models.batch import Batch
 from agents.models.published_tool import PublishedTool
-from agents.models.webhook import Webhook, WebhookDelivery
 from agents.testing import ScriptedModel, call
 from tests.agents.admin.pages import queries_for
-from tests.agents.evals.kit import add_case, run_suite
+from tests.agents.features.evals.kit import add_case, run_suite
 from tests.support.agent_kit import add_tool, grant, make_agent
 from tools.models import ToolGroup, ToolPolicy
 from tools.models.http_sources import HttpSource

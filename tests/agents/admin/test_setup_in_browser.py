@@ -1,7 +1,7 @@
 import pytest
 
+from agents.features.webhooks.models import Webhook
 from agents.models import ApiKey
-from agents.models.webhook import Webhook
 from agents.services.access.keys import authenticate
 from tests.support.browser import assert_accessible, log_in
 from tools import secrets

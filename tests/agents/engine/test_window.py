@@ -5,6 +5,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import agents
+from agents.accounting import estimates
 from agents.engine.prompting import window
 from agents.engine.prompting.prompt import logged_request
 from agents.models import Preset, Provider, Run
@@ -37,7 +38,7 @@ def test_old_turns_go_in_strides_and_the_log_says_so(owner):
         run = converse(owner, 40)
     last = model.requests[-1].messages
     assert (last[0]["content"], last[1]["role"], last[-1]["content"][:2]) == ("Stay.", "user", "39")
-    assert 700 < window.tokens(last) <= 1350
+    assert 700 < estimates.tokens(last) <= 1350
     assert run.steps.get().input["left_out"] == 78 - (len(last) - 2)
     assert len({request.messages[1]["content"] for request in model.requests[-12:]}) <= 4
 

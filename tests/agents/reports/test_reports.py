@@ -5,13 +5,12 @@ import pytest
 from django.utils import timezone
 
 import agents
-from agents import signals
-from agents.accounting.budgets import today
+from agents.accounting.totals import count_run, today
 from agents.errors import Invalid
 from agents.models import Budget, Preset, Provider, Run, Spending
 from agents.models.run_totals import RunTotal, ToolTotal
 from agents.reports import budgets, figures
-from agents.reports.runs import activity, count_run
+from agents.reports.runs import activity
 from agents.reports.spending import totals
 from agents.reports.tools import error_rates
 from tests.support.agent_kit import make_agent
@@ -36,7 +35,7 @@ def test_totals_are_exact_and_unknown_where_any_price_is(db):
 
 def test_percentiles_come_from_totals_that_take_one_query_a_run(db, django_assert_num_queries):
     def finish(seconds):
-        count_run(signals.run_finished, Run(agent="a", active_seconds=seconds, finished_at=timezone.now()))
+        count_run(Run(agent="a", active_seconds=seconds, finished_at=timezone.now()))
 
     for tenths in range(1, 100):
         finish(tenths / 10)

@@ -112,6 +112,6 @@ def test_only_editors_test_what_is_not_live(editor, agent, owner):
     with pytest.raises(Forbidden):
         versions.spec_for(Actor(owner), "helper", "draft")
     save_agent(editor, {"active": False}, agent=agent)
-    assert versions.spec_for(editor, "helper").admits(editor.user)
+    assert versions.spec_for(editor, "helper").admits(editor.principal)
     with pytest.raises(NotFound):
         versions.spec_for(Actor(owner), "helper")

@@ -1,1 +1,0 @@
-"""Test cases and test runs."""

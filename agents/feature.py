@@ -1,0 +1,55 @@
+"""What a feature brings to the core. Django loads this before any model, so it imports none."""
+
+import functools
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from importlib import import_module
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any
+
+from django.http import HttpRequest
+
+if TYPE_CHECKING:
+    from agents.reports.notices import Notice
+    from agents.retention.purging import Rule
+    from agents.services.configuration.references import Reference
+    from agents.services.site.doctor import Check
+    from agents.transfer.sections import Section
+
+Link = tuple[Any, str]  # a label and an address, which is empty for someone who may not follow it
+
+
+@dataclass(frozen=True, kw_only=True)
+class Feature:
+    """The value of `feature` in a feature's module of that name. Its `models` and `admin` load by name."""
+
+    # For groups of the admin's index: its models by class name, with what each is for.
+    index: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    # For the admin's pages: "run" gets the request and a run, "agent" and "draft" an agent's name.
+    links: Mapping[str, Callable[[HttpRequest, Any], Link]] = field(default_factory=dict)
+    notices: Callable[[HttpRequest], Iterable["Notice"]] = lambda request: ()  # for the dashboard
+    routes: str = ""  # a URLconf, included in `agents.urls`
+    commands: Mapping[str, str] = field(default_factory=dict)  # subcommands of `steward`, as modules
+    checks: Mapping[str, "Check"] = field(default_factory=dict)  # for `steward doctor`, by topic
+    sections: Sequence["Section"] = ()  # of the configuration file
+    references: Sequence["Reference"] = ()
+    origins: Sequence[str] = ()  # the `via` of the runs that it starts
+    chores: Mapping[Callable[[], object], float] = field(default_factory=dict)  # and the seconds between
+    retention: Callable[[], Iterable["Rule"]] = lambda: ()
+    forget_user: Callable[[Any], object] = lambda user: None  # in the transaction that deletes one
+
+
+def import_all(part: str) -> list[Any]:
+    """The module of that name, from each feature that has one."""
+    paths = [f"{name}.{part}" for name in import_module("agents.features").NAMES]
+    return [import_module(path) for path in paths if find_spec(path)]
+
+
+@functools.cache
+def features() -> list[Feature]:
+    return [module.feature for module in import_all("feature")]
+
+
+def links(request: HttpRequest, page: str, subject: Any) -> list[Link]:
+    found = (each.links[page](request, subject) for each in features() if page in each.links)
+    return [(label, address) for label, address in found if address]

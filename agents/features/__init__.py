@@ -1,0 +1,3 @@
+"""Each folder is one feature, whole. The core knows them only from this list."""
+
+NAMES = ["agents.features.evals", "agents.features.webhooks", "agents.features.batches"]

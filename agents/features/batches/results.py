@@ -1,0 +1,113 @@
+"""A batch as a table. It takes the same few queries however many rows there are."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from decimal import Decimal
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from agents.features.batches.models import Batch, BatchRow
+from agents.models import Approval, Run
+from agents.models.run import ACTIVE
+from agents.services.access import Actor
+from agents.services.runs.describing import describe_approval
+from tools.plumbing import jsontext
+
+MAX_COLUMNS = 30
+
+
+@dataclass
+class Line:
+    row: BatchRow
+    status: str = "failed"
+    error: str = ""
+    answer: str = ""
+    cells: list[tuple[str, Any]] = field(default_factory=list)  # by column
+    approvals: list[dict[str, Any]] = field(default_factory=list)
+
+    def get_status_display(self) -> str:
+        return str(Run.Status(self.status).label)
+
+    @property
+    def state(self) -> str:
+        """Changes whenever the line would look different."""
+        return f"{self.row.run_id} {self.status} {[approval['id'] for approval in self.approvals]}"
+
+
+class Results:
+    def __init__(self, actor: Actor, batch: Batch) -> None:
+        rows = list(batch.rows.select_related("run").defer("run__message", "run__input").order_by("pk"))
+        runs = [row.run for row in rows if row.run]
+        names = dict.fromkeys(name for run in runs if isinstance(run.data, dict) for name in run.data)
+        # An agent that makes up keys as it goes gets one column of JSON instead.
+        self.columns = list(names) if len(names) <= MAX_COLUMNS else []
+        self.lines = [self._line(row) for row in rows]
+        self.has_answers = not self.columns or any(line.answer for line in self.lines)
+        self.width = len(self.columns) + self.has_answers
+        costs = [run.cost for run in runs]
+        self.cost = None if None in costs else sum(filter(None, costs), Decimal(0))
+
+        counts = Counter(line.status for line in self.lines)
+        self.counts = [(key, label, counts[key]) for key, label in Run.Status.choices if counts[key]]
+        self.active = sum(counts[status] for status in ACTIVE)
+        self.finished = len(rows) - self.active
+
+        by_run = {line.row.run_id: line for line in self.lines if line.status == "waiting"}
+        pending = Approval.objects.filter(run__in=list(by_run), status="pending")
+        for approval in pending.select_related("run", "step").order_by("created_at"):
+            by_run[approval.run_id].approvals.append(describe_approval(actor, approval))
+
+    def _line(self, row: BatchRow) -> Line:
+        run = row.run
+        if run is None:
+            return Line(row, error=row.error, cells=[(name, None) for name in self.columns])
+        spread = run.data if self.columns and isinstance(run.data, dict) else {}
+        line = Line(
+            row,
+            run.status,
+            run.error_message,
+            cells=[(name, _cell(spread.get(name))) for name in self.columns],
+        )
+        if run.status == "succeeded" and not (spread and _repeats_data(run)):
+            line.answer = run.answer or ("" if spread or run.data is None else jsontext.dumps(run.data))
+        return line
+
+    def table(self) -> tuple[list[str], list[list[Any]]]:
+        """The header and the rows of the export."""
+        header = [
+            _("Key"),
+            _("Row"),
+            _("Status"),
+            *self.columns,
+            _("Answer"),
+            _("Error"),
+            _("Cost"),
+            _("Run"),
+        ]
+        return header, [
+            [
+                line.row.key,
+                line.row.label,
+                line.status,
+                *dict(line.cells).values(),
+                line.answer,
+                line.error,
+                line.row.run.cost if line.row.run else None,
+                line.row.run_id,
+            ]
+            for line in self.lines
+        ]
+
+
+def _repeats_data(run: Run) -> bool:
+    try:
+        return bool(jsontext.parse(run.answer) == run.data)
+    except ValueError:
+        return False
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, list) and all(isinstance(item, str) for item in value):
+        return ", ".join(value)
+    return jsontext.dumps(value) if isinstance(value, list | dict | bool) else value

@@ -1,0 +1,5 @@
+"""Test cases and test runs."""
+
+from agents.features.evals.admin import cases, runs
+
+__all__ = ["cases", "runs"]

@@ -1,0 +1,122 @@
+"""Who is asking: a person with an account, or the site's own code."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from django.contrib.auth import get_user_model
+from django.db.models import Q
+
+from tools.plumbing import sql
+
+
+class Principal(ABC):
+    user: Any  # what rows store, and what tools and agents get as `context.user`
+    is_person = False  # someone is there to confirm an action, and to be counted against a limit
+
+    @staticmethod
+    def of(user: Any) -> "Principal":
+        """From how programs and rows spell it, which is None for the site."""
+        return SITE if user is None else Person(user)
+
+    @property
+    @abstractmethod
+    def is_active(self) -> bool: ...
+
+    @property
+    @abstractmethod
+    def is_staff(self) -> bool: ...
+
+    @property
+    @abstractmethod
+    def is_unrestricted(self) -> bool: ...
+
+    @abstractmethod
+    def has_perm(self, permission: str) -> bool: ...
+
+    @abstractmethod
+    def is_in_groups(self, **lookups: Any) -> bool: ...
+
+    @abstractmethod
+    def owns(self, row: Any) -> bool: ...
+
+    @abstractmethod
+    def own_rows(self, path: str) -> Q:
+        """The rows that `owns` is true for, reached by a path such as "run__"."""
+
+    @abstractmethod
+    def as_of_now(self) -> "Principal | None":
+        """With the rights that they have now, since Django caches them on a user. None if they are gone."""
+
+    def is_in(self, audience: str, groups: Sequence[str]) -> bool:
+        if not self.is_active:
+            return False
+        if audience == "users" or self.is_unrestricted:
+            return True
+        return self.is_in_groups(name__in=groups) if audience == "groups" else self.is_staff
+
+
+@dataclass(frozen=True)
+class Person(Principal):
+    user: Any
+    is_person = True
+
+    @property
+    def is_active(self) -> bool:
+        return bool(self.user.is_authenticated and self.user.is_active)
+
+    @property
+    def is_staff(self) -> bool:
+        return bool(getattr(self.user, "is_staff", False))
+
+    @property
+    def is_unrestricted(self) -> bool:
+        return bool(self.user.is_active and getattr(self.user, "is_superuser", False))
+
+    def has_perm(self, permission: str) -> bool:
+        return bool(self.user.has_perm(permission))
+
+    def is_in_groups(self, **lookups: Any) -> bool:
+        return hasattr(self.user, "groups") and self.user.groups.filter(**lookups).exists()
+
+    def owns(self, row: Any) -> bool:
+        return row.user_id is not None and row.user_id == self.user.pk
+
+    def own_rows(self, path: str) -> Q:
+        return Q(
+            **{f"{path}user__in": [self.user.pk]}
+        )  # `=` would match the site's rows for an anonymous user
+
+    def as_of_now(self) -> Principal | None:
+        return active_person(self.user.pk)
+
+
+class Site(Principal):
+    """Its commands and its code. It passes every check of rights, but cannot stand in for a person."""
+
+    user = None
+    is_active = is_staff = is_unrestricted = True
+
+    def has_perm(self, permission: str) -> bool:
+        return True
+
+    def is_in_groups(self, **lookups: Any) -> bool:
+        return False
+
+    def owns(self, row: Any) -> bool:
+        return row.user_id is None
+
+    def own_rows(self, path: str) -> Q:
+        return Q(**{f"{path}user": None})
+
+    def as_of_now(self) -> Principal:
+        return self
+
+
+SITE = Site()
+
+
+def active_person(user_id: object) -> Person | None:
+    user = sql.first(get_user_model(), pk=user_id)
+    return Person(user) if user and user.is_active else None
