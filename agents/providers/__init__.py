@@ -1,17 +1,20 @@
 """Model servers behind one neutral form. `complete` makes one attempt; retrying is the engine's job."""
 
 from agents.providers.abort import Abort, Aborted
-from agents.providers.bodies import build_body
 from agents.providers.completion import complete
-from agents.providers.diagnosis import Finding, check_connection, list_models
+from agents.providers.diagnosis import ConnectionCheck, check_connection, list_models
 from agents.providers.errors import ProviderError
 from agents.providers.kinds import KINDS, Kind
 from agents.providers.messages import Endpoint, Image, Message, Reply, Request, ToolCall, Usage
+from agents.providers.requests.bodies import build_body, outline_body
+
+Finding = ConnectionCheck  # the name under which it was released
 
 __all__ = [
     "KINDS",
     "Abort",
     "Aborted",
+    "ConnectionCheck",
     "Endpoint",
     "Finding",
     "Image",
@@ -26,4 +29,5 @@ __all__ = [
     "check_connection",
     "complete",
     "list_models",
+    "outline_body",
 ]

@@ -8,19 +8,17 @@ from urllib.parse import quote
 
 from agents.providers import demo
 from agents.providers.abort import Abort, Aborted
-from agents.providers.bodies import CAP_FIELDS, assemble_body
-from agents.providers.chat_reply import ChatDraft
-from agents.providers.classify import classify
-from agents.providers.draft import Draft
 from agents.providers.errors import ProviderError
-from agents.providers.events import DONE, LULL, read_events
 from agents.providers.kinds import get_kind
-from agents.providers.messages import Channel, Delta, Endpoint, Reply, Request, Usage
-from agents.providers.responses_reply import ResponsesDraft
+from agents.providers.messages import CAP_FIELDS, Channel, Delta, Endpoint, Reply, Request, Usage
+from agents.providers.replies.classify import classify
+from agents.providers.replies.events import DONE, LULL, read_events
+from agents.providers.replies.reader import ReplyReader
+from agents.providers.requests.bodies import assemble_body
 from tools.plumbing import jsontext
 
 if TYPE_CHECKING:
-    from agents.providers.transport import Exchange
+    from agents.providers.client.transport import Exchange
 
 
 def complete(
@@ -34,8 +32,9 @@ def complete(
     abort = abort or Abort()
     abort.check()
     # `on_delta` is called out here, where its exceptions cannot be taken for the server's faults.
-    is_demo = get_kind(endpoint.kind).wire == "demo"
-    attempt = demo.answer(endpoint, request) if is_demo else _attempt(endpoint, request, abort)
+    attempt = (
+        demo.answer(endpoint, request) if endpoint.kind == "demo" else _attempt(endpoint, request, abort)
+    )
     with contextlib.closing(attempt):
         while True:
             try:
@@ -50,7 +49,7 @@ def complete(
 @contextlib.contextmanager
 def exchange(endpoint: Endpoint, path: str, content: bytes | None, abort: Abort) -> Iterator["Exchange"]:
     """An exchange in which any failure becomes a `ProviderError` that names the address and never the key."""
-    from agents.providers.transport import Exchange  # slow to import, and most commands call no model
+    from agents.providers.client.transport import Exchange  # slow to import, and most commands call no model
 
     address = ""
     try:
@@ -83,43 +82,43 @@ def _attempt(endpoint: Endpoint, request: Request, abort: Abort) -> Generator[De
     except (TypeError, ValueError, LookupError, AttributeError, RecursionError) as error:
         raise ProviderError("bad_request", f"The request could not be built: {error!r}") from error
     cap = next((body[field] for field in CAP_FIELDS if field in body), None)
-    responses = get_kind(endpoint.kind).wire == "responses"
-    draft = (ResponsesDraft if responses else ChatDraft)(endpoint, request, cap)
+    wire = get_kind(endpoint.kind).wire
+    reader = wire.reader(endpoint, request, cap)
     try:
-        with exchange(endpoint, "responses" if responses else "chat/completions", content, abort) as opened:
-            yield from _read(read_events(opened.chunks), draft)
+        with exchange(endpoint, wire.PATH, content, abort) as opened:
+            yield from _read(read_events(opened.chunks), reader)
             opened.drain()
             abort.check()
-            reply = draft.reply()
+            reply = reader.reply()
     except ProviderError as error:
-        error.usage = draft.counts.usage
-        worked = draft.calls or draft.text["text"] or draft.text["reasoning"] or error.usage != Usage()
+        error.usage = reader.counts.usage
+        worked = reader.calls or reader.text["text"] or reader.text["reasoning"] or error.usage != Usage()
         error.billable = error.billable or bool(worked)
         raise
-    yield from draft.text.take()
+    yield from reader.text.take()
     return reply
 
 
-def _read(events: Iterator[dict[str, Any]], draft: Draft) -> Iterator[Delta]:
+def _read(events: Iterator[dict[str, Any]], reader: ReplyReader) -> Iterator[Delta]:
     stray = None
     try:
         for event in events:
             if event is LULL:
-                yield from draft.text.take()
+                yield from reader.text.take()
             elif event is DONE:
-                draft.end()
+                reader.end()
             else:
-                draft.read(event)
+                reader.read(event)
                 stray = stray or event
-            if draft.over:
+            if reader.over:
                 break
     except ProviderError as error:
-        yield from draft.text.take()
+        yield from reader.text.take()
         # Once the finish reason is in, a broken connection costs at most the usage.
-        if not (draft.reason and error.code in ("stream_cut", "provider_timeout")):
+        if not (reader.reason and error.code in ("stream_cut", "provider_timeout")):
             raise
-    yield from draft.text.take()
-    if stray and not draft.recognised and not draft.counts and stray.get("type") != "ping":
+    yield from reader.text.take()
+    if stray and not reader.recognised and not reader.counts and stray.get("type") != "ping":
         # Some gateways report a failure with status 200, in a form of their own.
         if (failure := classify(stray)).code != "provider_unavailable":
             raise failure

@@ -7,12 +7,11 @@ from typing import NamedTuple
 from django.utils.translation import gettext as _
 
 from agents.providers.abort import Abort
-from agents.providers.classify import classify, is_error
 from agents.providers.completion import complete, exchange
 from agents.providers.errors import ProviderError
-from agents.providers.events import LULL, read_events
-from agents.providers.kinds import get_kind
 from agents.providers.messages import Endpoint, Request
+from agents.providers.replies.classify import classify, is_error
+from agents.providers.replies.events import LULL, read_events
 from agents.providers.shapes import as_dicts, as_text
 from tools.plumbing.jsontext import clean_text
 
@@ -39,14 +38,14 @@ _PROBE = Request(
 )
 
 
-class Finding(NamedTuple):
+class ConnectionCheck(NamedTuple):
     ok: bool
     text: str
 
 
 def list_models(endpoint: Endpoint) -> list[str]:
     """The names of the server's models, sorted. Raises `ProviderError`."""
-    if get_kind(endpoint.kind).wire == "demo":
+    if endpoint.kind == "demo":
         return ["demo"]
     endpoint = dataclasses.replace(endpoint, timeout=min(endpoint.timeout, LIST_SECONDS))
     with exchange(endpoint, "models", None, Abort()) as opened:
@@ -63,10 +62,10 @@ def list_models(endpoint: Endpoint) -> list[str]:
     )
 
 
-def check_connection(endpoint: Endpoint) -> list[Finding]:
+def check_connection(endpoint: Endpoint) -> list[ConnectionCheck]:
     """List the models, then have one call a tool. The texts are for staff: they may name the address."""
     if endpoint.kind == "demo":
-        return [Finding(True, _("The demo provider needs no connection. It is not an AI model."))]
+        return [ConnectionCheck(True, _("The demo provider needs no connection. It is not an AI model."))]
     try:
         models = list_models(endpoint)
     except ProviderError as error:
@@ -74,7 +73,7 @@ def check_connection(endpoint: Endpoint) -> list[Finding]:
             return [_failure(_("The models could not be listed."), error)]
         # Some servers list no models, and some keys may only complete.
         call = _try_call(endpoint)
-        return [Finding(True, _("The server does not list its models.")), call] if call.ok else [call]
+        return [ConnectionCheck(True, _("The server does not list its models.")), call] if call.ok else [call]
     shown = ", ".join(models[:SHOWN_MODELS]) + (", …" if len(models) > SHOWN_MODELS else "")
     listed = _("Connected. Models offered (%(count)d): %(names)s") % {
         "count": len(models),
@@ -85,11 +84,11 @@ def check_connection(endpoint: Endpoint) -> list[Finding]:
     model = endpoint.model or (chat_models[0] if len(chat_models) == 1 else "")
     if not model:
         untried = _("No tool call was tried. Add a preset that names a model, then test again.")
-        return [Finding(True, listed), Finding(False, untried)]
-    return [Finding(True, listed), _try_call(dataclasses.replace(endpoint, model=model))]
+        return [ConnectionCheck(True, listed), ConnectionCheck(False, untried)]
+    return [ConnectionCheck(True, listed), _try_call(dataclasses.replace(endpoint, model=model))]
 
 
-def _try_call(endpoint: Endpoint) -> Finding:
+def _try_call(endpoint: Endpoint) -> ConnectionCheck:
     names = {"model": endpoint.model}
     endpoint = dataclasses.replace(
         endpoint,
@@ -101,13 +100,13 @@ def _try_call(endpoint: Endpoint) -> Finding:
     except ProviderError as error:
         return _failure(_("The test call to %(model)s failed.") % names, error)
     if any(call["name"] == "add" for call in reply.message.get("tool_calls", ())):
-        return Finding(True, _("%(model)s answered with a tool call, as asked.") % names)
+        return ConnectionCheck(True, _("%(model)s answered with a tool call, as asked.") % names)
     text = _(
         "%(model)s answered, but did not call the tool. For agents with tools, choose a model that supports "
         "them, or switch on tool calling at the server."
     )
-    return Finding(False, text % names)
+    return ConnectionCheck(False, text % names)
 
 
-def _failure(what: str, error: ProviderError) -> Finding:
-    return Finding(False, f"{what} {error.message} {error.detail}")
+def _failure(what: str, error: ProviderError) -> ConnectionCheck:
+    return ConnectionCheck(False, f"{what} {error.message} {error.detail}")

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from agents.providers.errors import ProviderError
+from agents.providers.wires import Wire, chat, responses
 
 
 @dataclass(frozen=True)
@@ -13,7 +14,7 @@ class Kind:
     base_url: str = ""
     price_id: str = ""  # the provider's id in genai-prices
     needs_key: bool = True
-    wire: Literal["chat", "responses", "demo"] = "chat"
+    wire: Wire = chat
     base_path: str = ""  # added to an address that names only a host
     key_headers: tuple[str, ...] = ("Authorization",)
     headers: Mapping[str, str] = field(default_factory=dict)
@@ -33,7 +34,7 @@ class Kind:
 
 
 _RESPONSES: dict[str, Any] = {
-    "wire": "responses",
+    "wire": responses,
     "cap_field": "max_output_tokens",
     "usage_option": False,
     "strict": True,
@@ -121,7 +122,7 @@ KINDS: dict[str, Kind] = {
         replays=("reasoning_content", "reasoning_details", "extra_content"),
         alternates=True,  # as the chat templates of many open models demand
     ),
-    "demo": Kind("Demo (not an AI model)", needs_key=False, wire="demo", structured=""),
+    "demo": Kind("Demo (not an AI model)", needs_key=False, structured=""),
 }
 
 

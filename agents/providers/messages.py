@@ -7,6 +7,8 @@ from typing import Any, Literal, NotRequired, TypedDict
 Channel = Literal["text", "reasoning"]
 Delta = tuple[Channel, str]
 
+CAP_FIELDS = ("max_tokens", "max_completion_tokens", "max_output_tokens")  # the output cap, as a parameter
+
 
 class ToolCall(TypedDict):
     id: str

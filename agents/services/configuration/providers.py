@@ -12,8 +12,7 @@ from agents.accounting.pricing import price
 from agents.definitions import catalog
 from agents.definitions.configuration import PresetSpec
 from agents.models import Preset, Provider
-from agents.providers import ProviderError, check_connection
-from agents.providers.diagnosis import Finding
+from agents.providers import ConnectionCheck, ProviderError, check_connection
 from agents.services.access import Actor, is_unrestricted, require_to_configure
 from tools.plumbing.connections import release_connections
 
@@ -79,7 +78,7 @@ def bundled_prices(preset: Preset) -> list[Decimal] | None:
 
 
 @sensitive_variables()
-def try_connection(actor: Actor, subject: Provider | Preset) -> list[Finding]:
+def try_connection(actor: Actor, subject: Provider | Preset) -> list[ConnectionCheck]:
     """A provider is tried with one of its presets. It costs a model call, so it takes the right to edit."""
     name = subject._meta.model_name
     if not actor.has(f"steward.add_{name}", "configure"):
@@ -91,7 +90,7 @@ def try_connection(actor: Actor, subject: Provider | Preset) -> list[Finding]:
     try:
         endpoint = provider.endpoint("")
     except ProviderError as error:
-        return [Finding(False, f"{error.message} {error.detail}")]
+        return [ConnectionCheck(False, f"{error.message} {error.detail}")]
     for preset in presets:
         settings: dict[str, Any] = {
             name: getattr(preset, name) for name in ("model", "parameters", "max_output_tokens", "stream")

@@ -5,7 +5,7 @@ import pytest
 from pydantic import BaseModel, ConfigDict
 
 from agents.providers import Endpoint, ProviderError, Request, build_body, complete
-from agents.providers.bodies import ANSWER_NOW
+from agents.providers.requests.bodies import ANSWER_NOW
 from tests.agents.providers.wire import NETWORK_KINDS, QUESTION, TOOLS, ask, endpoint, failure, tool
 
 JSON_QUESTION = {"role": "user", "content": "Answer in JSON."}

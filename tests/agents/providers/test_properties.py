@@ -8,9 +8,10 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from agents.providers import KINDS, Endpoint, ProviderError, Request, build_body
-from agents.providers.chat_reply import ChatDraft
-from agents.providers.chunks import Joiner
-from agents.providers.events import LULL, read_events
+from agents.providers.client.chunks import Joiner
+from agents.providers.replies.events import LULL, read_events
+from agents.providers.wires import responses
+from agents.providers.wires.chat_reply import ChatReader
 from tests.agents.providers.wire import NETWORK_KINDS, TOOLS, ask, chunk, made, stream
 from tests.support import model_rules
 from tests.support.model_server import call, calls, raw, say, sse
@@ -108,12 +109,12 @@ def test_chunks_that_arrive_together_reach_the_parser_as_one():
 @given(data=st.data(), text=AWKWARD)
 def test_any_split_of_the_text_into_deltas_assembles_the_same(data, text):
     def assemble(pieces):
-        draft = ChatDraft(Endpoint("compatible", "m"), Request([]), None)
+        reader = ChatReader(Endpoint("compatible", "m"), Request([]), None)
         for piece in pieces:
-            draft.read(chunk(content=piece))
-            draft.text.take()
-        draft.text.close()
-        return draft.text["text"], draft.text["reasoning"]
+            reader.read(chunk(content=piece))
+            reader.text.take()
+        reader.text.close()
+        return reader.text["text"], reader.text["reasoning"]
 
     assert assemble(split(data, text)) == assemble([text])
 
@@ -189,7 +190,7 @@ def test_any_history_cut_anywhere_is_valid_to_send_for_every_kind(history, start
     untouched = copy.deepcopy(history)
     for kind, end in itertools.product(NETWORK_KINDS, range(start, max(start, len(history)) + 1)):
         body = build_body(Endpoint(kind, "m"), Request(history[start:end], TOOLS, must_answer))
-        model_rules.check(body, kind, responses=KINDS[kind].wire == "responses")
+        model_rules.check(body, kind, responses=KINDS[kind].wire is responses)
     assert history == untouched
 
 

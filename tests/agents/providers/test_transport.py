@@ -13,7 +13,8 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from agents.providers import Abort, Aborted, Endpoint, ProviderError, Request, complete, transport
+from agents.providers import Abort, Aborted, Endpoint, ProviderError, Request, complete
+from agents.providers.client import transport
 from tests.agents.providers.wire import QUESTION, ask, chunk, endpoint, failure
 from tests.support.model_server import ModelServer, fail, hold, raw, say, sse
 

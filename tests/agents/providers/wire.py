@@ -7,7 +7,7 @@ import pytest
 from agents.providers import KINDS, Endpoint, ProviderError, Request, complete
 from tests.support.model_server import raw, sse
 
-NETWORK_KINDS = [name for name, kind in KINDS.items() if kind.wire != "demo"]
+NETWORK_KINDS = [name for name in KINDS if name != "demo"]
 QUESTION = {"role": "user", "content": "Hello"}
 
 

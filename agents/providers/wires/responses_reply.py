@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from agents.providers.calls import Call, arguments_text
-from agents.providers.classify import classify, is_error
-from agents.providers.draft import Draft
 from agents.providers.errors import ProviderError
 from agents.providers.messages import Channel, Endpoint, Request
+from agents.providers.replies.calls import PartialCall, arguments_text
+from agents.providers.replies.classify import classify, is_error
+from agents.providers.replies.reader import ReplyReader
 from agents.providers.shapes import as_dict, as_dicts, as_text
 
 _CHANNELS: dict[str, Channel] = {
@@ -38,7 +38,7 @@ def _parts(item: dict[str, Any], field: str, key: str) -> list[str]:
     return [text for part in parts if (text := as_text(part.get(key)))]
 
 
-class ResponsesDraft(Draft):
+class ResponsesReader(ReplyReader):
     def __init__(self, endpoint: Endpoint, request: Request, cap: Any) -> None:
         super().__init__(endpoint, request, cap)
         self._items: dict[Any, dict[str, Any]] = {}
@@ -106,10 +106,12 @@ class ResponsesDraft(Draft):
                     raise ProviderError("output_truncated", "The server marked a tool call as incomplete.")
                 pieces = [arguments_text(item.get("arguments"))]
                 self.calls.append(
-                    Call(id=as_text(item.get("call_id")), name=as_text(item.get("name")), pieces=pieces)
+                    PartialCall(
+                        id=as_text(item.get("call_id")), name=as_text(item.get("name")), pieces=pieces
+                    )
                 )
 
-    def native(self, calls: list[Call]) -> dict[str, Any]:
+    def native(self, calls: list[PartialCall]) -> dict[str, Any]:
         # Arguments are kept once, in the message's calls.
         items = [{key: value for key, value in item.items() if key != "arguments"} for item in self._output]
         return {"items": items} if items else {}

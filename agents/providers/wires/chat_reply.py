@@ -2,17 +2,17 @@
 
 from typing import Any
 
-from agents.providers.calls import Call
-from agents.providers.classify import classify, is_error
-from agents.providers.draft import Draft
 from agents.providers.messages import Endpoint, Request
+from agents.providers.replies.calls import PartialCall
+from agents.providers.replies.classify import classify, is_error
+from agents.providers.replies.reader import ReplyReader
 from agents.providers.shapes import as_dict, as_dicts, as_text
 
 _EVENT_NEWS = ("usage", "x_groq", "error", "type")
 _CHOICE_NEWS = ("index", "finish_reason", "usage", "error")
 
 
-class ChatDraft(Draft):
+class ChatReader(ReplyReader):
     def __init__(self, endpoint: Endpoint, request: Request, cap: Any) -> None:
         super().__init__(endpoint, request, cap)
         self._indexes: dict[str, bool] = {}  # of choices, and whether each belongs to the answer
@@ -124,7 +124,7 @@ class ChatDraft(Draft):
             self.calls.add(fragment, whole=whole)
             self._has_call_deltas = self._has_call_deltas or not whole
 
-    def native(self, calls: list[Call]) -> dict[str, Any]:
+    def native(self, calls: list[PartialCall]) -> dict[str, Any]:
         extras = [call.extra for call in calls]
         return {**self._native, "call_extras": extras} if any(extras) else self._native
 

@@ -15,7 +15,7 @@ import httpcore2
 from httpcore2._backends.sync import SyncStream
 
 from agents.providers.abort import Abort
-from agents.providers.chunks import Joiner
+from agents.providers.client.chunks import Joiner
 
 T = TypeVar("T")
 

@@ -36,13 +36,13 @@ _OPERATIONS = {
 Operand = Decimal | int  # a number, or the position of the step whose result it is
 
 
-class Step(NamedTuple):
+class Calculation(NamedTuple):
     operation: str
     a: Operand
     b: Operand
 
 
-def plan(question: str) -> list[Step]:
+def plan(question: str) -> list[Calculation]:
     """The steps in order, or none if the question holds no sum."""
     text = " ".join(question[:500].lower().split())
     for pattern, replacement in _REWRITES:
@@ -53,7 +53,7 @@ def plan(question: str) -> list[Step]:
         first, *clauses = found.rstrip(". ").split(";")
         for clause in clauses:  # a comma closes what came before it
             first = f"({first}){clause}"
-        steps: list[Step] = []
+        steps: list[Calculation] = []
         try:
             _walk(ast.parse(first, mode="eval").body, first, steps)
         except (SyntaxError, ValueError, ArithmeticError, RecursionError):
@@ -63,15 +63,15 @@ def plan(question: str) -> list[Step]:
     return []
 
 
-def _walk(node: ast.expr, source: str, steps: list[Step]) -> Operand:
+def _walk(node: ast.expr, source: str, steps: list[Calculation]) -> Operand:
     if isinstance(node, ast.BinOp) and type(node.op) in _OPERATIONS:
         a, b = _walk(node.left, source, steps), _walk(node.right, source, steps)
-        steps.append(Step(_OPERATIONS[type(node.op)], a, b))
+        steps.append(Calculation(_OPERATIONS[type(node.op)], a, b))
     elif isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.USub):
         operand = _walk(node.operand, source, steps)
         if isinstance(operand, Decimal):
             return operand.copy_negate()
-        steps.append(Step("subtract", Decimal(0), operand))
+        steps.append(Calculation("subtract", Decimal(0), operand))
     else:
         return Decimal(ast.get_source_segment(source, node) or "")
     return len(steps) - 1

@@ -1,13 +1,13 @@
-"""A few rules in place of a model, so that a newcomer can try every screen without a key."""
+"""What the demo provider says or calls next."""
 
 import re
 import secrets
 from collections.abc import Generator
 from typing import Any
 
-from agents.providers import arithmetic
-from agents.providers.calls import as_object, make_id
+from agents.providers.demo import sums
 from agents.providers.messages import Delta, Endpoint, Message, Reply, Request, ToolCall, Usage
+from agents.providers.replies.calls import as_object, make_id
 from agents.providers.shapes import as_dict
 from tools.plumbing import jsontext
 
@@ -52,7 +52,7 @@ def _next_move(request: Request) -> str | ToolCall:
     if typed and typed[2]:
         return f"No tool called `{typed[1]}` is offered here.\n\n{_introduce(offered)}"
 
-    steps = arithmetic.plan(question) if "calculate" in offered else []
+    steps = sums.plan(question) if "calculate" in offered else []
     if not steps:
         return _introduce(offered)
     numbers = [result.get("result") for result in results]

@@ -40,7 +40,7 @@ def arguments_text(value: Any) -> str:
 
 
 @dataclass
-class Call:
+class PartialCall:
     index: Any = None
     id: str = ""
     name: str = ""
@@ -68,14 +68,14 @@ class Call:
         return bool(self.pieces) and as_object("".join(self.pieces)) is not None
 
 
-class Calls(list[Call]):
+class PartialCalls(list[PartialCall]):
     def __init__(self, offered: Collection[str]) -> None:
         self._offered = offered
 
     def add(self, fragment: dict[str, Any], *, whole: bool = False) -> None:
         function = as_dict(fragment.get("function")) or fragment
         given = fragment.get("id")
-        new = Call(
+        new = PartialCall(
             index=fragment.get("index"),
             id="" if given in (None, "null") else str(given),
             name=as_text(function.get("name")),
@@ -91,7 +91,7 @@ class Calls(list[Call]):
         if piece:
             call.pieces.append(piece)
 
-    def _continued(self, new: Call, piece: str) -> Call | None:
+    def _continued(self, new: PartialCall, piece: str) -> PartialCall | None:
         """The call that a fragment belongs to, or None if it opens one."""
         at_index = [call for call in self if new.index is None or call.index == new.index]
         with_id = [call for call in at_index or self if new.id and call.id == new.id]

@@ -4,9 +4,9 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 
-from agents.providers.calls import as_object, make_id
 from agents.providers.kinds import Kind
 from agents.providers.messages import Message, ToolCall
+from agents.providers.replies.calls import as_object, make_id
 from tools.plumbing import jsontext
 
 NOT_RUN = json.dumps(

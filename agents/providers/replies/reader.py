@@ -1,15 +1,15 @@
-"""A reply while it arrives, and the judgement of how it ended. Both wire formats fill in the same draft."""
+"""A reply while it arrives, and the judgement of how it ended. Each wire format has a subclass."""
 
 import re
 import secrets
 from abc import ABC, abstractmethod
 from typing import Any
 
-from agents.providers.calls import Call, Calls, as_object, make_id
 from agents.providers.errors import ProviderError
 from agents.providers.messages import Endpoint, Message, Reply, Request, ToolCall
-from agents.providers.text import Text
-from agents.providers.usage import Counts
+from agents.providers.replies.calls import PartialCall, PartialCalls, as_object, make_id
+from agents.providers.replies.text import Text
+from agents.providers.replies.usage import Counts
 from tools.plumbing import jsontext
 
 # Any other reason is a fault.
@@ -22,12 +22,12 @@ _ENDINGS = {
 }
 
 
-class Draft(ABC):
+class ReplyReader(ABC):
     def __init__(self, endpoint: Endpoint, request: Request, cap: Any) -> None:
         self._origin = endpoint.origin
         self._cap = cap if isinstance(cap, int) and cap > 0 else None
         self.text = Text()
-        self.calls = Calls({tool["function"]["name"] for tool in request.tools})
+        self.calls = PartialCalls({tool["function"]["name"] for tool in request.tools})
         self.counts = Counts()
         self.model = ""
         self.refusal = ""
@@ -40,7 +40,7 @@ class Draft(ABC):
     def read(self, event: dict[str, Any]) -> None: ...
 
     @abstractmethod
-    def native(self, calls: list[Call]) -> dict[str, Any]:
+    def native(self, calls: list[PartialCall]) -> dict[str, Any]:
         """What its origin wants back with this message."""
 
     def end(self) -> None:
@@ -92,7 +92,7 @@ class Draft(ABC):
                 raise ProviderError("bad_tool_call", "The model made a call that names no tool.")
             raise ProviderError("empty_reply", f"The reply holds neither text nor a call. {said}")
 
-    def _tool_calls(self, calls: list[Call]) -> list[ToolCall]:
+    def _tool_calls(self, calls: list[PartialCall]) -> list[ToolCall]:
         made: dict[str, ToolCall] = {}
         for call in calls:
             name, key = jsontext.clean_text(call.name).strip(), jsontext.clean_text(call.id)

@@ -13,11 +13,11 @@ from http.cookiejar import CookieJar, DefaultCookiePolicy
 import httpx2
 
 from agents.providers.abort import Abort
-from agents.providers.classify import classify
+from agents.providers.client.sockets import Backend, Limits, current_limits
 from agents.providers.errors import ProviderError
-from agents.providers.kinds import get_kind
+from agents.providers.kinds import KINDS, get_kind
 from agents.providers.messages import Endpoint
-from agents.providers.sockets import Backend, Limits, current_limits
+from agents.providers.replies.classify import classify
 
 CONNECT_SECONDS = 10
 SEATS_PER_CLIENT = 32
@@ -155,7 +155,8 @@ def _address(kind_name: str, base_url: str, path: str) -> tuple[httpx2.URL, str]
         base = httpx2.URL(base_url.strip() or kind.base_url)
         if base.scheme in ("http", "https") and base.host and (base.port or 0) < 65_536:
             # People often paste the address of the operation itself.
-            root = re.sub(r"/(chat/completions|responses)$", "", base.path.rstrip("/")) or kind.base_path
+            operations = "|".join(re.escape(other.wire.PATH) for other in KINDS.values())
+            root = re.sub(f"/({operations})$", "", base.path.rstrip("/")) or kind.base_path
             url = base.copy_with(path=f"{root}/{path}", fragment=None)
             return url, str(url.copy_with(userinfo=b"", query=None))
     raise ProviderError("bad_base_url", "The base URL is missing, or is not an http:// or https:// address.")

@@ -1,20 +1,18 @@
-"""The body of a request, in either wire format. It holds nothing that was not asked for."""
+"""The body of a request, in any wire format. It holds nothing that was not asked for."""
 
 import re
 from typing import Any
 
-from agents.providers import history
 from agents.providers.errors import ProviderError
 from agents.providers.kinds import Kind, get_kind
-from agents.providers.messages import Endpoint, Message, Request
-from agents.providers.rendering import chat_message, response_items
-from agents.providers.schemas import can_enforce, portable
-from agents.providers.shapes import as_dict
+from agents.providers.messages import CAP_FIELDS, Endpoint, Message, Request
+from agents.providers.requests import history
+from agents.providers.requests.schemas import can_enforce, portable
+from agents.providers.wires import Outline, Parts
 from tools.plumbing import jsontext
 
 ANSWER_NOW = "No more tools can be called. Answer now, from the results that you already have."
 
-CAP_FIELDS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
 _RESERVED = ("model", "messages", "input", "tools", "stream", "n")  # a preset's parameters cannot set these
 
 
@@ -40,59 +38,18 @@ def assemble_body(endpoint: Endpoint, request: Request) -> dict[str, Any]:
             body["stream_options"] = {"include_usage": True}
     if endpoint.max_output_tokens and not any(parameters.get(field) for field in CAP_FIELDS):
         body[kind.cap_field] = endpoint.max_output_tokens
-    body |= (_responses if kind.wire == "responses" else _chat)(kind, messages, functions, output, parameters)
+    body |= kind.wire.write(Parts(kind, messages, functions, request.must_answer, output, parameters))
 
     if not endpoint.stream:
         body["stream_options"] = None
     if not functions:
         body["tool_choice"] = body["parallel_tool_calls"] = None
-    elif request.must_answer:
-        body["tool_choice"] = "none"
     # A parameter set to null thus removes a field that a server does not take.
     return {key: value for key, value in body.items() if value is not None and value != []}
 
 
-def _chat(
-    kind: Kind,
-    messages: list[Message],
-    functions: list[dict[str, Any]],
-    output: dict[str, Any] | None,
-    parameters: dict[str, Any],
-) -> dict[str, Any]:
-    if output and "schema" in output:
-        output = {"type": output.pop("type"), "json_schema": output}
-    return {
-        "messages": [chat_message(message, kind) for message in messages],
-        "tools": [{"type": "function", "function": function} for function in functions],
-        "response_format": output,
-        **parameters,
-    }
-
-
-def _responses(
-    kind: Kind,
-    messages: list[Message],
-    functions: list[dict[str, Any]],
-    output: dict[str, Any] | None,
-    parameters: dict[str, Any],
-) -> dict[str, Any]:
-    # People know these parameters by their Chat Completions names, which Responses refuses.
-    for field in CAP_FIELDS:
-        if cap := parameters.pop(field, None):
-            parameters[kind.cap_field] = cap
-    if effort := parameters.pop("reasoning_effort", None):
-        parameters["reasoning"] = {"effort": effort, **as_dict(parameters.get("reasoning"))}
-    if output:
-        output = {"strict": False, **output} if "schema" in output else output
-        parameters["text"] = {**as_dict(parameters.get("text")), "format": output}
-    return {
-        "input": [item for message in messages for item in response_items(message)],
-        # Here a function is strict unless it says otherwise.
-        "tools": [{"type": "function", "strict": False, **function} for function in functions],
-        "store": False,
-        "include": ["reasoning.encrypted_content"],
-        **parameters,
-    }
+def outline_body(kind: str, body: dict[str, Any]) -> Outline:
+    return get_kind(kind).wire.outline(body)
 
 
 def _functions(request: Request, kind: Kind) -> list[dict[str, Any]]:

@@ -1,0 +1,1 @@
+"""Reading what a server sends back, whatever its wire format."""

@@ -1,0 +1,40 @@
+"""Wire formats. Each is a module that satisfies `Wire`, and a kind of provider names the one it speaks."""
+
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+
+from agents.providers.messages import Endpoint, Message, Request
+from agents.providers.replies.reader import ReplyReader
+
+if TYPE_CHECKING:
+    from agents.providers.kinds import Kind
+
+
+class Parts(NamedTuple):
+    """A request that is already valid for its kind, but in no format yet."""
+
+    kind: "Kind"
+    messages: list[Message]
+    functions: list[dict[str, Any]]  # name, description, parameters, strict
+    must_answer: bool
+    output: dict[str, Any] | None  # type, and for `json_schema` also name, schema, strict
+    parameters: dict[str, Any]  # the preset's
+
+
+class Outline(NamedTuple):
+    """A body as people read it."""
+
+    messages: list[dict[str, Any]]  # role, and any of content, reasoning, tool_calls
+    tools: list[str]
+
+
+class Wire(Protocol):
+    PATH: str  # below the provider's address
+
+    def write(self, parts: Parts) -> dict[str, Any]:
+        """The body, less the model, `stream` and the output cap. Nulls and empty lists are dropped."""
+
+    def reader(self, endpoint: Endpoint, request: Request, cap: Any) -> ReplyReader:
+        """What turns the events of one reply into a message."""
+
+    def outline(self, body: dict[str, Any]) -> Outline:
+        """Read back what `write` wrote, for the log."""

@@ -1,0 +1,85 @@
+"""Responses, the only format in which OpenAI's current models take function tools."""
+
+from typing import Any
+
+from agents.providers.messages import CAP_FIELDS, Message
+from agents.providers.shapes import as_dict, as_dicts
+from agents.providers.wires import Outline, Parts
+from agents.providers.wires.content import data_url, readable, text_part
+from agents.providers.wires.responses_reply import ResponsesReader, answer_in
+
+PATH = "responses"
+reader = ResponsesReader
+
+
+def write(parts: Parts) -> dict[str, Any]:
+    parameters, output = parts.parameters, parts.output
+    # People know these parameters by their Chat Completions names, which Responses refuses.
+    for field in CAP_FIELDS:
+        if cap := parameters.pop(field, None):
+            parameters[parts.kind.cap_field] = cap
+    if effort := parameters.pop("reasoning_effort", None):
+        parameters["reasoning"] = {"effort": effort, **as_dict(parameters.get("reasoning"))}
+    if output:
+        output = {"strict": False, **output} if "schema" in output else output
+        parameters["text"] = {**as_dict(parameters.get("text")), "format": output}
+    return {
+        "input": [item for message in parts.messages for item in _items(message)],
+        # Here a function is strict unless it says otherwise.
+        "tools": [{"type": "function", "strict": False, **function} for function in parts.functions],
+        "store": False,
+        "include": ["reasoning.encrypted_content"],
+        **parameters,
+        **({"tool_choice": "none"} if parts.must_answer else {}),
+    }
+
+
+def outline(body: dict[str, Any]) -> Outline:
+    return Outline(list(map(_outlined, body["input"])), [tool["name"] for tool in body.get("tools", ())])
+
+
+def _outlined(item: dict[str, Any]) -> dict[str, Any]:
+    match item.get("type"):
+        case "function_call":
+            return {"role": "assistant", "tool_calls": [item]}
+        case "function_call_output":
+            return {"role": "tool", "content": readable(item.get("output"))}
+        case "reasoning":
+            return {"role": "assistant", "reasoning": readable(item.get("summary")) or "…"}
+    return {"role": item.get("role", "assistant"), "content": readable(item.get("content"))}
+
+
+def _items(message: Message) -> list[dict[str, Any]]:
+    if message["role"] == "tool":
+        return [
+            {"type": "function_call_output", "call_id": message["tool_call_id"], "output": message["content"]}
+        ]
+    if images := message.get("images"):
+        parts = [{"type": "input_image", "image_url": data_url(image), "detail": "auto"} for image in images]
+        return [{"role": "user", "content": [*text_part("input_text", message), *parts]}]
+    calls = [
+        {"type": "function_call", "call_id": call["id"], "name": call["name"], "arguments": call["arguments"]}
+        for call in message.get("tool_calls", ())
+    ]
+    said = [{"role": message["role"], "content": message["content"]}] if message["content"] else []
+    return _own_items(message, calls) or [*said, *calls]
+
+
+def _own_items(message: Message, calls: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """The output items as they came, unless the message has since been changed."""
+    items = as_dicts(message.get("native", {}).get("items"))
+    places = [place for place, item in enumerate(items) if item.get("type") == "function_call"]
+    if len(places) != len(calls) or answer_in(items).strip() != message["content"].strip():
+        return []
+    for place, call in zip(places, calls, strict=True):
+        items[place] = {**items[place], **call}
+    while items and items[-1].get("type") == "reasoning":  # refused without the item that it led to
+        items.pop()
+    usable = [item for item in items if item.get("type") != "reasoning" or item.get("encrypted_content")]
+    if len(usable) < len(items):
+        # Nothing is stored at the server, and an item's id makes it look for the reasoning before it.
+        return [
+            {key: value for key, value in item.items() if key != "id" or item.get("type") == "reasoning"}
+            for item in usable
+        ]
+    return items
