@@ -69,6 +69,11 @@ class Provider(models.Model):
     def address(self) -> str:
         return self.base_url or (KINDS[self.kind].base_url if self.kind in KINDS else "")
 
+    @property
+    def uses_identity(self) -> bool:
+        """Whether it signs in with the machine's own cloud credentials."""
+        return self.kind in KINDS and KINDS[self.kind].identity is not None
+
     def set_key(self, key: str) -> None:
         self.encrypted_key = secrets.encrypt(key.strip())
 
@@ -77,6 +82,8 @@ class Provider(models.Model):
         return Endpoint(self.kind, model, self.name, self.address, self._key(), **options)
 
     def _key(self) -> str:
+        if self.uses_identity:
+            return ""
         if self.api_key_env:
             key = os.environ.get(self.api_key_env, "").strip()
             if not key and KINDS[self.kind].needs_key:

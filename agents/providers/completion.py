@@ -14,7 +14,7 @@ from agents.providers.messages import CAP_FIELDS, Channel, Delta, Endpoint, Repl
 from agents.providers.replies.classify import classify
 from agents.providers.replies.events import DONE, LULL, read_events
 from agents.providers.replies.reader import ReplyReader
-from agents.providers.requests.bodies import assemble_body
+from agents.providers.requests.bodies import build_body
 from tools.plumbing import jsontext
 
 if TYPE_CHECKING:
@@ -47,13 +47,13 @@ def complete(
 
 
 @contextlib.contextmanager
-def exchange(endpoint: Endpoint, path: str, content: bytes | None, abort: Abort) -> Iterator["Exchange"]:
+def exchange(endpoint: Endpoint, body: dict[str, Any] | None, abort: Abort) -> Iterator["Exchange"]:
     """An exchange in which any failure becomes a `ProviderError` that names the address and never the key."""
     from agents.providers.client.transport import Exchange  # slow to import, and most commands call no model
 
     address = ""
     try:
-        with Exchange(endpoint, path, content, abort) as opened:
+        with Exchange(endpoint, body, abort) as opened:
             address = f" ({opened.address})"
             yield opened
     except Exception as cause:
@@ -77,15 +77,13 @@ def _scrub(text: str, endpoint: Endpoint) -> str:
 
 def _attempt(endpoint: Endpoint, request: Request, abort: Abort) -> Generator[Delta, None, Reply]:
     try:
-        body = assemble_body(endpoint, request)
-        content = jsontext.dumps(body).encode()
+        body = build_body(endpoint, request)
     except (TypeError, ValueError, LookupError, AttributeError, RecursionError) as error:
         raise ProviderError("bad_request", f"The request could not be built: {error!r}") from error
     cap = next((body[field] for field in CAP_FIELDS if field in body), None)
-    wire = get_kind(endpoint.kind).wire
-    reader = wire.reader(endpoint, request, cap)
+    reader = get_kind(endpoint.kind).wire.Reader(endpoint, request, cap)
     try:
-        with exchange(endpoint, wire.PATH, content, abort) as opened:
+        with exchange(endpoint, body, abort) as opened:
             yield from _read(read_events(opened.chunks), reader)
             opened.drain()
             abort.check()

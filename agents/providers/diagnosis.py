@@ -48,7 +48,7 @@ def list_models(endpoint: Endpoint) -> list[str]:
     if endpoint.kind == "demo":
         return ["demo"]
     endpoint = dataclasses.replace(endpoint, timeout=min(endpoint.timeout, LIST_SECONDS))
-    with exchange(endpoint, "models", None, Abort()) as opened:
+    with exchange(endpoint, None, Abort()) as opened:
         documents = [event for event in read_events(opened.chunks) if event is not LULL]
         if failures := list(filter(is_error, documents)):
             raise classify(failures)

@@ -1,9 +1,10 @@
 """The kinds of provider and their habits. All that differs between vendors' requests is data here."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from agents.providers import identities
 from agents.providers.errors import ProviderError
 from agents.providers.wires import Wire, chat, responses
 
@@ -14,6 +15,7 @@ class Kind:
     base_url: str = ""
     price_id: str = ""  # the provider's id in genai-prices
     needs_key: bool = True
+    identity: Callable[[str], dict[str, Any]] | None = None  # signs in as the machine, and takes no key
     wire: Wire = chat
     base_path: str = ""  # added to an address that names only a host
     key_headers: tuple[str, ...] = ("Authorization",)
@@ -46,6 +48,33 @@ KINDS: dict[str, Kind] = {
     "openai": Kind("OpenAI", "https://api.openai.com/v1", "openai", **_RESPONSES),
     "azure": Kind(
         "Azure OpenAI", "", "azure", base_path="/openai/v1", key_headers=("api-key",), **_RESPONSES
+    ),
+    "azure_entra": Kind(
+        "Azure OpenAI, as this machine (Entra ID)",
+        "",
+        "azure",
+        needs_key=False,
+        identity=identities.entra,
+        base_path="/openai/v1",
+        **_RESPONSES,
+    ),
+    "bedrock": Kind("Amazon Bedrock", "", "aws", base_path="/openai/v1", **_RESPONSES),
+    "bedrock_iam": Kind(
+        "Amazon Bedrock, as this machine (IAM)",
+        "",
+        "aws",
+        needs_key=False,
+        identity=identities.aws,
+        base_path="/openai/v1",
+        **_RESPONSES,
+    ),
+    "vertex": Kind(
+        "Google Vertex AI, as this machine",
+        "",
+        "google",
+        needs_key=False,
+        identity=identities.google,
+        **_RESPONSES,
     ),
     "anthropic": Kind(
         "Anthropic",

@@ -61,6 +61,7 @@ class ModelServer:
             self.requests = []  # the body of each POST
             self.headers = []  # and its headers
             self.paths = []  # and its path
+            self.listings = []  # the headers of each GET
             self.refusals = []  # why requests were refused
             self.connections = 0
 
@@ -117,6 +118,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.model._sockets.discard(self.connection)
 
     def do_GET(self):
+        self.model.listings.append(self.headers)
         if self.path.partition("?")[0] != "/v1/models" or self.model.models is None:
             return self._play(fail(404, "Not found"), {})
         listing = json.dumps({"object": "list", "data": [{"id": name} for name in self.model.models]})

@@ -59,7 +59,9 @@ class ProviderForm(forms.ModelForm):
             check_provider(self.actor, self.instance)
         except ValidationError as error:
             self.add_error(None, error)
-        if self.cleaned_data.get("api_key") and self.instance.api_key_env:
+        if self.cleaned_data.get("api_key") and self.instance.uses_identity:
+            self.add_error("api_key", _("This kind signs in as the machine, and takes no key."))
+        elif self.cleaned_data.get("api_key") and self.instance.api_key_env:
             self.add_error("api_key", _("Give a key or an environment variable, not both."))
         elif self.cleaned_data.get("api_key") and self.errors:
             self.add_error("api_key", _("Enter the key again: it is never sent back to the browser."))
@@ -113,6 +115,8 @@ class ProviderAdmin(ConnectionAdmin):
 
     @admin.display(description=_("key"))
     def key_state(self, provider: Provider) -> Any:
+        if provider.uses_identity:
+            return _("This machine's identity")
         if provider.api_key_env:
             return _("From the variable %s") % provider.api_key_env
         if provider.encrypted_key:

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import httpcore2
+import httpx2
 from httpcore2._backends.sync import SyncStream
 
 from agents.providers.abort import Abort
@@ -105,6 +106,19 @@ class Backend(httpcore2.SyncBackend):
             return _connect(last[0], last[4], timeout)
         except (OSError, UnicodeError) as error:
             raise httpcore2.ConnectError(str(error)) from error
+
+
+def use_watched_sockets(http: httpx2.Client) -> None:
+    """httpx2 has no argument for this, so check that what we replace is still what we know."""
+    # The mounts are the proxies that the environment names.
+    for transport in filter(None, (http._transport, *http._mounts.values())):
+        pool: Any = getattr(transport, "_pool", None)
+        if type(getattr(pool, "_network_backend", None)) is not httpcore2.SyncBackend:
+            raise RuntimeError(
+                f"With httpx2 {httpx2.__version__} and httpcore2 {httpcore2.__version__}, a model call could "
+                "be neither cancelled nor timed out. Upgrade django-steward, or install 2.18 of both."
+            )
+        pool._network_backend = Backend()
 
 
 def _connect(family: int, address: Any, timeout: float | None) -> Stream:

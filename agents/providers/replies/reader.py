@@ -39,9 +39,9 @@ class ReplyReader(ABC):
     @abstractmethod
     def read(self, event: dict[str, Any]) -> None: ...
 
-    @abstractmethod
     def native(self, calls: list[PartialCall]) -> dict[str, Any]:
         """What its origin wants back with this message."""
+        return {}
 
     def end(self) -> None:
         """The stream said `[DONE]`."""

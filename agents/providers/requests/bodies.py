@@ -1,5 +1,7 @@
 """The body of a request, in any wire format. It holds nothing that was not asked for."""
 
+import json
+import math
 import re
 from typing import Any
 
@@ -18,11 +20,6 @@ _RESERVED = ("model", "messages", "input", "tools", "stream", "n")  # a preset's
 
 def build_body(endpoint: Endpoint, request: Request) -> dict[str, Any]:
     """Exactly what `complete` sends. The same arguments always give the same body."""
-    return jsontext.plain(assemble_body(endpoint, request))
-
-
-def assemble_body(endpoint: Endpoint, request: Request) -> dict[str, Any]:
-    """The body for `jsontext.dumps`, which cleans a long history far sooner than `plain` does."""
     kind = get_kind(endpoint.kind)
     functions, note = _functions(request, kind), ""
     if request.must_answer and functions and not kind.obeys_tool_choice:
@@ -45,11 +42,17 @@ def assemble_body(endpoint: Endpoint, request: Request) -> dict[str, Any]:
     if not functions:
         body["tool_choice"] = body["parallel_tool_calls"] = None
     # A parameter set to null thus removes a field that a server does not take.
-    return {key: value for key, value in body.items() if value is not None and value != []}
+    body = {key: value for key, value in body.items() if value is not None and value != []}
+    # The SDK can write neither a `Decimal` nor a lone surrogate. This cleans far sooner than `plain` does.
+    return json.loads(jsontext.dumps(body), parse_float=_finite)
 
 
 def outline_body(kind: str, body: dict[str, Any]) -> Outline:
     return get_kind(kind).wire.outline(body)
+
+
+def _finite(number: str) -> float | None:
+    return value if math.isfinite(value := float(number)) else None
 
 
 def _functions(request: Request, kind: Kind) -> list[dict[str, Any]]:

@@ -1,11 +1,14 @@
 """Wire formats. Each is a module that satisfies `Wire`, and a kind of provider names the one it speaks."""
 
+from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
-from agents.providers.messages import Endpoint, Message, Request
+from agents.providers.messages import Message
 from agents.providers.replies.reader import ReplyReader
 
 if TYPE_CHECKING:
+    from openai import OpenAI
+
     from agents.providers.kinds import Kind
 
 
@@ -33,7 +36,13 @@ class Wire(Protocol):
     def write(self, parts: Parts) -> dict[str, Any]:
         """The body, less the model, `stream` and the output cap. Nulls and empty lists are dropped."""
 
-    def reader(self, endpoint: Endpoint, request: Request, cap: Any) -> ReplyReader:
+    def send(
+        self, client: "OpenAI", body: dict[str, Any], headers: Any, timeout: Any
+    ) -> AbstractContextManager[Any]:
+        """Post the body as it is, and give a response with `iter_bytes()` that is still unread."""
+
+    @property
+    def Reader(self) -> type[ReplyReader]:
         """What turns the events of one reply into a message."""
 
     def outline(self, body: dict[str, Any]) -> Outline:

@@ -1,5 +1,6 @@
 """Chat Completions, which nearly every model server speaks."""
 
+from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any
 
 from agents.providers.messages import Message
@@ -8,10 +9,12 @@ from agents.providers.wires.chat_reply import ChatReader
 from agents.providers.wires.content import data_url, readable, text_part
 
 if TYPE_CHECKING:
+    from openai import OpenAI
+
     from agents.providers.kinds import Kind
 
 PATH = "chat/completions"
-reader = ChatReader
+Reader = ChatReader
 
 
 def write(parts: Parts) -> dict[str, Any]:
@@ -25,6 +28,13 @@ def write(parts: Parts) -> dict[str, Any]:
         **parts.parameters,
         **({"tool_choice": "none"} if parts.must_answer else {}),
     }
+
+
+def send(client: "OpenAI", body: dict[str, Any], headers: Any, timeout: Any) -> AbstractContextManager[Any]:
+    # `extra_body` replaces the arguments, and spares the SDK a walk through every message.
+    return client.chat.completions.with_streaming_response.create(
+        model="", messages=(), extra_body=body, extra_headers=headers, timeout=timeout
+    )
 
 
 def outline(body: dict[str, Any]) -> Outline:

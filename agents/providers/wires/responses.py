@@ -1,6 +1,7 @@
 """Responses, the only format in which OpenAI's current models take function tools."""
 
-from typing import Any
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING, Any
 
 from agents.providers.messages import CAP_FIELDS, Message
 from agents.providers.shapes import as_dict, as_dicts
@@ -8,8 +9,11 @@ from agents.providers.wires import Outline, Parts
 from agents.providers.wires.content import data_url, readable, text_part
 from agents.providers.wires.responses_reply import ResponsesReader, answer_in
 
+if TYPE_CHECKING:
+    from openai import OpenAI
+
 PATH = "responses"
-reader = ResponsesReader
+Reader = ResponsesReader
 
 
 def write(parts: Parts) -> dict[str, Any]:
@@ -32,6 +36,12 @@ def write(parts: Parts) -> dict[str, Any]:
         **parameters,
         **({"tool_choice": "none"} if parts.must_answer else {}),
     }
+
+
+def send(client: "OpenAI", body: dict[str, Any], headers: Any, timeout: Any) -> AbstractContextManager[Any]:
+    return client.responses.with_streaming_response.create(
+        extra_body=body, extra_headers=headers, timeout=timeout
+    )
 
 
 def outline(body: dict[str, Any]) -> Outline:

@@ -20,10 +20,17 @@ SAMPLE_TOKENS = 1000  # few enough to stay below the tiers that charge more for 
 
 
 def check_provider(actor: Actor, provider: Provider) -> None:
-    """Any variable, the site's own secrets included, could otherwise be sent to any address."""
-    if not provider.api_key_env or is_unrestricted(actor):
+    """Any variable, or the machine's own cloud token, could otherwise be sent to any address."""
+    if is_unrestricted(actor):
         return
     stored = Provider.objects.filter(pk=provider.pk).first()
+    if provider.uses_identity and (
+        stored is None or (stored.kind, stored.address) != (provider.kind, provider.address)
+    ):
+        text = _("This kind signs in as the machine, so only a superuser can choose it or its address.")
+        raise ValidationError(text)
+    if not provider.api_key_env:
+        return
     if stored is None or stored.api_key_env != provider.api_key_env:
         raise ValidationError(_("Only a superuser can name an environment variable as the key."))
     if stored.address != provider.address:

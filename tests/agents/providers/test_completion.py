@@ -23,7 +23,8 @@ def test_every_kind_calls_tools_and_then_answers(server, kind, streamed):
     assert "tool_calls" not in second.message
     sent = build_body(endpoint(server, kind, stream=streamed), Request(answered(first.message), TOOLS))
     assert server.requests[1] == sent
-    assert server.paths[1] == ("/v1/responses" if kind in ("openai", "azure") else "/v1/chat/completions")
+    responds = kind in ("openai", "azure", "bedrock")
+    assert server.paths[1] == ("/v1/responses" if responds else "/v1/chat/completions")
 
 
 def test_what_the_listener_raises_passes_through_unchanged(server):

@@ -1,3 +1,4 @@
+import contextlib
 import datetime
 import ipaddress
 import os
@@ -8,6 +9,8 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import httpcore2
+import httpx2
 import pytest
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
@@ -19,16 +22,6 @@ from tests.agents.providers.wire import QUESTION, ask, chunk, endpoint, failure
 from tests.support.model_server import ModelServer, fail, hold, raw, say, sse
 
 REQUEST = Request([QUESTION])
-
-
-@pytest.fixture
-def fresh_client(monkeypatch):
-    """A client that is built anew, from the test's environment."""
-    monkeypatch.setattr(transport, "_seats", by_process := {})
-    yield
-    for seats in by_process.values():
-        for client in seats.clients:
-            client.close()
 
 
 @pytest.fixture
@@ -175,6 +168,30 @@ def test_neither_the_environment_nor_a_cookie_reaches_a_server(server, fresh_cli
     ask(server, "Hi")
     assert "ambient" not in str(server.headers[1])
     assert "Authorization" not in server.headers[1]
+
+
+def test_a_proxy_from_the_environment_is_used_and_can_be_hung_up_on(server, fresh_client, monkeypatch):
+    with socket.create_server(("127.0.0.1", 0)) as proxy, contextlib.ExitStack() as accepted:
+        monkeypatch.setenv("http_proxy", f"http://127.0.0.1:{proxy.getsockname()[1]}")
+        monkeypatch.setenv("no_proxy", "elsewhere.test")
+        proxy.settimeout(5)
+        assert_aborts(endpoint(server, timeout=60), lambda: accepted.enter_context(proxy.accept()[0]).recv(1))
+    assert server.connections == 0
+
+
+@pytest.mark.parametrize(
+    ("owner", "name"), [(httpcore2.ConnectionPool, "_network_backend"), (httpx2.HTTPTransport, "_pool")]
+)
+def test_no_call_is_made_if_a_new_http_library_would_lose_aborts(
+    server, fresh_client, monkeypatch, owner, name
+):
+    def build_and_rename(self, *args, build=owner.__init__, **kwargs):
+        build(self, *args, **kwargs)
+        self.renamed = vars(self).pop(name)
+
+    monkeypatch.setattr(owner, "__init__", build_and_rename)
+    assert "neither cancelled nor timed out" in failure(server, "Hi").detail
+    assert server.connections == 0
 
 
 def test_a_redirect_is_not_followed(server):

@@ -7,7 +7,8 @@ import pytest
 from agents.providers import KINDS, Endpoint, ProviderError, Request, complete
 from tests.support.model_server import raw, sse
 
-NETWORK_KINDS = [name for name in KINDS if name != "demo"]
+# The kinds that sign in as the machine may be asked only with the false credentials of test_identities.py.
+NETWORK_KINDS = [name for name, kind in KINDS.items() if name != "demo" and not kind.identity]
 QUESTION = {"role": "user", "content": "Hello"}
 
 
@@ -75,3 +76,17 @@ def answered(message):
     """A history in which each of the message's calls has its result."""
     results = [{"role": "tool", "tool_call_id": call["id"], "content": "1"} for call in message["tool_calls"]]
     return [QUESTION, message, *results]
+
+
+def set_sdk_variables(monkeypatch, server):
+    """Every variable in which the SDK looks for a credential or an address says "ambient"."""
+    for name in (
+        *("OPENAI_API_KEY", "OPENAI_ADMIN_KEY", "OPENAI_ORG_ID", "OPENAI_PROJECT_ID"),
+        *("OPENAI_WEBHOOK_SECRET", "OPENAI_API_VERSION", "AZURE_OPENAI_API_KEY", "AZURE_OPENAI_AD_TOKEN"),
+        *("AWS_BEARER_TOKEN_BEDROCK", "GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_LOCATION"),
+    ):
+        monkeypatch.setenv(name, "ambient")
+    for name in ("OPENAI_BASE_URL", "AZURE_OPENAI_ENDPOINT", "AWS_BEDROCK_BASE_URL"):
+        monkeypatch.setenv(name, f"{server.url}/ambient")
+    headers = ("X-Secret", "Authorization", "api-key", "User-Agent", "OpenAI-Project")
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "\n".join(f"{name}: ambient" for name in headers))
