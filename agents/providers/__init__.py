@@ -7,11 +7,14 @@ from agents.providers.errors import ProviderError
 from agents.providers.kinds import KINDS, Kind
 from agents.providers.messages import Endpoint, Image, Message, Reply, Request, ToolCall, Usage
 from agents.providers.requests.bodies import build_body, outline_body
+from agents.providers.requests.history import ANSWER_NOW, NOT_RUN
 
 Finding = ConnectionCheck  # the name under which it was released
 
 __all__ = [
+    "ANSWER_NOW",
     "KINDS",
+    "NOT_RUN",
     "Abort",
     "Aborted",
     "ConnectionCheck",

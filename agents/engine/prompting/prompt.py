@@ -10,11 +10,10 @@ from agents.definitions.configuration import Configuration, PresetSpec
 from agents.engine.prompting import attachments, transcript, window
 from agents.errors import RunFailed
 from agents.models.step import CONVERSATION_THREAD
-from agents.providers import Endpoint, Message, Request, build_body
+from agents.providers import ANSWER_NOW, Endpoint, Message, Request, build_body
 from tools.plumbing import jsontext, sql
 
 CORRECTION = "Your answer cannot be used: "
-ANSWER_NOW = "You cannot call any more tools. Answer now with what you have, and say what is missing."
 
 
 class Row(NamedTuple):

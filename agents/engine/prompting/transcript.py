@@ -4,13 +4,8 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from agents.models import Step
-from agents.providers import Message
+from agents.providers import NOT_RUN, Message
 from tools.plumbing import jsontext
-
-NOT_RUN = {
-    "status": "error",
-    "message": "Not run: the run was stopped, or reached its limit of turns or of calls in one turn.",
-}
 
 
 class Entry(NamedTuple):

@@ -13,8 +13,6 @@ from agents.providers.requests.schemas import can_enforce, portable
 from agents.providers.wires import Outline, Parts
 from tools.plumbing import jsontext
 
-ANSWER_NOW = "No more tools can be called. Answer now, from the results that you already have."
-
 _RESERVED = ("model", "messages", "input", "tools", "stream", "n")  # a preset's parameters cannot set these
 
 
@@ -23,7 +21,13 @@ def build_body(endpoint: Endpoint, request: Request) -> dict[str, Any]:
     kind = get_kind(endpoint.kind)
     functions, note = _functions(request, kind), ""
     if request.must_answer and functions and not kind.obeys_tool_choice:
-        functions, note = [], ANSWER_NOW
+        # The engine puts the note after the last result, if there is one.
+        told = any(
+            message["content"].endswith(history.ANSWER_NOW)
+            for message in request.messages[-1:]
+            if message["role"] == "tool"
+        )
+        functions, note = [], "" if told else history.ANSWER_NOW
     messages = history.mend(request.messages, kind, endpoint.origin, note)
     output = _output_format(request, kind, messages) if kind.structured_with_tools or not functions else None
     parameters = jsontext.plain({k: v for k, v in endpoint.parameters.items() if k not in _RESERVED})

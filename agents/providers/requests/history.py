@@ -1,6 +1,5 @@
 """Make any history valid to send, whatever was cancelled, trimmed or written by another provider."""
 
-import json
 import re
 from collections.abc import Iterator, Sequence
 
@@ -9,9 +8,11 @@ from agents.providers.messages import Message, ToolCall
 from agents.providers.replies.calls import as_object, make_id
 from tools.plumbing import jsontext
 
-NOT_RUN = json.dumps(
-    {"status": "error", "message": "This call has no result: it was not run, or its run was interrupted."}
-)
+ANSWER_NOW = "You cannot call any more tools. Answer now with what you have, and say what is missing."
+NOT_RUN = {
+    "status": "error",
+    "message": "Not run: the run was stopped, or reached its limit of turns or of calls in one turn.",
+}
 NO_REPLY = "(No reply was given.)"
 LEFT_OUT = "(Earlier messages are left out.)"
 GO_ON = "Continue."
@@ -53,7 +54,7 @@ def _turns(messages: list[Message], kind: Kind, origin: str) -> Iterator[Message
             results = _results_after(messages, position)
             for call, as_sent in zip(calls, sent, strict=True):
                 waiting = results.get(call["id"])
-                result = waiting.pop(0) if waiting else NOT_RUN
+                result = waiting.pop(0) if waiting else jsontext.dumps(NOT_RUN)
                 yield {"role": "tool", "tool_call_id": as_sent["id"], "content": result or "null"}
 
 

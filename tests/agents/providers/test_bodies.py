@@ -4,8 +4,7 @@ from decimal import Decimal
 import pytest
 from pydantic import BaseModel, ConfigDict
 
-from agents.providers import Endpoint, ProviderError, Request, build_body, complete
-from agents.providers.requests.bodies import ANSWER_NOW
+from agents.providers import ANSWER_NOW, Endpoint, ProviderError, Request, build_body, complete
 from tests.agents.providers.wire import NETWORK_KINDS, QUESTION, TOOLS, ask, endpoint, failure, tool
 
 JSON_QUESTION = {"role": "user", "content": "Answer in JSON."}
