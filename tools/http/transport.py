@@ -15,6 +15,7 @@ from tools.http.addresses import check_url, permitted_addresses
 from tools.http.errors import HttpError
 
 CONNECT_SECONDS = 5  # for each address of a host, so that a dead one leaves time for the next
+_NOT_CONNECTED = ("connection.connect_tcp.failed", "connection.start_tls.failed")  # httpcore2's trace events
 
 
 @functools.cache
@@ -39,7 +40,7 @@ class GuardedTransport(httpx2.AsyncBaseTransport):
         url = check_url(request.url)
         for address in await anyio.to_thread.run_sync(permitted_addresses, url, abandon_on_cancel=True):
             try:
-                reply = await self._network.handle_async_request(self._pinned(request, address))
+                reply = await self._send(request, address)
             except (httpx2.ConnectError, httpx2.ConnectTimeout):
                 continue
             headers = reply.headers.copy()
@@ -51,20 +52,29 @@ class GuardedTransport(httpx2.AsyncBaseTransport):
     async def aclose(self) -> None:
         await self._network.aclose()
 
-    def _pinned(self, request: httpx2.Request, address: str) -> httpx2.Request:
+    async def _send(self, request: httpx2.Request, address: str) -> httpx2.Response:
         """Aim at the checked address, since a second lookup might answer differently."""
-        name = request.url.raw_host.decode("ascii")
-        return httpx2.Request(
+        events = set()
+
+        async def trace(event: str, info: dict[str, Any]) -> None:
+            events.add(event)
+
+        pinned = httpx2.Request(
             request.method,
             request.url.copy_with(host=address),
             headers=request.headers,
             stream=request.stream,
-            extensions={**request.extensions, "sni_hostname": name, "trace": self._trace},
+            extensions={
+                **request.extensions,
+                "sni_hostname": request.url.raw_host.decode("ascii"),
+                "trace": trace,
+            },
         )
-
-    async def _trace(self, event: str, info: dict[str, Any]) -> None:
-        if event.endswith("send_request_headers.started"):
-            self.requests_sent += 1
+        try:
+            return await self._network.handle_async_request(pinned)
+        finally:
+            # Sent unless known not to be, so that renamed events could never get a side effect repeated.
+            self.requests_sent += events.isdisjoint(_NOT_CONNECTED)
 
 
 class _BoundedBody(httpx2.AsyncByteStream):

@@ -1,5 +1,6 @@
 import datetime
 import gzip
+import socket
 import ssl
 import time
 
@@ -126,6 +127,21 @@ def test_an_error_says_whether_the_request_left(allow_loopback, web_server, clos
     assert refusal("POST", web_server.url).sent
     assert not refusal("POST", f"http://127.0.0.1:{closed_port}").sent
     assert not refusal("POST", "http://unknown.test/", match="looked up").sent
+
+
+def test_a_request_counts_as_sent_if_the_library_reports_nothing(allow_loopback, web_server, monkeypatch):
+    async def silent(*_):
+        pass
+
+    monkeypatch.setattr("httpcore2._trace.Trace.atrace", silent)
+    web_server.behave = lambda handler: None
+    assert refusal("POST", web_server.url).sent
+
+
+def test_a_deadline_during_the_handshake_is_not_counted_as_sent(allow_loopback):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        address = f"https://127.0.0.1:{silent.getsockname()[1]}/"
+        assert not refusal("POST", address, timeout=1, match="in time").sent
 
 
 def test_a_bad_header_is_not_quoted(allow_loopback, web_server):
