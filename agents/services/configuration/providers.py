@@ -11,8 +11,7 @@ from django.views.decorators.debug import sensitive_variables
 from agents.accounting.pricing import price
 from agents.definitions.configuration import PresetSpec
 from agents.models import Agent, Preset, Provider
-from agents.providers import ProviderError, check_connection
-from agents.providers.diagnosis import Finding
+from agents.providers import ConnectionCheck, ProviderError, check_connection
 from agents.services.access import Actor
 from agents.services.configuration.inventory import Inventory
 from agents.services.configuration.references import PRESET, users_of
@@ -22,10 +21,17 @@ SAMPLE_TOKENS = 1000  # few enough to stay below the tiers that charge more for 
 
 
 def check_provider(actor: Actor, provider: Provider) -> None:
-    """Any variable, the site's own secrets included, could otherwise be sent to any address."""
-    if not provider.api_key_env or actor.is_unrestricted:
+    """Any variable, or the machine's own cloud token, could otherwise be sent to any address."""
+    if actor.is_unrestricted:
         return
     stored = Provider.objects.filter(pk=provider.pk).first()
+    if provider.uses_identity and (
+        stored is None or (stored.kind, stored.address) != (provider.kind, provider.address)
+    ):
+        text = _("This kind signs in as the machine, so only a superuser can choose it or its address.")
+        raise ValidationError(text)
+    if not provider.api_key_env:
+        return
     if stored is None or stored.api_key_env != provider.api_key_env:
         raise ValidationError(_("Only a superuser can name an environment variable as the key."))
     if stored.address != provider.address:
@@ -80,7 +86,7 @@ def bundled_prices(preset: Preset) -> list[Decimal] | None:
 
 
 @sensitive_variables()
-def try_connection(actor: Actor, subject: Provider | Preset) -> list[Finding]:
+def try_connection(actor: Actor, subject: Provider | Preset) -> list[ConnectionCheck]:
     """A provider is tried with one of its presets. It costs a model call, so it takes the right to edit."""
     name = subject._meta.model_name
     if not actor.has(f"steward.add_{name}", "configure"):
@@ -92,7 +98,7 @@ def try_connection(actor: Actor, subject: Provider | Preset) -> list[Finding]:
     try:
         endpoint = provider.endpoint("")
     except ProviderError as error:
-        return [Finding(False, f"{error.message} {error.detail}")]
+        return [ConnectionCheck(False, f"{error.message} {error.detail}")]
     for preset in presets:
         settings: dict[str, Any] = {
             name: getattr(preset, name) for name in ("model", "parameters", "max_output_tokens", "stream")
