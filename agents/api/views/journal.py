@@ -10,6 +10,7 @@ from agents.api.base import ApiView, Reply, operation
 from agents.api.paging import PageQuery, Pager, page_shape
 from agents.api.parsing import Id, Query
 from agents.api.views.runs import Problem, Usage
+from agents.models.step_kind import StepKind
 from agents.services.runs import events
 from agents.services.runs.control import get_run
 from agents.services.runs.describing import describe_step, steps_of
@@ -24,7 +25,7 @@ class Step(Reply):
     """The fields after `usage` are for staff, and for others only if the agent shows details."""
 
     position: int
-    kind: Literal["llm", "tool", "checkpoint", "agent"]
+    kind: Literal[*StepKind.known]  # type: ignore[valid-type]
     name: str
     label: str
     status: Literal["running", "waiting", "succeeded", "failed", "cancelled", "unknown"]

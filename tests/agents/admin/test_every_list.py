@@ -11,6 +11,7 @@ from django.urls import reverse
 
 import agents
 from agents.admin_site import APPS, GROUPS
+from agents.feature import features
 from agents.features.batches.models import Batch
 from agents.features.webhooks.models import Webhook, WebhookDelivery
 from agents.models import Agent, ApiKey, Budget, MasterPrompt, Preset, Provider, Run, Tone
@@ -73,6 +74,7 @@ def grow(db, add_tool, django_user_model):
 
 def test_every_admin_has_its_place_in_the_grouped_index():
     placed = {name for _title, members in GROUPS.values() for name in members}
+    placed |= {name for each in features() for key in GROUPS for name in each.index.get(key, ())}
     assert placed == {"Dashboard", *(model.__name__ for model in MODELS)}
 
 

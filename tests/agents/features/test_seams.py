@@ -59,6 +59,10 @@ def test_the_page_quotes_the_webhooks_as_they_are():
     assert (descriptor in source, hook in source) == (True, True)
 
 
+def test_the_page_quotes_the_wire_format_that_is_tested():
+    assert examples(PAGE)[3] in (PAGE.parents[1] / "tests/agents/providers/plain_wire.py").read_text()
+
+
 def test_a_features_models_can_still_be_imported_from_the_core():
     assert models.Webhook is Webhook
     assert not hasattr(models, "Webhooks")
