@@ -18,7 +18,7 @@ from tools.conf import conf
 from tools.contract import Change, Effect, OutcomeUnknown, Tool, ToolContext, ToolError, require_effect
 from tools.execution.guard import Guard
 from tools.execution.outcome import Outcome
-from tools.execution.pool import pool
+from tools.execution.threads import threads
 
 logger = logging.getLogger("steward.tools")
 
@@ -37,14 +37,16 @@ def start(
     *,
     on_commit: Callable[[Outcome], None] | None = None,
     on_done: Callable[[], None] | None = None,
-) -> "Call":
+) -> "RunningCall":
     """Begin a call whose permission and arguments the caller has checked.
 
     `on_commit` runs last inside the transaction of a `write` that succeeded. `on_done` runs when the
     tool's thread is through, which for a tool that hangs is never.
     """
     effect = require_effect(getattr(tool, "effect", None), tool.name)
-    call = Call(tool.name, effect, timeout_of(tool), lambda: tool.execute(args, context), on_commit, on_done)
+    call = RunningCall(
+        tool.name, effect, timeout_of(tool), lambda: tool.execute(args, context), on_commit, on_done
+    )
     return call.begin()
 
 
@@ -52,7 +54,7 @@ def preview(tool: Tool, args: dict[str, Any], context: ToolContext) -> list[Chan
     """What the call would change, found out as a `read`. Raises `ToolError`."""
     if getattr(tool.preview, "__func__", None) is Tool.preview:
         return []
-    call = Call(tool.name, "read", timeout_of(tool), lambda: list(tool.preview(args, context)))
+    call = RunningCall(tool.name, "read", timeout_of(tool), lambda: list(tool.preview(args, context)))
     outcome = call.begin().wait()
     if not outcome.ok:
         raise ToolError(outcome.payload["message"])
@@ -65,7 +67,7 @@ def timeout_of(tool: Tool) -> float:
     return min(seconds, conf.LEASE_SECONDS / 3) if tool.effect == "write" else seconds
 
 
-class Call:
+class RunningCall:
     """The first outcome to be decided stands. A write that has begun to commit decides its own."""
 
     def __init__(
@@ -91,11 +93,11 @@ class Call:
         self._interruption: BaseException | None = None
         self._over = threading.Event()
 
-    def begin(self) -> "Call":
+    def begin(self) -> "RunningCall":
         if self._inline:
             self.run()
         else:
-            pool.submit(self, bounded=self._effect == "read")
+            threads.submit(self, bounded=self._effect == "read")
         return self
 
     def remaining(self) -> float:
@@ -132,7 +134,7 @@ class Call:
         finally:
             if not self._inline:
                 self._quietly(connections.close_all)
-                pool.release(self)
+                threads.release(self)
             self._over.set()
             if self._on_done:
                 self._variables.run(self._quietly, self._on_done)
@@ -221,7 +223,7 @@ class Call:
             self._decide(self._stopped(code))
         if self._guard:
             self._guard.stop()
-        pool.release(self)
+        threads.release(self)
         self._over.set()
 
     def _stopped(self, code: str) -> Outcome:

@@ -16,7 +16,7 @@ from agents.engine.steps import children, gate
 from agents.engine.steps.admission import UNKNOWN_OUTCOME, Plan, admit
 from agents.models import Run, Step
 from tools import Tool, ToolContext
-from tools.execution import Call, Outcome, render, start
+from tools.execution import Outcome, RunningCall, render, start
 from tools.plumbing import jsontext
 from tools.plumbing.connections import release_connections
 
@@ -90,7 +90,7 @@ def _execute(execution: Execution, batch: Sequence[Plan]) -> None:
         lease.acting = False
 
 
-def _collect(execution: Execution, calls: dict[Step, Call]) -> None:
+def _collect(execution: Execution, calls: dict[Step, RunningCall]) -> None:
     lease = execution.lease
     try:
         while True:

@@ -24,7 +24,7 @@ class Job(Protocol):
     def expire_if_due(self) -> None: ...
 
 
-class Pool:
+class ToolThreads:
     """Bounds places, not threads: a job that is given up frees its place while its thread hangs."""
 
     def __init__(self) -> None:
@@ -102,6 +102,6 @@ class Pool:
                     logger.exception("An overdue tool call could not be stopped.")
 
 
-pool = Pool()
+threads = ToolThreads()
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=pool.reset)  # Threads do not survive a fork.
+    os.register_at_fork(after_in_child=threads.reset)  # Threads do not survive a fork.
