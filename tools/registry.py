@@ -3,7 +3,7 @@
 import copy
 import inspect
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, cast
 
 from django.apps import apps
@@ -16,6 +16,15 @@ from tools.plumbing import sql
 logger = logging.getLogger("steward.tools")
 
 _tools: dict[str, Tool] = {}
+
+
+class ToolSource:
+    """A mixin for a model whose rows an administrator fills in, and that yield ordinary tools."""
+
+    @classmethod
+    def load_tools(cls, active: bool = True) -> Iterator[Tool]:
+        """The tools of the active rows, or else the rest. Constant queries, and no network traffic."""
+        raise NotImplementedError
 
 
 def discover() -> None:
@@ -103,9 +112,6 @@ def _tightened(tool: Tool, floor: Approval) -> Tool:
 
 
 def _source_tools(active: bool = True) -> dict[str, Tool]:
-    # Models cannot be imported until the apps are loaded, and this module is imported before that.
-    from tools.models.source import ToolSource
-
     tools: dict[str, Tool] = {}
     for model in apps.get_models():
         if issubclass(model, ToolSource) and not model._meta.proxy:

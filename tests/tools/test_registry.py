@@ -6,12 +6,12 @@ from django.apps import apps
 from django.contrib.auth.models import Permission
 from django.core import checks
 from django.core.exceptions import ImproperlyConfigured, ValidationError
+from django.db import models
 from django.test import override_settings
 
 from tests.tools.test_validation import Shaped
 from tools import registry, tool
 from tools.models import ToolGroup, ToolPolicy
-from tools.models.source import ToolSource
 from tools.testing import call_tool
 
 HEADER = """
@@ -133,7 +133,8 @@ def test_a_disabled_tool_is_left_out(db):
 def test_sources_add_tools_but_code_wins_and_a_broken_one_is_skipped(db, monkeypatch):
     def source(name, load):
         meta = type("Meta", (), {"abstract": True})
-        return type(name, (ToolSource,), {"__module__": "tools.models", "Meta": meta, "load_tools": load})
+        bases = registry.ToolSource, models.Model
+        return type(name, bases, {"__module__": "tools.models", "Meta": meta, "load_tools": load})
 
     sources = [
         source("Broken", lambda active: 1 / 0),

@@ -1,7 +1,7 @@
 """An HTTP request that an administrator describes, and its parameters."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, cast
+from typing import Any
 from urllib.parse import SplitResult, parse_qs, urlsplit
 
 from django.core.exceptions import ValidationError
@@ -10,7 +10,7 @@ from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from tools import registry
-from tools.contract import Approval, Tool
+from tools.contract import Tool
 from tools.models.remote_sources import (
     APPROVAL_CHOICES,
     HEADER_NAME,
@@ -125,10 +125,6 @@ class HttpSource(RemoteSource):
 
     def kept_paths(self) -> list[list[str]]:
         return [line.strip().split(".") for line in self.keep.splitlines() if line.strip()]
-
-    @property
-    def approval_level(self) -> Approval | None:
-        return cast(Approval, self.approval) or None
 
 
 class HttpParameter(models.Model):

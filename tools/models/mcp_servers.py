@@ -47,7 +47,7 @@ class McpServer(RemoteSource):
     def load_tools(cls, active: bool = True) -> Iterator[Tool]:
         is_on = models.Q(server__active=True, enabled=True, offered=True)
         rows = McpTool.objects.filter(is_on if active else ~is_on)
-        return map(mcp.McpServerTool, rows.select_related("server"))
+        return (mcp.McpServerTool(row.server, row) for row in rows.select_related("server"))
 
     def refresh_tools(self) -> None:
         """Store the server's current list. Raises `ToolError`, and then leaves the tools as they were."""

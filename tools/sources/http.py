@@ -1,10 +1,8 @@
 """A tool that makes the one HTTP request that an `HttpSource` describes."""
 
-from __future__ import annotations
-
 import uuid
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol, cast
 from urllib.parse import quote, urlencode, urlsplit
 
 import httpx2
@@ -12,27 +10,48 @@ from django.core.exceptions import ValidationError
 from django.views.decorators.debug import sensitive_variables
 
 from tools import http
-from tools.contract import Change, ToolContext, ToolError
+from tools.contract import Approval, Change, ToolContext, ToolError
 from tools.plumbing import jsontext
-from tools.sources.remote import Credentials, RemoteTool
+from tools.sources.remote import Credentials, RemoteSettings, RemoteTool
 from tools.sources.templates import as_text, fill_json, fill_path
-
-if TYPE_CHECKING:
-    from tools.models.http_sources import HttpParameter, HttpSource
 
 # A gateway that gave up, or a redirect that servers send both before acting and after.
 INCONCLUSIVE = (302, 502, 504)
 
 
+class ParameterSettings(Protocol):
+    name: str
+    place: str
+    filled_by: str
+    type: str
+    required: bool
+    sensitive: bool
+
+    def schema(self) -> dict[str, Any]: ...
+
+
+class RequestSettings(RemoteSettings, Protocol):
+    description: str
+    method: str
+    body: Any
+    approval: str
+    idempotent: bool
+    idempotency_header: str
+
+    def clean_parameters(self, parameters: Sequence[Any]) -> None: ...
+
+    def kept_paths(self) -> list[list[str]]: ...
+
+
 class HttpTool(RemoteTool):
     source = "http"
 
-    def __init__(self, row: HttpSource, parameters: Sequence[HttpParameter]) -> None:
+    def __init__(self, row: RequestSettings, parameters: Sequence[ParameterSettings]) -> None:
         super().__init__(row)
         self.row = row
         self.parameters = parameters
         self.effect = "read" if row.method == "GET" else "external"
-        self.approval = row.approval_level
+        self.approval = cast(Approval, row.approval) or None
         self.idempotent = row.idempotent
         self.sensitive = [parameter.name for parameter in parameters if parameter.sensitive]
 
@@ -122,7 +141,7 @@ class HttpTool(RemoteTool):
         return f"The server answered with status {reply.status_code}, without any of the expected fields."
 
 
-def _bound(parameter: HttpParameter, user: Any) -> Any:
+def _bound(parameter: ParameterSettings, user: Any) -> Any:
     if user is None:
         raise ToolError("This tool works only for a signed-in user.")
     if parameter.filled_by == "user_id":

@@ -4,20 +4,18 @@ from __future__ import annotations
 
 import json
 from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar, cast
 
 from django.views.decorators.debug import sensitive_variables
 
 from tools import http
 from tools.contract import Approval, Effect, ToolContext, ToolError
 from tools.plumbing import jsontext
-from tools.sources.remote import Credentials, RemoteTool
+from tools.sources.remote import Credentials, RemoteSettings, RemoteTool
 
 if TYPE_CHECKING:
     from mcp import Client
     from mcp.types import CallToolResult
-
-    from tools.models.mcp_servers import McpServer, McpTool
 
 # The admin shows all of a server's tools in one form, and Django accepts 1,000 fields by default.
 MAX_TOOLS = 130
@@ -30,8 +28,19 @@ NOT_STARTED = (-32601, -32602)
 T = TypeVar("T")
 
 
+class ReviewedTool(Protocol):
+    name: str
+    definition: Any
+    effect: str
+    approval: str
+    trusted: bool
+
+    @property
+    def tool_name(self) -> str: ...
+
+
 @sensitive_variables()
-def list_definitions(server: McpServer) -> dict[str, dict[str, Any]]:
+def list_definitions(server: RemoteSettings) -> dict[str, dict[str, Any]]:
     """The server's tools by name. Raises `ToolError`."""
     visit = _Visit(server)
     try:
@@ -43,9 +52,9 @@ def list_definitions(server: McpServer) -> dict[str, dict[str, Any]]:
 class McpServerTool(RemoteTool):
     source = "mcp"
 
-    def __init__(self, row: McpTool) -> None:
-        super().__init__(row.server)
-        self.row = row
+    def __init__(self, server: RemoteSettings, row: ReviewedTool) -> None:
+        super().__init__(server)
+        self.server, self.row = server, row
         self.effect = cast(Effect, row.effect)
         self.approval = cast(Approval, row.approval)
         self.untrusted = not row.trusted
@@ -61,7 +70,7 @@ class McpServerTool(RemoteTool):
 
     @sensitive_variables()
     def execute(self, args: dict[str, Any], context: ToolContext) -> object:
-        visit = _Visit(self.row.server)
+        visit = _Visit(self.server)
         try:
             result = visit.run(lambda client: visit.call(client, self.row, args))
         except http.HttpError as error:
@@ -83,7 +92,7 @@ class McpServerTool(RemoteTool):
 class _Visit:
     """One connection to a server, under one deadline."""
 
-    def __init__(self, server: McpServer) -> None:
+    def __init__(self, server: RemoteSettings) -> None:
         self.server = server
         self.credentials = Credentials(server)
         self.transport = http.GuardedTransport()
@@ -128,11 +137,11 @@ class _Visit:
                 return found
         raise ToolError(f"The server lists more than {MAX_TOOLS} tools or {MAX_PAGES} pages of them.")
 
-    async def call(self, client: Client, row: McpTool, args: dict[str, Any]) -> CallToolResult:
+    async def call(self, client: Client, row: ReviewedTool, args: dict[str, Any]) -> CallToolResult:
         current = (await self.definitions(client)).get(row.name)
         if current is None:
             raise ToolError("The server no longer offers this tool.")
-        if jsontext.digest(current) != row.fingerprint:
+        if jsontext.digest(current) != jsontext.digest(row.definition):
             raise ToolError(
                 "The server has changed this tool, so it was not called. "
                 "An administrator must refresh the server's tools and review it."

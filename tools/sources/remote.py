@@ -1,12 +1,10 @@
 """What HTTP and MCP tools share: they act with the site's credentials, for a stated audience."""
 
-from __future__ import annotations
-
 import base64
 import html
 import json
 import re
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 from urllib.parse import quote, quote_plus
 
 from tools import secrets
@@ -14,18 +12,27 @@ from tools.contract import OutcomeUnknown, Tool, ToolError
 from tools.http import HttpError
 from tools.sources.templates import fill_text, placeholders
 
-if TYPE_CHECKING:
-    from tools.models.remote_sources import RemoteSource
-
 HIDDEN = "[secret]"
 QUOTED_CHARS = 500
 GRACE_SECONDS = 6  # the client gives up before the executor, since it knows whether the request left
 
 
+class RemoteSettings(Protocol):
+    name: str
+    url: str
+    audience: str
+    permission: str
+    approver_permission: str
+    headers: str
+    timeout_seconds: int
+
+    def header_lines(self) -> list[tuple[str, str]]: ...
+
+
 class Credentials:
     """A source's headers with the secrets filled in, and the means to keep those out of what comes back."""
 
-    def __init__(self, source: RemoteSource) -> None:
+    def __init__(self, source: RemoteSettings) -> None:
         try:
             values = {name: secrets.decrypt(getattr(source, name)) for name in placeholders(source.headers)}
         except secrets.SecretUnreadable as error:
@@ -76,7 +83,7 @@ def _spellings(secret: str) -> set[str]:
 class RemoteTool(Tool):
     untrusted = True
 
-    def __init__(self, source: RemoteSource) -> None:
+    def __init__(self, source: RemoteSettings) -> None:
         self.audience = source.audience
         self.permission = source.permission or ()
         self.approver_permission = source.approver_permission

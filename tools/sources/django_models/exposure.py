@@ -1,10 +1,8 @@
 """A source's settings, checked and resolved against the models as they are today."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Collection, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol, cast
 
 from django.conf import settings
 from django.core.exceptions import ValidationError
@@ -15,9 +13,6 @@ from django.utils.translation import gettext_lazy
 from tools.sources.django_models import catalog
 from tools.sources.django_models.admin_rules import find_admin
 from tools.sources.django_models.catalog import Column, Model
-
-if TYPE_CHECKING:
-    from tools.models.model_sources import ModelSource
 
 OPERATIONS = {
     "search": gettext_lazy("Search: filter, search text, order and page"),
@@ -32,10 +27,27 @@ WRITES = {"create", "update", "delete"}
 Problems = Iterator[tuple[str, str]]  # the setting at fault, and what is wrong
 
 
+class ExposureSettings(Protocol):
+    name: str
+    description: str
+    model: str
+    scope: str
+    owner_path: str
+    permission: str
+    operations: Any  # the four lists hold any JSON until they are checked
+    readable_fields: Any
+    writable_fields: Any
+    related_rows: Any
+    approval: str
+    untrusted: bool
+    page_size: int
+    database: str
+
+
 class Exposure:
     """Raises `ValidationError`. Tools are built only from this, so a row saved unchecked opens nothing."""
 
-    def __init__(self, source: ModelSource) -> None:
+    def __init__(self, source: ExposureSettings) -> None:
         self.source = source
         model = catalog.exposable_models().get(source.model)
         if model is None:
@@ -111,7 +123,8 @@ class Exposure:
             yield "writable_fields", _("To create or update, choose at least one field.")
         if self.writable and not saves:
             yield "writable_fields", _("Writable fields need the operation Create or Update.")
-        if operations & WRITES and router.db_for_write(self.model) != router.db_for_write(type(source)):
+        stewards_database = router.db_for_write(cast(Model, type(source)))
+        if operations & WRITES and router.db_for_write(self.model) != stewards_database:
             yield "operations", _("Only models in the same database as Steward's tables can be changed.")
         if source.scope == "public" and operations & WRITES:
             yield "operations", _("Public rows are read-only.")
