@@ -129,6 +129,7 @@ class Upgrade:
         roles = ["system", "user", "assistant", "user", "assistant", "tool", "assistant", "user"]
         assert [message["role"] for message in sent] == roles
         assert site.recorded["upload"]["text"].strip() in sent[1]["content"]
+        assert "40 + 2 = 42" in sent[5]["content"]
 
     def test_a_repeated_request_gets_the_same_run(self, site):
         requests = len(site.model.requests)
