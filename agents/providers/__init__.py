@@ -9,7 +9,6 @@ from agents.providers.messages import Endpoint, Image, Message, Reply, Request, 
 from agents.providers.requests.bodies import build_body, outline_body
 from agents.providers.requests.history import ANSWER_NOW, NOT_RUN
 
-
 __all__ = [
     "ANSWER_NOW",
     "KINDS",

@@ -72,7 +72,7 @@ def test_a_features_models_can_still_be_imported_from_the_core():
 def example(monkeypatch, add_tool):  # noqa: F811
     monkeypatch.setattr(StepKind, "known", dict(StepKind.known))
     [code] = [block for block in examples(PAGE) if "CallStep" in block]
-    exec(code, names := {})
+    exec(code, names := {"engine": agents.engine, "Step": models.Step})
 
     @add_tool(effect="read")
     def ask_staff(question: str):
