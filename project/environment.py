@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
 
+import django
 import environ
 from django.core.exceptions import ImproperlyConfigured
 
@@ -84,7 +85,28 @@ def redis_url(name: str) -> str:
 def email(name: str) -> dict[str, Any]:
     expected = "an address like smtp+tls://USER:PASSWORD@HOST:587"
     config = parsed(name, environ.Env.email_url_config, "consolemail://", expected)
-    return {key: value for key, value in config.items() if value and key.startswith("EMAIL_")}
+    given = {key: value for key, value in config.items() if value and key.startswith("EMAIL_")}
+    given["EMAIL_TIMEOUT"] = 10
+    return {"MAILERS": {"default": _mailer(given)}} if django.VERSION >= (6, 1) else given
+
+
+def _mailer(given: dict[str, Any]) -> dict[str, Any]:
+    """The `EMAIL_` settings as an entry of `MAILERS`, where a backend refuses the options of another."""
+    backend, options = given["EMAIL_BACKEND"], {}
+    if ".smtp." in backend:
+        options = {
+            "host": given.get("EMAIL_HOST", "localhost"),
+            # Left out, it would be 465 or 587 with TLS, and an address would change its meaning.
+            "port": given.get("EMAIL_PORT", 25),
+            "username": given.get("EMAIL_HOST_USER"),
+            "password": given.get("EMAIL_HOST_PASSWORD"),
+            "use_tls": given.get("EMAIL_USE_TLS"),
+            "use_ssl": given.get("EMAIL_USE_SSL"),
+            "timeout": given["EMAIL_TIMEOUT"],
+        }
+    elif ".filebased." in backend:
+        options = {"file_path": given.get("EMAIL_FILE_PATH")}
+    return {"BACKEND": backend, "OPTIONS": options}
 
 
 def database(name: str, default_file: Path) -> dict[str, Any]:

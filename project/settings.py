@@ -23,6 +23,8 @@ SECRET_KEY = env.text("SECRET_KEY") or env.stored_secret(STEWARD_HOME / "secret_
 SECRET_KEY_FALLBACKS = env.items("SECRET_KEY_FALLBACKS")
 ALLOWED_HOSTS = env.items("ALLOWED_HOSTS", "localhost,127.0.0.1,[::1]")
 CSRF_TRUSTED_ORIGINS = env.items("CSRF_TRUSTED_ORIGINS")
+# Mail is optional, so printing it is no reason for `check --deploy` to fail.
+SILENCED_SYSTEM_CHECKS = ["mail.E001"]
 
 if env.flag("STEWARD_HTTPS"):
     # A proxy in front ends TLS, and must set this header on every request.
@@ -31,7 +33,7 @@ if env.flag("STEWARD_HTTPS"):
     SECURE_REDIRECT_EXEMPT = [r"^healthz/?$"]
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
     # Binding subdomains and browsers' preload lists to HTTPS is for the domain's owner to decide.
-    SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
+    SILENCED_SYSTEM_CHECKS += ["security.W005", "security.W021"]
 
 INSTALLED_APPS = [
     "agents.admin_site.GroupedAdminConfig",
@@ -97,7 +99,6 @@ DATA_UPLOAD_MAX_MEMORY_SIZE = 32 * 1024 * 1024
 
 TIME_ZONE = env.time_zone("TIME_ZONE")
 globals().update(env.email("EMAIL_URL"))
-EMAIL_TIMEOUT = 10
 # They get the budget warnings. Before Django 6 an entry is a pair of name and address.
 ADMINS = [
     address if django.VERSION >= (6,) else (address, address) for address in env.items("STEWARD_ADMINS")
