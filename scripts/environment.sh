@@ -1,6 +1,7 @@
-# Sourced by the other scripts, in the project's root: builds .venv from uv.lock.
+# Sourced by the other scripts, in the project's root: builds $venv from uv.lock.
 
 uv_version=0.13.15
+venv=${STEWARD_TEST_VENV:-.venv}
 
 fail() {
     echo "$1" >&2
@@ -30,13 +31,13 @@ install_uv() {
 }
 
 wanted=$(cksum <uv.lock)
-if [ "$(cat .venv/steward-lock 2>/dev/null)" != "$wanted" ] || [ ! -x .venv/bin/python ]; then
+if [ "$(cat "$venv/steward-lock" 2>/dev/null)" != "$wanted" ] || [ ! -x "$venv/bin/python" ]; then
     python=$(find_python) || exit 1
     uv_home=$PWD/.uv_cache/uv-$uv_version
     [ -x "$uv_home/bin/uv" ] || install_uv
-    echo "Building .venv from uv.lock" >&2
+    echo "Building $venv from uv.lock" >&2
     # The system's certificates, because a company's proxy is trusted only there.
-    UV_PROJECT_ENVIRONMENT=.venv VIRTUAL_ENV='' "$uv_home/bin/uv" sync --quiet --frozen --all-extras \
+    UV_PROJECT_ENVIRONMENT=$venv VIRTUAL_ENV='' "$uv_home/bin/uv" sync --quiet --frozen --all-extras \
         --no-install-project --compile-bytecode --system-certs --python "$python"
-    echo "$wanted" >.venv/steward-lock
+    echo "$wanted" >"$venv/steward-lock"
 fi
