@@ -1,3 +1,4 @@
+import gc
 import sys
 from pathlib import Path
 
@@ -9,29 +10,25 @@ from django.urls import get_resolver
 from tests.support.services import Postgres, Redis, ServiceMissing
 from tests.support.site import PASSWORD, Site
 
-SERVICES = {"browser": "Chromium", "redis_server": "Redis", "postgres_server": "PostgreSQL"}
-
 pytest_plugins = [
     "tests.support.browser",
+    "tests.support.markers",
     *(f"tests.support.{file.stem}" for file in sorted(Path(__file__).parent.glob("support/*_fixtures.py"))),
 ]
 
 
 def pytest_addoption(parser):
-    parser.addoption("--all", action="store_true", help="fail, not skip, a test whose service is missing")
+    parser.addoption("--all", action="store_true", help="leave no test out, and fail if a service is missing")
 
 
-def pytest_configure(config):
-    config.addinivalue_line("markers", "postgres: `scripts/test --all` runs it again on PostgreSQL")
+def pytest_configure():
+    # At Python's own pace, looking for garbage takes a tenth of the run.
+    gc.set_threshold(50_000)
 
 
-def pytest_collection_modifyitems(config, items):
-    """The tests that need a service take most of the time, so a plain run leaves them to `--all`."""
-    if config.getoption("--all") or config.getoption("file_or_dir") or config.getoption("keyword"):
-        return
-    for item in items:
-        if needed := [name for fixture, name in SERVICES.items() if fixture in item.fixturenames]:
-            item.add_marker(pytest.mark.skip(f"needs {' and '.join(needed)}: run with --all, or name it"))
+def pytest_collection_finish():
+    # What is imported by now stays, and Hypothesis and pytest would search it again and again.
+    gc.freeze()
 
 
 @pytest.hookimpl(wrapper=True)
@@ -74,7 +71,7 @@ def postgres_server(missing_service):
 
 
 @pytest.fixture(scope="session")
-def django_db_modify_db_settings(missing_service):
+def django_db_modify_db_settings(missing_service, pytestconfig):
     """Under STEWARD_TEST_DATABASE=postgres, start a server that no test restarts."""
     database = settings.DATABASES["default"]
     if "postgresql" not in database["ENGINE"]:
@@ -82,6 +79,8 @@ def django_db_modify_db_settings(missing_service):
         return
     for server in _running(Postgres, missing_service):
         database["PORT"] = server.port
+        # The run asked for this server, not the test that happens to be first.
+        pytestconfig.pluginmanager.get_plugin("tests.support.markers").used.discard("needs_postgres")
         yield
 
 

@@ -27,6 +27,7 @@ os.environ.pop("DATABASE_URL", None)
 if not _on_postgres:
     # A file, since threads cannot share an in-memory database's transactions.
     DATABASES["default"]["TEST"] = {"NAME": f"{_home}/test.sqlite3"}
+    DATABASES["default"]["OPTIONS"]["init_command"] += "; PRAGMA synchronous=OFF"
 
 INSTALLED_APPS += ["tests.host"]
 if (Path(__file__).parent.parent / "examples/shop/__init__.py").exists():

@@ -10,6 +10,8 @@ from tests.support.model_server import ModelServer, hold
 from tests.support.probe_site import ProbeSite
 from tests.support.services import end_process, wait_until
 
+pytestmark = [pytest.mark.needs_redis, pytest.mark.needs_postgres]
+
 SECRET = "whsec_" + "A" * 32
 SETTINGS = json.dumps({"HTTP_ALLOWED_HOSTS": ["127.0.0.1"]})
 

@@ -5,6 +5,8 @@ import pytest
 from tests.support.model_server import ModelServer, call, hold
 from tests.support.probe_site import ProbeSite
 
+pytestmark = pytest.mark.slow
+
 QUESTION = "What is 15% of 2,450,000, plus 350,000?"
 
 
@@ -19,7 +21,10 @@ def calculating(body):
     return f"It is {result}."
 
 
-@pytest.fixture(scope="module", params=["embedded", "celery"])
+@pytest.fixture(
+    scope="module",
+    params=["embedded", pytest.param("celery", marks=[pytest.mark.needs_redis, pytest.mark.needs_postgres])],
+)
 def site(request):
     services = {}
     if request.param == "celery":

@@ -12,6 +12,8 @@ from tests.support.model_server import ModelServer, call, hold, say
 from tests.support.probe_site import ProbeSite
 from tests.support.services import Postgres, Redis, end_process, wait_until
 
+pytestmark = [pytest.mark.needs_redis, pytest.mark.needs_postgres]
+
 LEASE = 6  # a write gets a third of it
 
 

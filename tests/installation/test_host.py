@@ -35,7 +35,15 @@ for app in admin.site.get_app_list(request):
 """
 
 
-@pytest.fixture(scope="module", params=["no Celery on SQLite", "prefork Celery on PostgreSQL"])
+@pytest.fixture(
+    scope="module",
+    params=[
+        "no Celery on SQLite",
+        pytest.param(
+            "prefork Celery on PostgreSQL", marks=[pytest.mark.needs_redis, pytest.mark.needs_postgres]
+        ),
+    ],
+)
 def host(request, environment, model_server):
     extra, services = "", {}
     if "PostgreSQL" in request.param:
@@ -135,6 +143,7 @@ def test_every_admin_page_opens(host, key, office, model):
     assert CUSTOMER in office.get("/office/steward/run/", params={"user": CUSTOMER}).text
 
 
+@pytest.mark.needs_chromium
 def test_the_chat_page_and_the_bubble_answer(host, model, page):
     def respond(request):
         if not request.get("tools"):

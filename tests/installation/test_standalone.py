@@ -36,6 +36,8 @@ def test_steward_serve_works_without_extras(environment, model, source):
         assert "Traceback" not in site.logs()
 
 
+@pytest.mark.needs_redis
+@pytest.mark.needs_postgres
 def test_the_documented_production_settings_pass_the_deployment_check_and_run_agents(
     environment, model, postgres_server, redis_server, tmp_path
 ):

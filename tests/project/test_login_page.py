@@ -12,6 +12,7 @@ def site():
 
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])
+@pytest.mark.needs_chromium
 def test_a_mistyped_password_can_be_corrected(page, site, scheme):
     page.emulate_media(color_scheme=scheme)
     log_in(page, site.url, password="wrong", then="/admin/")

@@ -1,6 +1,8 @@
 import subprocess
 import sys
 
+import pytest
+
 from tests.project.processes import environment, run
 from tests.support.services import free_port
 
@@ -18,6 +20,7 @@ with connection.cursor() as cursor:
 """
 
 
+@pytest.mark.needs_postgres
 def test_the_first_query_after_a_postgres_restart_succeeds(tmp_path, postgres_server):
     env = environment(tmp_path, DATABASE_URL=postgres_server.url, DJANGO_SETTINGS_MODULE="project.settings")
     command = [sys.executable, "-c", FILL_THE_POOL_THEN_QUERY]

@@ -34,6 +34,7 @@ def log_in(url, username, password, **headers):
         return client.post("/admin/login/", data=form).status_code
 
 
+@pytest.mark.slow
 def test_the_first_start_shows_a_password_once_and_it_keeps_working():
     with NewSite(DJANGO_SUPERUSER_USERNAME="boss") as site:
         password = re.search(r"Password: (\S+)", site.logs())[1]
@@ -55,6 +56,7 @@ def test_the_first_start_shows_a_password_once_and_it_keeps_working():
         assert site.process.returncode == 0
 
 
+@pytest.mark.slow
 def test_a_busy_port_is_reported_before_anything_is_set_up(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
@@ -64,6 +66,7 @@ def test_a_busy_port_is_reported_before_anything_is_set_up(tmp_path):
     assert "Login" not in result.stdout
 
 
+@pytest.mark.slow
 def test_an_unreachable_database_is_explained(tmp_path):
     pytest.importorskip("psycopg")
     address = f"postgres://steward:hunter2@127.0.0.1:{free_port()}/steward"
@@ -73,6 +76,7 @@ def test_an_unreachable_database_is_explained(tmp_path):
     assert "hunter2" not in result.stderr
 
 
+@pytest.mark.needs_redis
 def test_with_redis_a_worker_starts_and_does_not_outlive_a_killed_server(redis_server):
     address = redis_server.create_database()
 
@@ -86,6 +90,7 @@ def test_with_redis_a_worker_starts_and_does_not_outlive_a_killed_server(redis_s
         wait_until(lambda: not worker_is_listening(), 60, "the worker to end")
 
 
+@pytest.mark.needs_postgres
 def test_the_site_is_back_as_soon_as_postgres_is(postgres_server):
     with Site(postgres=postgres_server) as site:
         assert log_in(site.url, "admin", "wrong") == 200

@@ -67,6 +67,7 @@ def test_a_bad_variable_is_named_in_one_line_without_its_value(tmp_path, name, v
     assert "hunter2" not in line
 
 
+@pytest.mark.slow
 def test_the_deployment_check_is_clean_behind_https(tmp_path):
     result = run(
         tmp_path, "manage", "check", "--deploy", "--tag", "security", program=STEWARD, STEWARD_HTTPS="1"

@@ -76,6 +76,7 @@ def test_every_admin_has_its_place_in_the_grouped_index():
     assert placed == {"Dashboard", *(model.__name__ for model in MODELS)}
 
 
+@pytest.mark.slow
 def test_no_list_takes_more_queries_for_more_rows(client, superuser, grow):
     def counts():
         return {model: len(queries_for(client, address(model, "changelist"))) for model in MODELS}

@@ -6,7 +6,7 @@ from agents.services.access.keys import authenticate
 from tests.support.browser import assert_accessible, log_in
 from tools import secrets
 
-pytestmark = pytest.mark.django_db(transaction=True)
+pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.needs_chromium]
 
 
 def test_kinds_fill_in_addresses_a_key_shows_once_and_a_tool_is_tried(

@@ -27,6 +27,7 @@ def execute(site, tmp_path):
     return execute
 
 
+@pytest.mark.slow
 def test_each_curl_recipe_gets_an_answer(execute, model_server, missing_service):
     if not shutil.which("curl"):
         missing_service("curl is not installed")
@@ -39,6 +40,7 @@ def test_each_curl_recipe_gets_an_answer(execute, model_server, missing_service)
     assert 'event: text\ndata: {"text": "Third."}' in streamed
 
 
+@pytest.mark.slow
 def test_the_python_recipe_asks_for_confirmation_and_streams(execute, site, model_server):
     tools = {"allowed_tools": ["calculate", "unlock_door"]}
     site.client(site.secret).patch(f"{site.api}/agents/assistant/", json=tools).raise_for_status()

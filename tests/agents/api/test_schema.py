@@ -61,6 +61,7 @@ def real(site, published, model_server):
             client.post(f"{site.api}/runs/{run['id']}/cancel/")
 
 
+@pytest.mark.slow
 def test_generated_requests_meet_no_fault_and_no_reply_outside_the_schema(site, published, real):
     # Deleting comes last, so that there is a conversation to read.
     for method, path in sorted(OPERATIONS, key=lambda operation: operation[0] == "delete"):
@@ -107,6 +108,7 @@ def aim(case, real):
         case.body["file"] = b"Notes"
 
 
+@pytest.mark.needs_chromium
 def test_the_docs_page_runs_an_agent_for_whoever_is_logged_in(site, page, model_server):
     model_server.script("It is 42.")
     addresses = []

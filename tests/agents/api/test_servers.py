@@ -11,6 +11,8 @@ from tests.agents.api.conftest import parse_events, site_variables
 from tests.support.model_server import call, hold, say
 from tests.support.site import ROOT, Site
 
+pytestmark = pytest.mark.slow
+
 
 class Host(Site):
     def _launch(self):

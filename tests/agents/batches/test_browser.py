@@ -1,3 +1,4 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import assert_accessible, log_in
@@ -11,6 +12,8 @@ SET_UP = """
 """
 
 
+@pytest.mark.needs_chromium
+@pytest.mark.needs_redis
 def test_the_page_follows_the_runs_that_the_action_starts(page, redis_server):
     with Site(redis=redis_server, apps=["examples.shop"]) as site:
         site.shell(SET_UP)

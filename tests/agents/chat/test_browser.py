@@ -12,6 +12,8 @@ from tests.support.browser import assert_accessible, log_in
 from tests.support.model_server import call, fail, hold, say
 from tests.support.site import Site
 
+pytestmark = pytest.mark.needs_chromium
+
 HOSTILE = (
     "<img src=x onerror=alert(1)><script>alert(1)</script> "
     "[go](javascript:alert(1)) ![chart](http://localhost:1/leak.png)"

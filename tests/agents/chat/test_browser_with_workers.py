@@ -1,3 +1,4 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.agents.chat.driving import SUM, expect_the_sum, script_the_sum, send
@@ -5,6 +6,9 @@ from tests.support.browser import log_in
 from tests.support.site import Site
 
 
+@pytest.mark.needs_chromium
+@pytest.mark.needs_redis
+@pytest.mark.needs_postgres
 def test_a_message_waits_for_a_celery_worker_and_the_page_says_so(page, model, redis_server, postgres_server):
     with Site(redis=redis_server, postgres=postgres_server, env=model.env) as site:
         log_in(page, site.url)

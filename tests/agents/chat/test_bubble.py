@@ -7,6 +7,8 @@ from tests.agents.chat.driving import SUM, button, expect_the_sum, script_the_su
 from tests.support.browser import assert_accessible, log_in
 from tests.support.site import Site
 
+pytestmark = pytest.mark.needs_chromium
+
 
 @pytest.fixture(scope="module")
 def site(chat_model):

@@ -50,6 +50,8 @@ def pass_rates(page):
     return page.get_by_role("row", name="Pass rate").get_by_role("cell").all_inner_texts()
 
 
+@pytest.mark.needs_chromium
+@pytest.mark.needs_redis
 def test_a_wrong_answer_becomes_a_test_that_guards_its_fix(site, page):
     client = site.client(site.key("customer"))
 

@@ -1,3 +1,4 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.agents.interop.clients import complete
@@ -6,6 +7,7 @@ from tests.support.model_server import call, hold, say
 from tests.support.site import PASSWORD
 
 
+@pytest.mark.needs_chromium
 def test_a_user_who_is_not_staff_follows_the_link_confirms_and_reads_the_result(sdk, server, sent, page):
     answer = hold(say("Sent to <b>Ann</b>."))
     server.script(call("mail", to="<i>ann</i>@example.com"), answer)

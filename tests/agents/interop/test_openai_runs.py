@@ -169,6 +169,7 @@ def test_a_run_outlives_its_client_and_a_cancelled_one_is_an_error(sdk, server, 
 
 def test_a_stream_ends_with_an_error_once_its_key_is_revoked(sdk, server, monkeypatch):
     monkeypatch.setattr("agents.services.runs.events.ACCESS_SECONDS", 0)
+    monkeypatch.setattr("agents.services.runs.events.POLL_SECONDS", 0)
     server.script(hold(say("Never ends."), after=1))
     stream = complete(sdk, stream=True)
     read_until(stream, "Never")

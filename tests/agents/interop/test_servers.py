@@ -12,6 +12,8 @@ from tests.support.model_server import ModelServer, call, hold, say
 from tests.support.services import wait_until
 from tests.support.site import ROOT, Site
 
+pytestmark = pytest.mark.slow
+
 CONFIGURATION = """
 version: 1
 providers: [{name: local, kind: compatible, base_url: "%s"}]
@@ -37,7 +39,10 @@ class GunicornSite(Site):
         return self._spawn(command, env=self.env)
 
 
-@pytest.fixture(scope="module", params=["uvicorn", "gunicorn"])
+@pytest.fixture(
+    scope="module",
+    params=[pytest.param("uvicorn", marks=[pytest.mark.needs_redis, pytest.mark.needs_postgres]), "gunicorn"],
+)
 def site(request):
     if request.param == "gunicorn":
         site = GunicornSite()

@@ -73,6 +73,7 @@ def doctor_process(home, **variables):
     return done.stdout
 
 
+@pytest.mark.slow
 def test_the_doctor_works_while_the_database_and_redis_are_down(tmp_path, closed_port):
     address = f"user:hunter2@127.0.0.1:{closed_port}"
     said = doctor_process(tmp_path, DATABASE_URL=f"postgres://{address}/db", REDIS_URL=f"redis://{address}/0")
@@ -80,6 +81,7 @@ def test_the_doctor_works_while_the_database_and_redis_are_down(tmp_path, closed
     assert "hunter2" not in said
 
 
+@pytest.mark.needs_redis
 def test_the_doctor_finds_missing_migrations_and_a_live_broker(tmp_path, redis_server):
     said = doctor_process(tmp_path, REDIS_URL=redis_server.create_database())
     assert all(line in said for line in ("failed   Migrations", "manage.py migrate", "ok       Broker"))

@@ -17,7 +17,7 @@ from tests.agents.services.test_events import text_of, until
 from tests.support.agent_kit import make_agent
 from tests.support.model_server import call, hold, say
 
-pytestmark = pytest.mark.django_db(transaction=True)
+pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.needs_redis]
 
 
 @pytest.fixture(autouse=True)

@@ -106,6 +106,7 @@ def _threads_of(calls, count):
     return threads
 
 
+@pytest.mark.slow
 def test_a_hung_tool_does_not_keep_the_process_alive():
     code = (
         "import django, time; django.setup(); from tools import tool; from tools.testing import call_tool;"

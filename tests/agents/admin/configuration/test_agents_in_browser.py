@@ -5,6 +5,8 @@ from tests.support.browser import assert_accessible, log_in
 from tests.support.model_server import call, fail, hold, say
 from tests.support.site import Site
 
+pytestmark = pytest.mark.needs_chromium
+
 MARKUP = "<img src=x onerror=alert(1)>"
 
 

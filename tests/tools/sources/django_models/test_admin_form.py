@@ -48,6 +48,7 @@ def test_a_source_whose_model_is_gone_says_so(client, superuser):
 
 
 @pytest.mark.django_db(transaction=True)
+@pytest.mark.needs_chromium
 def test_an_administrator_builds_a_source_from_lists(live_server, page, superuser):
     log_in(page, live_server.url, "superuser", then=reverse(ADD))
     page.locator("#id_model").select_option(label="Host › Entries")

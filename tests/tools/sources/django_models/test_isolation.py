@@ -79,6 +79,7 @@ def play(calls, owner, outsider):
 
 
 @pytest.mark.parametrize("verb", ALL)
+@pytest.mark.slow
 def test_one_customer_never_learns_or_changes_anything_of_the_others(owner, outsider, verb, caplog):
     Topic.objects.create(pk=MINE, name="rent")
     Account.objects.create(pk=MINE, holder=owner, name="Daily", balance=5)
