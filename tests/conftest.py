@@ -4,7 +4,10 @@ from pathlib import Path
 
 import pytest
 from django.conf import settings
+from django.contrib.auth.models import Permission
+from django.contrib.contenttypes.models import ContentType
 from django.core.cache import caches
+from django.core.management.commands import flush
 from django.urls import get_resolver
 
 from tests.support.services import Postgres, Redis, ServiceMissing
@@ -88,6 +91,24 @@ def django_db_modify_db_settings(missing_service, pytestconfig):
 def _routes():
     """Django builds the routes once, on first use, so it would keep whatever that test had patched."""
     return get_resolver().url_patterns
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _quick_flush():
+    """After each transactional test `post_migrate` makes the same rows, and copying them is much quicker."""
+    emit, made = flush.emit_post_migrate_signal, {}
+
+    def refill(*arguments):
+        ContentType.objects.clear_cache()
+        for model, rows in made.items():
+            model.objects.bulk_create(rows)
+        if not made:
+            emit(*arguments)
+            made.update({model: list(model.objects.all()) for model in (ContentType, Permission)})
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(flush, "emit_post_migrate_signal", refill)
+        yield
 
 
 @pytest.fixture(autouse=True)
