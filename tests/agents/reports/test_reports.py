@@ -1,6 +1,7 @@
 from datetime import timedelta
 from decimal import Decimal
 
+import django
 import pytest
 from django.utils import timezone
 
@@ -61,7 +62,7 @@ def test_error_rates_count_real_tools_in_the_period(server, owner, django_captur
 def test_administrators_hear_once_at_80_and_once_at_100(
     server, owner, settings, mailoutbox, caplog, django_capture_on_commit_callbacks
 ):
-    settings.ADMINS = [("Operations", "ops@example.com")]
+    settings.ADMINS = ["ops@example.com" if django.VERSION >= (6,) else ("Operations", "ops@example.com")]
     make_agent()
     budget = Budget.objects.create(scope="user", tokens=100)
     server.script(*(say("Hi.", usage=(tokens, 0)) for tokens in (79, 1, 10, 10)))
