@@ -192,6 +192,7 @@ class TestOnSqlite(Upgrade):
         return None
 
 
+@pytest.mark.needs_postgres
 class TestOnPostgresql(Upgrade):
     database = "postgresql"
 
