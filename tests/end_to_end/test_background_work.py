@@ -44,7 +44,7 @@ def test_a_suite_outlives_its_worker_and_scores_each_case_once(site):
     held = hold()
     site.model.script("Done.", held, "Done.", "No.")
     site.shell("""
-        from agents.evals import suites
+        from agents.features.evals import suites
         from agents.services.access import Actor
         suites.start(Actor(None), suites.Plan(agent="assistant", parallel=1))
     """)

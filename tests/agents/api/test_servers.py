@@ -19,7 +19,9 @@ class Host(Site):
         self.env["DJANGO_SETTINGS_MODULE"] = "tests.agents.api.host.settings"
         self.secret = self.shell("""
             from django.contrib.auth.models import User
-            from agents.services import access, keys, setup
+            from agents.services import access
+            from agents.services.access import keys
+            from agents.services.site import setup
             setup.prepare_site()
             user = User.objects.create_user("someone")
             print(keys.create_key(access.Actor(user), user)[1])
