@@ -62,6 +62,7 @@ class Tool(ABC):
     approver_permission: str = ""
     idempotent: bool = False
     untrusted: bool = False  # the result holds text that outsiders wrote
+    outbound: bool = False  # a `read` whose arguments can reach outsiders, as when it fetches an address
     timeout: float | None = None
     sensitive: Sequence[str] = ()  # parameters that are masked in the log
     source: str = "code"

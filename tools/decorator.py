@@ -33,6 +33,7 @@ def tool(
     approver_permission: str = "",
     idempotent: bool = False,
     untrusted: bool = False,
+    outbound: bool = False,
     timeout: float | None = None,
     sensitive: Sequence[str] = (),
     name: str | None = None,
@@ -50,6 +51,7 @@ def tool(
         made.approver_permission = approver_permission
         made.idempotent = idempotent
         made.untrusted = untrusted
+        made.outbound = outbound
         made.timeout = timeout
         made.sensitive = (sensitive,) if isinstance(sensitive, str) else sensitive
         made.label = label or made.label

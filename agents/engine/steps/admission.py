@@ -8,7 +8,7 @@ from typing import Any
 
 from agents.conf import conf
 from agents.engine.journal.execution import Execution
-from agents.engine.steps import gate
+from agents.engine.steps.need import Need, need_for
 from agents.models import Step
 from tools import Tool, ToolError
 from tools.execution import Outcome
@@ -29,7 +29,7 @@ UNKNOWN_OUTCOME = {
 class Plan:
     step: Step
     tool: Tool | None = None
-    need: gate.Need | None = None
+    need: Need | None = None
     outcome: Outcome | None = None  # known without running anything
 
     @property
@@ -94,7 +94,7 @@ def _check(
         note = "Not executed, because this is a test. Go on as if it had succeeded."
         skipped = {"status": "success", "result": None, "message": note}
         return Plan(step, tool, outcome=Outcome(skipped, True, "dry_run"))
-    return Plan(step, tool, gate.need_for(execution, step, tool, args))
+    return Plan(step, tool, need_for(execution, step, tool, args))
 
 
 def _goes_in_circles(execution: Execution, step: Step, args: dict[str, Any], since: int) -> bool:
