@@ -39,6 +39,10 @@ def mask_arguments(arguments: Any, names: Sequence[str]) -> Any:
     return jsontext.dumps(mask_arguments(parsed, names)) if isinstance(parsed, dict) else MASK
 
 
+def mask_changes(changes: Sequence[dict[str, Any]], names: Sequence[str]) -> list[dict[str, Any]]:
+    return [each | {"before": MASK, "after": MASK} if each["field"] in names else each for each in changes]
+
+
 def mask_calls(value: Any, sensitive: Mapping[str, Sequence[str]]) -> Any:
     """Mask every call within a message or a request body. All formats pair `name` with `arguments`."""
     if sensitive and isinstance(value, list):

@@ -40,19 +40,20 @@ class OutcomeUnknown(ToolError):
     """An external tool cannot tell whether its action took place, say because the reply never came."""
 
 
-@dataclass(frozen=True)
-class ToolContext:
-    user: Any  # the person who asked, or None
-    run_id: str = ""
-    idempotency_key: str = ""  # the same for every attempt at one call
-
-
 class Change(TypedDict):
     """One line of an approval card."""
 
     field: str
     before: Any
     after: Any
+
+
+@dataclass(frozen=True)
+class ToolContext:
+    user: Any  # the person who asked, or None
+    run_id: str = ""
+    idempotency_key: str = ""  # the same for every attempt at one call
+    approved: Sequence[Change] | None = None  # the preview that a person approved, if one was asked
 
 
 class Tool(ABC):
@@ -111,6 +112,9 @@ class Tool(ABC):
 
     def check_arguments(self, args: dict[str, Any]) -> None:  # noqa: B027
         """Raise `ToolError` for arguments that fit the schema but are wrong. Runs before any approval."""
+
+    def check_call(self, args: dict[str, Any], context: ToolContext) -> object:  # noqa: B027
+        """As `check_arguments`, but it knows who asks. It only reads, and runs again after an approval."""
 
     def preview(self, args: dict[str, Any], context: ToolContext) -> list[Change]:
         """What the call would change, for the approval card. It only reads, and may raise `ToolError`."""

@@ -3,7 +3,7 @@
 import copy
 import functools
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import Annotated, Any, Generic, ParamSpec, TypeVar, get_type_hints
 
@@ -38,6 +38,8 @@ def tool(
     sensitive: Sequence[str] = (),
     name: str | None = None,
     label: str | None = None,
+    check: Callable[[dict[str, Any], ToolContext], object] | None = None,
+    preview: Callable[[dict[str, Any], ToolContext], Iterable[Any]] | None = None,
 ) -> "Callable[[Callable[P, R]], FunctionTool[P, R]]":
     """Make a tool of a function. `effect` is required; the options are the attributes of `Tool`."""
     if function is not None:
@@ -55,6 +57,9 @@ def tool(
         made.timeout = timeout
         made.sensitive = (sensitive,) if isinstance(sensitive, str) else sensitive
         made.label = label or made.label
+        for method, given in (("check_call", check), ("preview", preview)):
+            if given is not None:
+                setattr(made, method, functools.partial(made.consult, given))
         return made
 
     return decorate
@@ -91,13 +96,11 @@ class FunctionTool(Tool, Generic[P, R]):
         self._typed(args)
 
     def approval_for(self, args: dict[str, Any]) -> Approval:
-        if callable(self.approval):
-            # The rule must judge what the function will get: defaults filled in, "150.00" as a Decimal.
-            typed, args = self._typed(args), dict(args)
-            for name, value in typed.items():
-                with suppress(TypeError):
-                    args[name] = jsontext.plain(value)
-        return super().approval_for(args)
+        return super().approval_for(self._completed(args) if callable(self.approval) else args)
+
+    def consult(self, function: Callable[..., Any], args: dict[str, Any], context: ToolContext) -> Any:
+        function = async_to_sync(function) if inspect.iscoroutinefunction(function) else function
+        return function(self._completed(args), context)
 
     def execute(self, args: dict[str, Any], context: ToolContext) -> object:
         function: Callable[..., Any] = self.function
@@ -105,6 +108,14 @@ class FunctionTool(Tool, Generic[P, R]):
             # Its sync_to_async calls come back to this thread, and so to the call's guard and transaction.
             function = async_to_sync(function)
         return function(**self._typed(args), **dict.fromkeys(self._context_names, context))
+
+    def _completed(self, args: dict[str, Any]) -> dict[str, Any]:
+        """A rule must judge what the function will get: defaults filled in, "150.00" as a Decimal."""
+        completed = dict(args)
+        for name, value in self._typed(args).items():
+            with suppress(TypeError):
+                completed[name] = jsontext.plain(value)
+        return completed
 
     def _typed(self, args: dict[str, Any]) -> dict[str, Any]:
         try:

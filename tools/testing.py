@@ -12,7 +12,7 @@ from tools.validation import validate_arguments
 def call_tool(
     tool_or_name: Tool | type[Tool] | str, args: str | dict[str, Any] | None = None, *, user: Any = None
 ) -> dict[str, Any]:
-    """Return what the model would receive. Permission, validation and effect apply; approval does not.
+    """Return what the model would receive. Permission, validation, check and effect apply; approval does not.
 
     A name is looked up in the registry, so it needs database access. An unknown one raises `LookupError`.
     """
@@ -25,7 +25,7 @@ def call_tool(
     except ToolError as error:
         return Outcome.error(str(error)).payload
     context = ToolContext(user=user, idempotency_key=uuid.uuid4().hex)
-    return execution.start(tool, valid, context).wait().payload
+    return (execution.check(tool, valid, context) or execution.start(tool, valid, context).wait()).payload
 
 
 def _resolve(tool: Tool | type[Tool] | str) -> Tool:

@@ -8,11 +8,12 @@ from django.db.models import Prefetch, QuerySet
 
 from agents import masking
 from agents.chat import parts
-from agents.models import Attachment, Conversation, Message, Run, Step
+from agents.models import Approval, Attachment, Conversation, Message, Run, Step
 from agents.models.step import CONVERSATION_EXCHANGE
 from agents.models.step_kind import shown_calls
 from agents.services.access import Actor
 from agents.services.conversations.own import shown_messages
+from agents.services.runs.cards import refresh
 
 Turn = dict[str, Any]
 
@@ -23,6 +24,7 @@ def page(
     actor: Actor, conversation: Conversation, before: int | None = None
 ) -> tuple[list[Turn], int | None]:
     """The latest turns before a position, oldest first, and the position to ask for next."""
+    refresh(Approval.objects.filter(run__conversation=conversation))
     messages = shown_messages(conversation)
     if before is not None:
         messages = messages.filter(position__lt=before)

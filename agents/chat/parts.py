@@ -7,11 +7,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from django.utils.text import capfirst
-
 from agents.chat import markdown
 from agents.models import Approval
-from agents.reports.figures import exact
+from agents.reports.figures import exact, in_words, superseded
 from agents.services.access import Actor
 from agents.services.runs.describing import describe_approval
 from tools.plumbing import jsontext
@@ -47,16 +45,15 @@ def call(event: dict[str, Any]) -> Part:
 
 def approval(actor: Actor, row: Approval) -> Part:
     described = describe_approval(actor, row)
-    changes = [
-        {"name": _name(change["field"]), "before": exact(change["before"]), "after": exact(change["after"])}
-        for change in described["changes"]
-    ]
     return {
         "type": "approval",
         "key": f"approval-{row.pk}",
         "call": f"call-{row.position}",
         "arguments": _fields(described["arguments"], exact),
-        "changes": changes,
+        "changes": _changes(described["changes"]),
+        "asked_anew": described["earlier_changes"] is not None,
+        "superseded": _changes(superseded(described)),
+        "outdated": row.outdated,
         "expires_at": row.expires_at.isoformat(),
         **{name: described[name] for name in ("id", "label", "why", "status", "can_decide", "reason")},
     }
@@ -64,11 +61,18 @@ def approval(actor: Actor, row: Approval) -> Part:
 
 def _fields(arguments: Any, written: Callable[[Any], str]) -> list[dict[str, str]]:
     named = arguments if isinstance(arguments, dict) else {"": arguments} if arguments else {}
-    return [{"name": _name(name), "value": written(value)} for name, value in named.items()]
+    return [{"name": in_words(name), "value": written(value)} for name, value in named.items()]
 
 
-def _name(name: str) -> str:
-    return str(capfirst(name.replace("_", " ")))
+def _changes(changes: list[dict[str, Any]]) -> list[dict[str, str]]:
+    return [
+        {
+            "name": in_words(change["field"]),
+            "before": exact(change["before"]),
+            "after": exact(change["after"]),
+        }
+        for change in changes
+    ]
 
 
 def _plain(value: Any) -> str:

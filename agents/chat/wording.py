@@ -60,5 +60,6 @@ def wording() -> dict[str, Any]:
             "rejected": _("Rejected"),
             "expired": _("Not approved in time"),
             "cancelled": _("Withdrawn"),
+            "outdated": _("Replaced, because the details changed"),
         },
     }

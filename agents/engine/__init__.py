@@ -3,7 +3,7 @@
 from agents.engine.journal.conversations import question_of
 from agents.engine.journal.ending import Ending, stop
 from agents.engine.journal.execution import INTERRUPTED, Execution
-from agents.engine.journal.waiting import resolve_approval, resume
+from agents.engine.journal.waiting import ask_anew, resolve_approval, resume, withdraw
 from agents.engine.live.channels import channel
 from agents.engine.live.pieces import CHANGED, STEPPED, Texts
 from agents.engine.prompting.attachments import gather_files
@@ -39,6 +39,7 @@ __all__ = [
     "Texts",
     "Transcript",
     "WorkQueue",
+    "ask_anew",
     "celery_app",
     "channel",
     "dispatch",
@@ -53,4 +54,5 @@ __all__ = [
     "send_to_celery",
     "serve_embedded",
     "stop",
+    "withdraw",
 ]

@@ -1,3 +1,8 @@
 """Each folder is one feature, whole. The core knows them only from this list."""
 
-NAMES = ["agents.features.evals", "agents.features.webhooks", "agents.features.batches"]
+NAMES = [
+    "agents.features.evals",
+    "agents.features.webhooks",
+    "agents.features.batches",
+    "agents.features.mail",
+]

@@ -43,7 +43,9 @@ def page(request: HttpRequest, id: UUID) -> HttpResponse:
                 return redirect(request.path)
             except StewardError as error:
                 problem, status = error.message, error.status
-    approval = visible.get(pk=id)
+    approval = approvals.fresh_approval(actor, id)
+    if not problem and (later := approvals.successor(actor, approval)):
+        return redirect(address(request, "approval", later.pk))
     # An approver sees the action, but not the answer to someone else's question.
     run = visible_runs(actor).filter(pk=approval.run_id).first()
     others = visible.filter(run=approval.run_id, status="pending").exclude(pk=id)
@@ -54,7 +56,7 @@ def page(request: HttpRequest, id: UUID) -> HttpResponse:
         "others": [(other.label, address(request, "approval", other.pk)) for other in others],
     }
     reply = render(request, "steward/approval.html", context, status=status)
-    if run and run.status in ("queued", "running"):
+    if approval.outcome == "running" or (run and run.status in ("queued", "running")):
         reply["Refresh"] = REFRESH_SECONDS
     return reply
 
@@ -63,6 +65,7 @@ def _shown(actor: Actor, approval: Approval) -> dict[str, Any]:
     described = describe_approval(actor, approval)
     return {
         "approval": approval,
+        "card": described,
         "obstacle": approvals.obstacle(actor, approval),
         "arguments": described["arguments"].items(),
         "changes": [(each["field"], each["before"], each["after"]) for each in described["changes"]],

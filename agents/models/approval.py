@@ -30,6 +30,10 @@ class Approval(models.Model):
     label = models.CharField(max_length=200)
     arguments = JSONTextField(_("arguments"))
     changes = JSONTextField(default=list)  # from the tool's `preview`
+    # A card never changes under the person who reads it. If the call would now do something else, or needs
+    # another approver, the approval is outdated, and a new one holds what this one said.
+    outdated = models.BooleanField(default=False, db_default=False)
+    earlier_changes = JSONTextField(null=True)
     approver = models.CharField(_("approver"), max_length=10, choices=Approver)
     approver_permission = models.CharField(max_length=200, blank=True)
     why = models.TextField(_("why it needs approval"))
@@ -46,13 +50,27 @@ class Approval(models.Model):
     decided_at = models.DateTimeField(_("decided"), null=True)
     created_at = models.DateTimeField(_("requested"), default=timezone.now)
     expires_at = models.DateTimeField(_("expires"))
+    kept = models.BooleanField(default=False, db_default=False)  # as a record, beyond its conversation
 
     class Meta:
         verbose_name = _("approval")
         verbose_name_plural = _("approvals")
         default_permissions = ()
         permissions = [("decide_approval", "Can approve or reject actions, and settle unknown outcomes")]
-        indexes = [models.Index(fields=["status", "expires_at"], name="steward_approval_due")]
+        indexes = [
+            models.Index(fields=["status", "expires_at"], name="steward_approval_due"),
+            models.Index(fields=["decided_at"], condition=models.Q(kept=True), name="steward_approval_kept"),
+        ]
 
     def __str__(self) -> str:
         return self.label
+
+    @property
+    def outcome(self) -> str | None:
+        """What became of the action, if it was approved."""
+        if self.outdated:
+            return "changed"
+        if self.status != "approved":
+            return None
+        settled = {"happened": "succeeded", "did_not_happen": "failed"}.get(self.step.settlement)
+        return settled or (self.step.status if self.step.finished else "running")

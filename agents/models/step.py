@@ -95,6 +95,10 @@ class Step(models.Model):
         return self.input.get("label", self.key)
 
     @property
+    def idempotency_key(self) -> str:
+        return f"{self.run_id}-{self.position}"
+
+    @property
     def thread(self) -> int | None:
         """The released name of `exchange`."""
         return self.exchange

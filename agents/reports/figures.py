@@ -5,6 +5,7 @@ from decimal import Decimal
 from typing import Any
 
 from django.utils.formats import number_format
+from django.utils.text import capfirst
 from django.utils.translation import gettext as _
 
 from tools.plumbing import jsontext
@@ -35,5 +36,28 @@ def dollars(amount: Decimal | float | None) -> str:
 
 def exact(value: Any) -> str:
     """An argument that someone approves. Characters that hide or reorder text are spelt out."""
+    if value is None or isinstance(value, bool):
+        return _("(nothing)") if value is None else _("Yes") if value else _("No")
     text = value if isinstance(value, str) and value.strip() else jsontext.dumps(value, indent=2)
     return "".join(c if c.isprintable() or c in "\n\t" else json.dumps(c)[1:-1] for c in text)
+
+
+def in_words(name: Any) -> str:
+    """The name of an argument or a field, as `order_number` is "Order number"."""
+    return exact(capfirst(str(name).replace("_", " "))) if name else ""
+
+
+def superseded(approval: dict[str, Any]) -> list[dict[str, Any]]:
+    """The lines of the earlier card that no longer hold."""
+    return [change for change in approval["earlier_changes"] or () if change not in approval["changes"]]
+
+
+def outcome_in_words(outcome: str | None) -> str:
+    return {
+        "running": _("Being carried out"),
+        "succeeded": _("Done"),
+        "failed": _("Not done: it failed"),
+        "unknown": _("Nobody knows yet whether it was done"),
+        "cancelled": _("Not done: the run was stopped"),
+        "changed": _("Not done: the details changed"),
+    }.get(outcome or "", "")

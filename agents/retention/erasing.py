@@ -6,6 +6,7 @@ from typing import Any
 from django.db import transaction
 from django.db.models import Q, QuerySet
 
+from agents import masking
 from agents.models import Approval, Attachment, Run, Step
 
 BATCH = 100
@@ -13,6 +14,22 @@ UNSETTLED = Q(status="unknown", settlement="")
 WITH_PAYLOADS = [Run.Purged.NOTHING, Run.Purged.DUE]
 WITH_TEXT = [*WITH_PAYLOADS, Run.Purged.PAYLOADS, Run.Purged.PAYLOADS_HELD]
 _NO_TEXT: dict[str, Any] = {"message": "", "answer": "", "data": None, "error_message": ""}
+_NO_PAYLOAD: dict[str, Any] = {"arguments": {}, "changes": [], "earlier_changes": None}
+
+
+def keep_decisions(roots: QuerySet[Run]) -> None:
+    """What staff decided is the business's record, so emptying these runs leaves it, without secrets."""
+    decided = Approval.objects.filter(run__in=roots, approver="staff", status__in=("approved", "rejected"))
+    for approval in decided.filter(kept=False).exclude(run__purged=Run.Purged.DUE).select_related("step"):
+        hidden = masking.sensitive_in([approval.step]).get(approval.tool, ())
+        approval.arguments = masking.mask_arguments(approval.arguments, hidden)
+        approval.changes = masking.mask_changes(approval.changes, hidden)
+        approval.earlier_changes, approval.kept = None, True
+        approval.save(update_fields=["arguments", "changes", "earlier_changes", "kept"])
+
+
+def remove_decisions(approvals: QuerySet[Approval]) -> int:
+    return approvals.filter(kept=True).update(**_NO_PAYLOAD, reason="", kept=False)
 
 
 def remove_payloads(roots: QuerySet[Run]) -> int:
@@ -45,11 +62,11 @@ def _empty(root_ids: Sequence[Any], *, text: bool) -> set[Any]:
     """Returns the roots that still hold the arguments of an unsettled call."""
     ids = [*root_ids, *Run.objects.filter(root__in=root_ids).values_list("pk", flat=True)]
     roots, runs = Run.objects.filter(pk__in=root_ids), Run.objects.filter(pk__in=ids)
-    steps, approvals = Step.objects.filter(run__in=ids), Approval.objects.filter(run__in=root_ids)
+    steps, approvals = Step.objects.filter(run__in=ids), Approval.objects.filter(run__in=root_ids, kept=False)
     # Staff cannot find out whether a payment went through without knowing which.
     held = {root or run for run, root in steps.filter(UNSETTLED).values_list("run", "run__root")}
     steps.exclude(UNSETTLED).update(input={}, output={}, prompt=None, error_message="", error_detail="")
-    approvals.update(arguments={}, changes=[])
+    approvals.update(**_NO_PAYLOAD)
     runs.update(input={}, error_detail="")
     if text:
         runs.update(**_NO_TEXT, feedback_comment="")

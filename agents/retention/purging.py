@@ -14,7 +14,7 @@ from django.utils import timezone
 from agents.conf import conf
 from agents.errors import Invalid
 from agents.feature import features
-from agents.models import Attachment, Conversation, Run, Snapshot, Step
+from agents.models import Approval, Attachment, Conversation, Run, Snapshot, Step
 from agents.models.run import ACTIVE
 from agents.retention import erasing
 
@@ -68,6 +68,8 @@ def _rules() -> Iterator[Rule]:
     yield Rule("Payloads of runs", roots.filter(emptied), erasing.remove_payloads, 40)
 
     if cutoffs := [moment for moment in (payloads, conversations) if moment]:
+        kept = Approval.objects.filter(kept=True, decided_at__lt=max(cutoffs))
+        yield Rule("Decisions about deleted conversations", kept, erasing.remove_decisions, 60)
         sent = Run.attachments.through.objects.filter(attachment=OuterRef("pk"))
         before = min(max(cutoffs), timezone.now() - UPLOAD_GRACE)
         unsent = Attachment.objects.filter(~Exists(sent), created_at__lt=before)

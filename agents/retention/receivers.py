@@ -10,7 +10,7 @@ from django.db.models.signals import post_delete, pre_delete
 
 from agents import engine, hooks, signals
 from agents.feature import features
-from agents.models import Attachment, Conversation, Run
+from agents.models import Approval, Attachment, Conversation, Run
 from agents.retention import erasing, purging
 from agents.services.runs.control import cancel_all
 
@@ -42,6 +42,7 @@ def remove_due_payloads(run: Run) -> None:
 
 def forget_user(instance: Model, **_: Any) -> None:
     _forget(instance, Q(user=instance.pk))
+    erasing.remove_decisions(Approval.objects.filter(run__user=instance.pk))
     for each in features():
         each.forget_user(instance)
 
@@ -71,7 +72,9 @@ def _cancel_and_erase(runs: QuerySet[Run]) -> None:
         run = Run.objects.filter(pk=run_id)
         run.update(conversation=None)  # or its end would add messages that the deletion knows nothing of
         cancel_all(run)
+        erasing.keep_decisions(run)
         erasing.remove_text(run)
+    erasing.keep_decisions(runs.filter(purged__in=erasing.WITH_TEXT))
     erasing.remove_text(runs.exclude(purged=Run.Purged.TEXT_HELD))
 
 

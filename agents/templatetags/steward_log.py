@@ -14,6 +14,9 @@ register.filter("number", figures.number)
 register.filter("duration", figures.duration)
 register.filter("dollars", figures.dollars)
 register.filter("exact", figures.exact)
+register.filter("in_words", figures.in_words)
+register.filter("superseded", figures.superseded)
+register.filter("outcome_in_words", figures.outcome_in_words)
 register.filter("fault_source", verdict.source_of)
 
 

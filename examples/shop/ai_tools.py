@@ -11,7 +11,7 @@ from django.utils import timezone
 from pydantic import Field
 
 from examples.shop.models import Appointment, Order, OrderLine, Refund, Variant
-from tools import Tool, ToolContext, ToolError, tool
+from tools import ToolContext, ToolError, tool
 
 FITTING_HOURS = range(10, 17)
 FREE_SHIPPING_FROM = Decimal(100)
@@ -131,42 +131,37 @@ def send_email(context: ToolContext, subject: str, body: str) -> str:
     return f"Sent to {address}."
 
 
-class RefundOrder(Tool):
-    """Written as a class to add `preview`: it fills the manager's card, and spares them hopeless requests."""
+def _refundable(args: dict[str, Any], context: ToolContext) -> Order:
+    """It spares the manager hopeless requests."""
+    order = _own_order(context, args["order_number"])
+    if order.status == Order.Status.REFUNDED:
+        raise ToolError("This order has already been refunded.")
+    return order
 
-    effect = "write"  # it only books the refund; a tool that calls a payment provider is "external"
-    approval = "staff"
-    approver_permission = "shop.refund_order"
 
-    def get_definition(self) -> dict[str, Any]:
-        return {
-            "type": "function",
-            "function": {
-                "name": "refund_order",
-                "description": "Refund one of the customer's orders in full, once a manager approves.",
-                "parameters": {
-                    "type": "object",
-                    "properties": {"order_number": {"type": "string"}},
-                    "required": ["order_number"],
-                    "additionalProperties": False,
-                },
-            },
-        }
+def _refund_card(args: dict[str, Any], context: ToolContext) -> list[dict[str, Any]]:
+    order = _refundable(args, context)
+    if context.approved is not None:  # this is the last look, in the refund's transaction
+        order = Order.objects.select_for_update().get(pk=order.pk)
+    return [
+        {"field": "status", "before": order.status, "after": "refunded"},
+        {"field": "refunded (EUR)", "before": 0, "after": order.total},
+    ]
 
-    def preview(self, args: dict[str, Any], context: ToolContext) -> list[Any]:
-        order = _own_order(context, args["order_number"])
-        if order.status == Order.Status.REFUNDED:
-            raise ToolError("This order has already been refunded.")
-        return [
-            {"field": "status", "before": order.status, "after": "refunded"},
-            {"field": "refunded (EUR)", "before": 0, "after": order.total},
-        ]
 
-    def execute(self, args: dict[str, Any], context: ToolContext) -> object:
-        order = _own_order(context, args["order_number"])
-        refund, is_new = Refund.objects.get_or_create(order=order, defaults={"amount": order.total})
-        if not is_new or order.status == Order.Status.REFUNDED:
-            raise ToolError("This order has already been refunded.")  # an error undoes a write
-        order.status = Order.Status.REFUNDED
-        order.save(update_fields=["status"])
-        return {"order": order.number, "refunded": refund.amount, "currency": "EUR"}
+@tool(
+    effect="write",  # it only books the refund; a tool that calls a payment provider is "external"
+    approval="staff",
+    approver_permission="shop.refund_order",
+    check=_refundable,
+    preview=_refund_card,
+)
+def refund_order(context: ToolContext, order_number: str) -> dict[str, Any]:
+    """Refund one of the customer's orders in full, once a manager approves."""
+    order = _own_order(context, order_number)
+    refund, is_new = Refund.objects.get_or_create(order=order, defaults={"amount": order.total})
+    if not is_new:
+        raise ToolError("This order has already been refunded.")  # an error undoes a write
+    order.status = Order.Status.REFUNDED
+    order.save(update_fields=["status"])
+    return {"order": order.number, "refunded": refund.amount, "currency": "EUR"}

@@ -9,13 +9,13 @@ import traceback
 from collections.abc import Awaitable, Callable
 from contextlib import ExitStack, nullcontext
 from dataclasses import replace
-from typing import Any, overload
+from typing import overload
 
 from asgiref.sync import async_to_sync
 from django.db import connections, transaction
 
 from tools.conf import conf
-from tools.contract import Change, Effect, OutcomeUnknown, Tool, ToolContext, ToolError, require_effect
+from tools.contract import Effect, OutcomeUnknown, Tool, ToolError
 from tools.execution.guard import Guard
 from tools.execution.outcome import Outcome
 from tools.execution.threads import threads
@@ -28,37 +28,6 @@ AFTERMATH = {
     "write": " Nothing was changed.",
     "external": " It is unknown whether the action took place. Do not repeat it; tell the user.",
 }
-
-
-def start(
-    tool: Tool,
-    args: dict[str, Any],
-    context: ToolContext,
-    *,
-    on_commit: Callable[[Outcome], None] | None = None,
-    on_done: Callable[[], None] | None = None,
-) -> "RunningCall":
-    """Begin a call whose permission and arguments the caller has checked.
-
-    `on_commit` runs last inside the transaction of a `write` that succeeded. `on_done` runs when the
-    tool's thread is through, which for a tool that hangs is never.
-    """
-    effect = require_effect(getattr(tool, "effect", None), tool.name)
-    call = RunningCall(
-        tool.name, effect, timeout_of(tool), lambda: tool.execute(args, context), on_commit, on_done
-    )
-    return call.begin()
-
-
-def preview(tool: Tool, args: dict[str, Any], context: ToolContext) -> list[Change]:
-    """What the call would change, found out as a `read`. Raises `ToolError`."""
-    if getattr(tool.preview, "__func__", None) is Tool.preview:
-        return []
-    call = RunningCall(tool.name, "read", timeout_of(tool), lambda: list(tool.preview(args, context)))
-    outcome = call.begin().wait()
-    if not outcome.ok:
-        raise ToolError(outcome.payload["message"])
-    return outcome.payload["result"]
 
 
 def timeout_of(tool: Tool) -> float:
@@ -188,7 +157,7 @@ class RunningCall:
                 if inspect.isawaitable(result):
                     result = async_to_sync(_awaited)(result)
                 returned = True
-                outcome = Outcome.of(result)
+                outcome = result if isinstance(result, Outcome) else Outcome.of(result)
         except BaseException as error:
             if isinstance(error, KeyboardInterrupt) and threading.current_thread() is threading.main_thread():
                 raise

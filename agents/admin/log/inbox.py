@@ -1,5 +1,6 @@
 """The inbox: actions that wait for a person, and outside actions whose outcome nobody knows."""
 
+from collections import Counter
 from typing import Any
 
 from django.contrib import admin, messages
@@ -17,10 +18,11 @@ from agents.admin.pages import OwnPagesAdmin, showing_refusals
 from agents.links import link
 from agents.models import Approval, Step
 from agents.services.access import APPROVE, Actor
-from agents.services.access.lookup import get_or_not_found
-from agents.services.runs.approvals import decide, obstacle, visible_approvals
-from agents.services.runs.control import settle_outcome, unknown_outcomes, worker_is_alive
+from agents.services.runs.approvals import decide, fresh_approval, obstacle, successor, visible_approvals
+from agents.services.runs.cards import refresh
+from agents.services.runs.control import worker_is_alive
 from agents.services.runs.describing import describe_approval
+from agents.services.runs.outcomes import settle_outcome, settleable, unknown_outcomes
 
 
 def queues(actor: Actor) -> dict[str, QuerySet[Any]]:
@@ -30,8 +32,9 @@ def queues(actor: Actor) -> dict[str, QuerySet[Any]]:
     found: dict[str, QuerySet[Any]] = {"waiting": pending.filter(ours)}
     if actor.reads_logs:
         found["others"] = pending.exclude(ours)
-    if actor.reads_logs or actor.has(APPROVE, "approve"):
         found["unknown"] = unknown_outcomes()
+    elif actor.has(APPROVE, "approve"):
+        found["unknown"] = settleable(actor, unknown_outcomes())
     return found
 
 
@@ -54,11 +57,14 @@ class InboxAdmin(OwnPagesAdmin):
             self.route("", self.inbox_view, "steward_approval_changelist"),
             self.route("<approval_id>/change/", self.approval_view, "steward_approval_change"),
             self.route("<approval_id>/decide/", require_POST(self.decide_view), "steward_approval_decide"),
+            self.route("several/", require_POST(self.decide_view), "steward_approval_several"),
             self.route("outcomes/<step_id>/", require_POST(self.settle_view), "steward_approval_settle"),
         ]
 
     def inbox_view(self, request: HttpRequest) -> HttpResponse:
         actor = Actor(request.user)
+        if request.GET.get("tab") not in ("unknown", "decided"):
+            refresh(visible_approvals(actor))
         lists = queues(actor)
         sizes = {name: size_of(queue) for name, queue in lists.items()}
         lists["decided"] = visible_approvals(actor).exclude(status="pending")
@@ -76,25 +82,44 @@ class InboxAdmin(OwnPagesAdmin):
             page = page_of(request, lists[tab].select_related("run__user"), "created_at")
             cards = [_card(actor, approval) for approval in page.rows]
         tabs = [(name, labels[name], sizes.get(name)) for name in lists]
-        return self._inbox(request, tab=tab, tabs=tabs, cards=cards, page=page)
+        return self._inbox(
+            request,
+            tab=tab,
+            tabs=tabs,
+            cards=cards,
+            page=page,
+            several=sum(card.get("can_decide", False) for card in cards) > 1,
+            settleable=set(settleable(actor, unknown_outcomes()).values_list("pk", flat=True))
+            if tab == "unknown"
+            else (),
+        )
 
     def approval_view(self, request: HttpRequest, approval_id: str) -> HttpResponse:
         actor = Actor(request.user)
+        approval = fresh_approval(actor, approval_id)
         return self._inbox(
-            request, cards=[_card(actor, get_or_not_found(visible_approvals(actor), approval_id))]
+            request, cards=[_card(actor, each) for each in (successor(actor, approval), approval) if each]
         )
 
     def _inbox(self, request: HttpRequest, **context: Any) -> HttpResponse:
         context |= {"no_worker": not worker_is_alive(), "here": request.get_full_path()}
         return self.page(request, "log/inbox", title=_("Approvals"), **context)
 
-    def decide_view(self, request: HttpRequest, approval_id: str) -> HttpResponse:
+    def decide_view(self, request: HttpRequest, approval_id: str = "") -> HttpResponse:
+        """One card, or those that are selected. Each is decided alone, so a refusal stops no other."""
         decision, reason = request.POST.get("decision"), request.POST.get("reason", "")
         if decision not in ("approve", "reject"):
             return HttpResponseBadRequest(_("Choose Approve or Reject."))
-        with showing_refusals(request):
-            approval = decide(Actor(request.user), approval_id, approve=decision == "approve", reason=reason)
-            messages.success(request, f"{approval.get_status_display()}: {approval.label}")
+        chosen = [approval_id] if approval_id else request.POST.getlist("approval")
+        if not chosen:
+            messages.warning(request, _("Nothing was decided. Tick the cards first."))
+        decided: Counter[str] = Counter()
+        for each in chosen:
+            with showing_refusals(request):
+                approval = decide(Actor(request.user), each, approve=decision == "approve", reason=reason)
+                decided[f"{approval.get_status_display()}: {approval.label}"] += 1
+        for text, count in decided.items():
+            messages.success(request, text if count == 1 else f"{text} ({count})")
         return _back(request)
 
     def settle_view(self, request: HttpRequest, step_id: str) -> HttpResponse:

@@ -17,11 +17,13 @@ from agents.admin.log.run_tree import RunTree
 from agents.admin.log.step_details import details_of
 from agents.admin.pages import OwnPagesAdmin, showing_refusals
 from agents.links import link
-from agents.models import Run
+from agents.models import Approval, Run, Step
 from agents.reports.verdict import judge
 from agents.services.access import CANCEL, Actor
 from agents.services.conversations.files import get_file
+from agents.services.runs.cards import refresh
 from agents.services.runs.control import being_written, cancel_run, get_run, worker_is_alive
+from agents.services.runs.outcomes import settleable
 from agents.services.runs.run_again import can_repeat, run_again
 from tools import registry
 
@@ -39,6 +41,9 @@ class RunPage(OwnPagesAdmin):
 
     def run_view(self, request: HttpRequest, run_id: str) -> HttpResponse:
         run = get_run(Actor(request.user), run_id)
+        if run.status == "waiting":
+            refresh(Approval.objects.filter(run=run.root_id or run.pk))
+            run = get_run(Actor(request.user), run)
         title = _("Run of %s") % (run.spec["label"] or run.agent)
         return self.page(request, "log/run", title=title, **_contents(request, run))
 
@@ -96,10 +101,14 @@ def _state(run: Run) -> str:
 def _contents(request: HttpRequest, run: Run) -> dict[str, Any]:
     actor, state = Actor(request.user), _state(run)
     tree, agent = RunTree(actor, run), run.spec
+    unknown = [step.pk for step in tree.steps if step.status == "unknown"]
     return {
         "run": run,
         "tree": tree,
         "state": state,
+        "settleable": set(
+            settleable(actor, Step.objects.filter(pk__in=unknown)).values_list("pk", flat=True)
+        ),
         "verdict": judge(run, tree.steps),
         # The data of a run that calls one tool is that tool's arguments.
         "data": masking.mask_arguments(run.input.get("data"), _hidden(tree, agent["direct_tool"])),

@@ -6,7 +6,6 @@ from pydantic import Field
 from agents.api.base import ApiView, Reply, operation
 from agents.api.paging import PageQuery, Pager, page_shape
 from agents.api.parsing import Body, Id
-from agents.services.access.lookup import get_or_not_found
 from agents.services.runs import approvals
 from agents.services.runs.describing import describe_approval
 
@@ -29,9 +28,17 @@ class Approval(Reply):
     arguments: Any
     """Exact for whoever can decide. For others, and afterwards, sensitive values are masked."""
     changes: list[Change]
+    earlier_changes: list[Change] | None
+    """What an earlier approval of this call said, if the call would now do something else."""
+    message: str | None
+    """The start of the message that led to it, for whoever can decide."""
     approver: Literal["user", "staff"]
     why: str
     status: Status
+    outcome: Literal["running", "succeeded", "failed", "unknown", "cancelled", "changed"] | None
+    """What became of an approved action. `changed` means that this approval no longer counts."""
+    outcome_error: str | None
+    """Why it failed, for staff."""
     can_decide: bool
     reason: str
     decided_by: str | None
@@ -53,7 +60,7 @@ class Approvals(ApiView):
     @operation("list_approvals", page_shape(Approval))
     def get(self, query: ApprovalQuery) -> Any:
         """List your own approvals and those that you could decide, newest first."""
-        rows = approvals.visible_approvals(self.actor)
+        rows = approvals.fresh_approvals(self.actor)
         if query.status != "all":
             rows = rows.filter(status=query.status)
         pager = Pager(self.http_request, query)
@@ -64,13 +71,13 @@ class OneApproval(ApiView):
     @operation("get_approval", Approval)
     def get(self, id: str) -> Any:
         """Read an approval."""
-        return describe_approval(self.actor, get_or_not_found(approvals.visible_approvals(self.actor), id))
+        return describe_approval(self.actor, approvals.fresh_approval(self.actor, id))
 
 
 class Approve(ApiView):
     @operation("approve", Approval, errors=[409])
     def post(self, id: str, body: Decision) -> Any:
-        """Approve a call. It runs once, with exactly these arguments."""
+        """Approve a call. It runs once, with exactly these arguments, and only if its changes still hold."""
         decided = approvals.decide(self.actor, id, approve=True, reason=body.reason)
         return describe_approval(self.actor, decided)
 

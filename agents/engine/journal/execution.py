@@ -13,6 +13,7 @@ from agents.engine.journal.lease import Lease
 from agents.engine.prompting.prompt import Prompter
 from agents.models import Run, Step
 from agents.principals import Principal
+from tools import ToolContext
 from tools.plumbing import sql
 
 INTERRUPTED = "interrupted"
@@ -147,6 +148,9 @@ class Execution:
         self.principal = principal
         if not self.config.agent.admits(principal):
             raise Fatal("forbidden", _("The account that started this run may no longer use this agent."))
+
+    def tool_context(self, step: Step, approved: Any = None) -> ToolContext:
+        return ToolContext(self.user, str(step.run_id), step.idempotency_key, approved)
 
     def distrust(self, source: str) -> dict[str, Any]:
         """The change to the root that records where outsiders' text came from. The first source stays."""

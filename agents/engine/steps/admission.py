@@ -31,6 +31,7 @@ class Plan:
     tool: Tool | None = None
     need: Need | None = None
     outcome: Outcome | None = None  # known without running anything
+    approved: Any = None  # the preview that a person approved
 
     @property
     def runs_alongside(self) -> bool:

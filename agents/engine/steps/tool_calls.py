@@ -14,8 +14,8 @@ from agents.engine.journal.interrupts import Interrupt, LeaseLost, Outage
 from agents.engine.steps import gate
 from agents.engine.steps.admission import UNKNOWN_OUTCOME, Plan, admit
 from agents.models import Run, Step
-from tools import Tool, ToolContext
-from tools.execution import Outcome, RunningCall, render, start
+from tools import Tool
+from tools.execution import OUTDATED, Outcome, RunningCall, render, start
 from tools.plumbing import jsontext
 from tools.plumbing.connections import release_connections
 
@@ -33,9 +33,8 @@ def run_calls(
         first = batch[0]
         for plan in batch:
             plan.step.input.setdefault("batch", first.step.position)
-        if first.tool and not first.outcome and (first.need or first.step.status == "waiting"):
-            context = _context(execution, first.step)
-            first.outcome = gate.pass_through(execution, first.step, first.tool, first.need, context)
+            if plan.tool and not plan.outcome:
+                gate.pass_through(execution, plan, plan.tool)
         if first.outcome or first.step.behaviour.runs_as_tool:
             _execute(execution, batch)
         else:
@@ -54,12 +53,9 @@ def _next_batch(
     return batch
 
 
-def _context(execution: Execution, step: Step) -> ToolContext:
-    return ToolContext(execution.user, str(step.run_id), f"{step.run_id}-{step.position}")
-
-
 def _execute(execution: Execution, batch: Sequence[Plan]) -> None:
     lease, changes = execution.lease, {}
+    approved = {plan.step.position: plan.approved for plan in batch}
     due = [(plan.step, plan.tool) for plan in batch if plan.tool and not plan.outcome]
     for plan in batch:
         plan.step.status, plan.step.started_at = "running", timezone.now()
@@ -77,7 +73,7 @@ def _execute(execution: Execution, batch: Sequence[Plan]) -> None:
             step: start(
                 tool,
                 step.input["arguments"],
-                _context(execution, step),
+                execution.tool_context(step, approved[step.position]),
                 on_commit=functools.partial(_record, execution, step) if tool.effect == "write" else None,
                 on_done=lease.wake.set,
             )
@@ -98,7 +94,9 @@ def _collect(execution: Execution, calls: dict[Step, RunningCall]) -> None:
                     del calls[step]
                     if outcome.lost_connection and step.effect != "external":
                         raise Outage
-                    if not (step.effect == "write" and outcome.ok):  # a write has stored its own step
+                    if outcome.code == OUTDATED:
+                        gate.outdate(execution, step)
+                    elif not (step.effect == "write" and outcome.ok):  # a write has stored its own step
                         _record(execution, step, outcome)
             if not calls:
                 return

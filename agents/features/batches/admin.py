@@ -22,12 +22,15 @@ from agents.admin.pages import OwnPagesAdmin, showing_refusals
 from agents.admin.spreadsheet import csv_response
 from agents.errors import StewardError
 from agents.features.batches import running
+from agents.features.batches.actions import has_action
 from agents.features.batches.models import Batch
 from agents.features.batches.records import Record, Source
 from agents.features.batches.results import Results
 from agents.links import link
+from agents.models import Approval
 from agents.models.run import ACTIVE
 from agents.services.access import Actor, usable_agents
+from agents.services.runs.cards import refresh
 from agents.services.runs.control import worker_is_alive
 from tools.admin.base import admin_page
 
@@ -110,7 +113,9 @@ class BatchAdmin(OwnPagesAdmin):
         page = Paginator(batches.values_list("pk", flat=True), PAGE_SIZE).get_page(request.GET.get("page"))
         listed = batches.filter(pk__in=list(page)).annotate(
             total=Count("rows"),
-            succeeded=Count("rows", filter=Q(rows__run__status="succeeded")),
+            succeeded=Count(
+                "rows", filter=Q(~has_action("rows__run", done=False), rows__run__status="succeeded")
+            ),
             active=Count("rows", filter=Q(rows__run__status__in=ACTIVE)),
         )
         return self.page(
@@ -121,6 +126,8 @@ class BatchAdmin(OwnPagesAdmin):
         """With `seen`, only the part that changes, and nothing while it has not."""
         actor = Actor(request.user)
         batch = running.get_batch(actor, batch_id)
+        if "seen" not in request.GET:
+            refresh(Approval.objects.filter(run__batch_rows__batch=batch))
         results = Results(actor, batch)
         no_worker = bool(results.active) and not worker_is_alive()
         state = hashlib.sha256(repr([no_worker, [line.state for line in results.lines]]).encode()).hexdigest()

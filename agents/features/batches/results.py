@@ -1,20 +1,29 @@
 """A batch as a table. It takes the same few queries however many rows there are."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any
 
+from django.db.models import Q
+from django.db.models.functions import Coalesce
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
+from agents.features.batches.actions import actions
 from agents.features.batches.models import Batch, BatchRow
 from agents.models import Approval, Run
 from agents.models.run import ACTIVE
+from agents.reports.figures import outcome_in_words
 from agents.services.access import Actor
 from agents.services.runs.describing import describe_approval
 from tools.plumbing import jsontext
 
 MAX_COLUMNS = 30
+STATUSES = dict(Run.Status.choices) | {
+    "not_done": gettext_lazy("Not done"),
+    "partly_done": gettext_lazy("Partly done"),
+}
 
 
 @dataclass
@@ -25,14 +34,15 @@ class Line:
     answer: str = ""
     cells: list[tuple[str, Any]] = field(default_factory=list)  # by column
     approvals: list[dict[str, Any]] = field(default_factory=list)
+    actions: list[str] = field(default_factory=list)  # each with what became of it
 
     def get_status_display(self) -> str:
-        return str(Run.Status(self.status).label)
+        return str(STATUSES[self.status])
 
     @property
     def state(self) -> str:
         """Changes whenever the line would look different."""
-        return f"{self.row.run_id} {self.status} {[approval['id'] for approval in self.approvals]}"
+        return repr([self.row.run_id, self.status, self.actions, [card["id"] for card in self.approvals]])
 
 
 class Results:
@@ -43,13 +53,14 @@ class Results:
         # An agent that makes up keys as it goes gets one column of JSON instead.
         self.columns = list(names) if len(names) <= MAX_COLUMNS else []
         self.lines = [self._line(row) for row in rows]
+        self._add_actions({line.row.run_id: line for line in self.lines if line.status not in ACTIVE})
         self.has_answers = not self.columns or any(line.answer for line in self.lines)
         self.width = len(self.columns) + self.has_answers
         costs = [run.cost for run in runs]
         self.cost = None if None in costs else sum(filter(None, costs), Decimal(0))
 
         counts = Counter(line.status for line in self.lines)
-        self.counts = [(key, label, counts[key]) for key, label in Run.Status.choices if counts[key]]
+        self.counts = [(key, label, counts[key]) for key, label in STATUSES.items() if counts[key]]
         self.active = sum(counts[status] for status in ACTIVE)
         self.finished = len(rows) - self.active
 
@@ -57,6 +68,17 @@ class Results:
         pending = Approval.objects.filter(run__in=list(by_run), status="pending")
         for approval in pending.select_related("run", "step").order_by("created_at"):
             by_run[approval.run_id].approvals.append(describe_approval(actor, approval))
+
+    def _add_actions(self, lines: dict[Any, Line]) -> None:
+        keys = list(filter(None, lines))
+        steps = actions(Run.objects.filter(Q(pk__in=keys) | Q(root__in=keys))).defer("output")
+        done: dict[Any, set[bool]] = defaultdict(set)
+        for step in steps.annotate(root=Coalesce("run__root", "run")).order_by("started_at"):
+            lines[step.root].actions.append(f"{step.label}: {_fate(step)}")
+            done[step.root].add(step.done)
+        for key, results in done.items():
+            if lines[key].status == "succeeded" and False in results:
+                lines[key].status = "partly_done" if True in results else "not_done"
 
     def _line(self, row: BatchRow) -> Line:
         run = row.run
@@ -75,6 +97,7 @@ class Results:
 
     def table(self) -> tuple[list[str], list[list[Any]]]:
         """The header and the rows of the export."""
+        has_actions = any(line.actions for line in self.lines)
         header = [
             _("Key"),
             _("Row"),
@@ -85,7 +108,7 @@ class Results:
             _("Cost"),
             _("Run"),
         ]
-        return header, [
+        return header + [_("Actions")] * has_actions, [
             [
                 line.row.key,
                 line.row.label,
@@ -95,9 +118,16 @@ class Results:
                 line.error,
                 line.row.run.cost if line.row.run else None,
                 line.row.run_id,
+                *["; ".join(line.actions)] * has_actions,
             ]
             for line in self.lines
         ]
+
+
+def _fate(step: Any) -> str:
+    refused = {"rejected": _("Rejected"), "approval_expired": _("Not approved in time")}
+    outcome = "succeeded" if step.done else "failed" if step.settlement else step.status
+    return refused.get(step.error_code) or outcome_in_words(outcome)
 
 
 def _repeats_data(run: Run) -> bool:

@@ -9,12 +9,14 @@ from django.utils.translation import gettext as _
 
 from agents.definitions.spec import AgentSpec
 from agents.errors import Forbidden, Invalid
+from agents.features.batches.actions import has_action
 from agents.features.batches.models import Batch, BatchRow
 from agents.features.batches.records import Record, Source
 from agents.models import Run
 from agents.services.access import CANCEL, Actor, usable_agent
 from agents.services.access.lookup import get_or_not_found
-from agents.services.runs.control import cancel_all, unknown_outcomes
+from agents.services.runs.control import cancel_all
+from agents.services.runs.outcomes import unknown_outcomes
 from agents.services.runs.starting import RunRequest, start_run
 from tools.plumbing import jsontext
 
@@ -58,12 +60,18 @@ def start(
 
 
 def retryable(batch: Batch) -> QuerySet[BatchRow]:
-    """A run that may have paid or mailed someone is not repeated until staff have found out."""
+    """A run that may have paid or mailed someone is not repeated until staff have found out.
+
+    Nor is one that was partly done, since that part would be done again.
+    """
     unknown = unknown_outcomes()
     in_doubt = Q(run__in=unknown.values("run")) | Q(
         run__in=unknown.exclude(run__root=None).values("run__root")
     )
-    return batch.rows.filter(Q(run=None) | Q(~in_doubt, run__status__in=["failed", "cancelled"]))
+    not_done = Q(has_action("run", done=False), ~has_action("run", done=True), run__status="succeeded")
+    return batch.rows.filter(
+        Q(run=None) | Q(~in_doubt, not_done | Q(run__status__in=["failed", "cancelled"]))
+    )
 
 
 @transaction.atomic

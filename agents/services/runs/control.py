@@ -5,14 +5,13 @@ import time
 
 from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
-from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from agents import engine
 from agents.engine import CHANGED, Ending, stop
-from agents.errors import Conflict, Forbidden, Invalid
+from agents.errors import Forbidden, Invalid
 from agents.models import Run, Snapshot, Step, Worker
-from agents.services.access import APPROVE, CANCEL, Actor, is_visible_as_own, visible_runs
+from agents.services.access import CANCEL, Actor, is_visible_as_own, visible_runs
 from agents.services.access.lookup import get_or_not_found
 from tools.plumbing import jsontext, sql
 from tools.plumbing.connections import release_connections
@@ -78,28 +77,6 @@ def give_feedback(actor: Actor, run_id: object, rating: str, comment: str = "") 
     run.feedback, run.feedback_comment = rating, jsontext.clean_text(comment) if rating else ""
     run.save(update_fields=["feedback", "feedback_comment"])
     return run
-
-
-def unknown_outcomes() -> QuerySet[Step]:
-    return Step.objects.filter(status="unknown", settlement="")
-
-
-def settle_outcome(actor: Actor, step_id: object, *, happened: bool, note: str = "") -> None:
-    """Record what a person found out about an external call whose outcome was unknown."""
-    actor.require(APPROVE, "approve")
-    step = get_or_not_found(Step.objects.filter(status="unknown"), step_id)
-    settled = (
-        unknown_outcomes()
-        .filter(pk=step.pk)
-        .update(
-            settlement="happened" if happened else "did_not_happen",
-            settlement_note=jsontext.clean_text(note),
-            settled_by=actor.user,
-            settled_at=timezone.now(),
-        )
-    )
-    if not settled:
-        raise Conflict("already_settled", _("Someone has settled this already."))
 
 
 def worker_is_alive() -> bool:

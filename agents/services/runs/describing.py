@@ -3,11 +3,15 @@
 from collections.abc import Sequence
 from typing import Any
 
+from django.utils.text import Truncator
+
 from agents import masking
 from agents.models import Approval, Run, Step
 from agents.models.money import money_text
 from agents.services.access import Actor
 from agents.services.runs.approvals import obstacle
+
+MESSAGE_CHARS = 2000
 
 
 def describe_run(actor: Actor, run: Run) -> dict[str, Any]:
@@ -31,12 +35,12 @@ def describe_run(actor: Actor, run: Run) -> dict[str, Any]:
 
 def describe_approval(actor: Actor, approval: Approval) -> dict[str, Any]:
     """Whoever must decide sees the exact arguments. For everyone else, and afterwards, they are log."""
-    can_decide = approval.status == "pending" and not obstacle(actor, approval)
+    is_theirs = not obstacle(actor, approval)
+    can_decide = approval.status == "pending" and is_theirs
     hidden = () if can_decide else masking.sensitive_in([approval.step]).get(approval.tool, ())
-    changes = [
-        change | {"before": masking.MASK, "after": masking.MASK} if change["field"] in hidden else change
-        for change in approval.changes
-    ]
+    earlier, outcome = approval.earlier_changes, approval.outcome
+    # A tool's error text is a raw result, which customers do not see.
+    sees_error = outcome == "failed" and (actor.reads_logs or (is_theirs and approval.approver == "staff"))
     return {
         "id": str(approval.pk),
         "run": str(approval.run_id),
@@ -44,10 +48,16 @@ def describe_approval(actor: Actor, approval: Approval) -> dict[str, Any]:
         "tool": approval.tool,
         "label": approval.label,
         "arguments": masking.mask_arguments(approval.arguments, hidden),
-        "changes": changes,
+        "changes": masking.mask_changes(approval.changes, hidden),
+        "earlier_changes": None if earlier is None else masking.mask_changes(earlier, hidden),
+        "message": Truncator(approval.run.message[: 2 * MESSAGE_CHARS]).chars(MESSAGE_CHARS)
+        if can_decide
+        else None,
         "approver": approval.approver,
         "why": approval.why,
         "status": approval.status,
+        "outcome": outcome,
+        "outcome_error": approval.step.error_message or None if sees_error else None,
         "can_decide": can_decide,
         "reason": approval.reason,
         "decided_by": approval.decided_by_name or None,

@@ -10,7 +10,7 @@ import agents
 from agents.errors import Conflict, Forbidden
 from agents.models import Run, Tone
 from agents.services.access import Actor
-from agents.services.runs import control
+from agents.services.runs import control, outcomes
 from agents.testing import ScriptedModel, call
 from tests.support.agent_kit import grant, log, make_agent, notes, results, write_note
 
@@ -84,15 +84,15 @@ def test_an_external_call_that_times_out_is_unknown_until_staff_settle_it(owner,
     released.set()
     assert "unknown" in results(model.requests[1])[0]["message"]
     assert keys == [f"{run.pk}-1"]
-    step = control.unknown_outcomes().get()
+    step = outcomes.unknown_outcomes().get()
     with pytest.raises(Forbidden):
-        control.settle_outcome(Actor(staff), step.pk, happened=True)
+        outcomes.settle_outcome(Actor(staff), step.pk, happened=True)
     approver = Actor(grant(staff, "steward.decide_approval"))
-    control.settle_outcome(approver, step.pk, happened=True, note="Seen in the bank.")
+    outcomes.settle_outcome(approver, step.pk, happened=True, note="Seen in the bank.")
     with pytest.raises(Conflict):
-        control.settle_outcome(approver, step.pk, happened=False)
+        outcomes.settle_outcome(approver, step.pk, happened=False)
     step.refresh_from_db()
-    assert (step.settlement, step.settled_by, control.unknown_outcomes().count()) == ("happened", staff, 0)
+    assert (step.settlement, step.settled_by, outcomes.unknown_outcomes().count()) == ("happened", staff, 0)
 
 
 def test_a_write_whose_lease_is_lost_meanwhile_is_rolled_back(owner, add_tool):

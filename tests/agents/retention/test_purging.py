@@ -10,7 +10,7 @@ from agents.retention import erasing
 from agents.retention.purging import purge
 from agents.services.access import Actor
 from agents.services.conversations import files, messages
-from agents.services.runs import control, describing
+from agents.services.runs import describing, outcomes
 from agents.services.runs.events import follow
 from agents.testing import ScriptedModel, call
 from tests.agents.retention.traces import age, eventful_run, run_with_unknown_outcome, where
@@ -97,7 +97,7 @@ def test_an_unknown_outcome_keeps_its_arguments_until_it_is_settled(
     purge()
     assert where("private-address") == {"Step.input"}
     assert not any(purge().values())
-    control.settle_outcome(Actor(superuser), step.pk, happened=True)
+    outcomes.settle_outcome(Actor(superuser), step.pk, happened=True)
     purge()
     assert where("private-address") == set()
 

@@ -6,7 +6,7 @@ import agents
 from agents import Output
 from agents.models import Agent
 from agents.services.access import Actor
-from agents.services.runs import control
+from agents.services.runs import control, outcomes
 from agents.services.runs.events import follow
 from agents.testing import decide
 from tests.support.agent_kit import make_agent
@@ -122,7 +122,7 @@ def test_an_external_call_that_a_cancel_overtakes_still_gets_its_outcome(server,
     assert control.cancel_run(Actor(owner), run).steps.get(kind="tool").status == "unknown"
     released.set()
     for _ in range(200):
-        if not control.unknown_outcomes().exists():
+        if not outcomes.unknown_outcomes().exists():
             break
         threading.Event().wait(0.05)
     assert run.steps.get(kind="tool").output["result"] == "paid"

@@ -134,9 +134,10 @@ class Rename(Tool):
 @pytest.mark.django_db(transaction=True)
 def test_a_preview_may_only_read():
     context = ToolContext(None)
-    with pytest.raises(ToolError, match="only read"):
-        execution.preview(Rename(), {"sneaky": True}, context)
-    assert execution.preview(Rename(), {}, context) == [
+    refused = execution.start_preview(Rename(), {"sneaky": True}, context).wait()
+    assert not refused.ok
+    assert "only read" in refused.payload["message"]
+    assert execution.start_preview(Rename(), {}, context).wait().payload["result"] == [
         {"field": "name", "before": 0, "after": Decimal("1.10")}
     ]
 

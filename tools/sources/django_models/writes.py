@@ -1,4 +1,8 @@
-"""Create, update and delete. A preview makes the checks of the write itself, and stops before saving."""
+"""Create, update and delete. A preview makes the checks of the write itself, and stops before saving.
+
+After an approval it is taken again in the write's transaction, and locks the row, so that nothing changes in
+between.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -113,7 +117,7 @@ class Update(Write):
 
     def preview(self, args: dict[str, Any], context: ToolContext) -> list[Change]:
         scope = self.scope(context)
-        return self._prepare(scope, self.row(scope, args), args)[1]
+        return self._prepare(scope, self.row(scope, args, lock=context.approved is not None), args)[1]
 
     def execute(self, args: dict[str, Any], context: ToolContext) -> object:
         with self.writing(context) as scope:
@@ -147,7 +151,7 @@ class Delete(Write):
 
     def preview(self, args: dict[str, Any], context: ToolContext) -> list[Change]:
         scope = self.scope(context)
-        row = self.row(scope, args)
+        row = self.row(scope, args, lock=context.approved is not None)
         also = self._cascade(scope, row)
         return [Change(field=p, before=v, after=None) for p, v in self.record(scope, row.pk).items()] + also
 

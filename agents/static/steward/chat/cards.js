@@ -44,13 +44,15 @@ export function approvalView(decided) {
     approval = part;
     const pending = part.status === "pending";
     const expires = new Date(part.expires_at).toLocaleString(language, { dateStyle: "medium", timeStyle: "short" });
-    card.root.dataset.status = part.status;
-    card.verdict.textContent = words.approvals[part.can_decide ? "yours" : part.status];
+    card.root.dataset.status = part.outdated ? "cancelled" : part.status;
+    card.verdict.textContent = words.approvals[part.outdated ? "outdated" : part.can_decide ? "yours" : part.status];
     card.root.ariaLabel = `${card.verdict.textContent}: ${part.label}`;
     card.label.textContent = part.label;
     showFields(card.fields, part.arguments);
     card.changes.hidden = !part.changes.length;
     card.rows.replaceChildren(...part.changes.map(changeRow));
+    card.askedAnew.hidden = !part.asked_anew;
+    showText(card.superseded, part.superseded.map(({ name, before, after }) => `${name}: ${before} → ${after}`).join("\n"));
     showText(card.why, pending ? `${part.why}\n${fill(words.expires, expires)}` : "");
     card.reasoned.hidden = !part.reason;
     card.reasonGiven.textContent = part.reason;

@@ -20,7 +20,7 @@ def approver(client, staff):
 def ask(server, paid):
     def start(user, memo=""):
         server.script(call("pay", amount=250, pin="s3cret", memo=memo), "Done.")
-        return agents.run("helper", "My private message.", user=user)
+        return agents.run("helper", "Pay my bill, please.", user=user)
 
     make_agent("pay")
     return start
@@ -35,7 +35,7 @@ def test_an_approver_sees_the_exact_action_but_not_the_log_and_approves_once(app
     (approval,) = run.approvals
     shown = words(approver.get(INBOX))
     assert all(text in shown for text in ("for owner", "250", "s3cret", "to \\u202eecila", "No worker"))
-    assert "My private message" not in shown
+    assert "Pay my bill, please." in shown
     assert "See the run" not in shown
     assert "Approved: Pay" in words(post(approver, approval, "approve"))
     assert "no longer pending" in words(post(approver, approval, "reject"))

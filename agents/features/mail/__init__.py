@@ -1,0 +1,1 @@
+"""Mails the staff who may decide an approval or settle an unknown outcome."""
