@@ -42,6 +42,7 @@ class AgentSpec(Stored):
     module: str = "agent"
     action: str = "agent_call"
     direct_tool: str = ""
+    replays: bool = False  # its run carries a recording, which an older worker would ignore
 
     @classmethod
     def from_row(cls, row: Agent, groups: Sequence[str] | None = None) -> "AgentSpec":
@@ -72,6 +73,7 @@ class AgentSpec(Stored):
     @classmethod
     def _read(cls, source: Any, **given: Any) -> "AgentSpec":
         names = {field.name for field in fields(cls)} - given.keys() - {"module", "action", "direct_tool"}
+        names.discard("replays")  # only a run's request sets it
         values = {name: getattr(source, name) for name in sorted(names) if hasattr(source, name)} | given
         values["label"] = values.get("label") or label_for(values["name"])
         return cls(**values)

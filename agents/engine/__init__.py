@@ -7,8 +7,10 @@ from agents.engine.journal.waiting import resolve_approval, resume
 from agents.engine.live.channels import channel
 from agents.engine.live.pieces import CHANGED, STEPPED, Texts
 from agents.engine.prompting.attachments import gather_files
+from agents.engine.prompting.logged_history import LoggedHistory, logged_history, request_gaps
 from agents.engine.prompting.transcript import Transcript
 from agents.engine.steps.kinds import CallStep
+from agents.engine.steps.replay import NOT_RECORDED, Recording, recorded_name
 from agents.engine.steps.toolbox import LOADER
 from agents.engine.worker.chores import every
 from agents.engine.worker.dispatch import (
@@ -28,12 +30,15 @@ __all__ = [
     "CHANGED",
     "INTERRUPTED",
     "LOADER",
+    "NOT_RECORDED",
     "STEPPED",
     "TASK",
     "CallStep",
     "Ending",
     "Execution",
+    "LoggedHistory",
     "NotDone",
+    "Recording",
     "RunThreads",
     "Service",
     "Texts",
@@ -46,8 +51,11 @@ __all__ = [
     "every",
     "gather_files",
     "keeper",
+    "logged_history",
     "question_of",
+    "recorded_name",
     "recover_abandoned",
+    "request_gaps",
     "resolve_approval",
     "resume",
     "send_to_celery",

@@ -1,5 +1,11 @@
-"""The path that released migrations name."""
+"""The path that migrations name."""
 
-from agents.features.evals.models import validate_calls, validate_history, validate_pattern, validate_phrases
+from agents.features.evals.models import (
+    validate_calls,
+    validate_history,
+    validate_pattern,
+    validate_phrases,
+    validate_results,
+)
 
-__all__ = ["validate_calls", "validate_history", "validate_pattern", "validate_phrases"]
+__all__ = ["validate_calls", "validate_history", "validate_pattern", "validate_phrases", "validate_results"]

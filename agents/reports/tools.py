@@ -12,7 +12,9 @@ from agents.models import Step
 from agents.models.run_totals import ToolTotal
 
 # These say nothing about a tool, and a name that a model made up must not get a row.
-NOT_COUNTED = frozenset({"unknown_tool", "dry_run", "rejected", "approval_expired"})
+NOT_COUNTED = frozenset(
+    {"unknown_tool", "dry_run", "rejected", "approval_expired", "replayed", "not_recorded"}
+)
 
 
 # After the commit: calls that end together would otherwise lock their rows in any order, and deadlock.

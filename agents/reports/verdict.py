@@ -33,7 +33,7 @@ SOURCES = {
         _("Data"),
         _("The fault came from the data"),
         _("A tool turned a request down. If its arguments were right, look at the records behind it."),
-        "tool_error file_not_found",
+        "tool_error file_not_found replayed not_recorded",
     ),
     "code": Source(
         _("Code"),

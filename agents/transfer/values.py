@@ -95,7 +95,8 @@ def _data(node: Node, expected: Any = None) -> Any:
     if node.kind in ("int", "float"):
         if not NUMBER.match(node.value) or len(node.value) > 100 or re.search(r"[eE].?\d{4}", node.value):
             raise node.problem("This could be text or a number. Put it in quotes, or write it as 10 or 0.5.")
-        return jsontext.parse(node.value)
+        # A recorded amount such as 54.00 must come back as it was written.
+        return (jsontext.parse if "e" in node.value.lower() else jsontext.loads)(node.value)
     return None if node.kind == "null" else node.value
 
 

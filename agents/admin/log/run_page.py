@@ -22,7 +22,7 @@ from agents.reports.verdict import judge
 from agents.services.access import CANCEL, Actor
 from agents.services.conversations.files import get_file
 from agents.services.runs.control import being_written, cancel_run, get_run, worker_is_alive
-from agents.services.runs.run_again import can_repeat, run_again
+from agents.services.runs.run_again import can_repeat, is_replay, not_repeated, run_again
 from tools import registry
 
 
@@ -73,8 +73,10 @@ class RunPage(OwnPagesAdmin):
 
     def again_view(self, request: HttpRequest, run_id: str) -> HttpResponse:
         with showing_refusals(request):
-            run_id = str(run_again(Actor(request.user), run_id, request.POST.get("once", "")).pk)
-            messages.success(request, _("This is the new run. It acts with your rights."))
+            new = run_again(Actor(request.user), run_id, request.POST.get("once", ""))
+            run_id = str(new.pk)
+            how = _("It replays recorded tool results.") if is_replay(new) else _("It acts with your rights.")
+            messages.success(request, _("This is the new run. %s") % how)
         return redirect(link(request, "admin:steward_run_change", run_id))
 
     def file_view(self, request: HttpRequest, file_id: str) -> FileResponse:
@@ -108,6 +110,10 @@ def _contents(request: HttpRequest, run: Run) -> dict[str, Any]:
         "no_worker": run.status in ("queued", "running") and not worker_is_alive(),
         "can_cancel": not run.finished and (actor.owns(run) or actor.has(CANCEL, "all")),
         "can_repeat": can_repeat(run),
+        "not_repeated": not_repeated(run) if can_repeat(run) else [],
+        "replays": is_replay(run),
+        "is_own": actor.owns(run),
+        "me": request.user.get_username(),
         "once": uuid.uuid4(),
         "here": link(request, "admin:steward_run_change", run.pk),
         "version_url": link(request, "admin:steward_agent_version", run.agent, run.version),

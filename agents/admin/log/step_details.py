@@ -7,7 +7,7 @@ from agents.errors import RunFailed
 from agents.models import Step
 from agents.providers import ProviderError, outline_body
 from agents.services.access import Actor
-from agents.services.runs.describing import describe_step, steps_of
+from agents.services.runs.describing import describe_step, gaps_in_request, steps_of
 
 RECENT_MESSAGES = 6
 
@@ -28,6 +28,7 @@ def details_of(actor: Actor, step: Step) -> dict[str, Any]:
         "step": step,
         "described": described,
         "purged": not step.input and not step.output,
+        "gaps": gaps_in_request(step, steps),
         "system": system,
         "earlier": messages[len(system) : -RECENT_MESSAGES],
         "recent": messages[len(system) :][-RECENT_MESSAGES:],

@@ -9,6 +9,7 @@ from agents import models
 from agents.accounting import estimates
 from agents.definitions.configuration import Configuration, PresetSpec
 from agents.engine.prompting import attachments, transcript, window
+from agents.engine.prompting.logged_history import logged_history, rows_sent
 from agents.errors import RunFailed
 from agents.models.step import CONVERSATION_EXCHANGE
 from agents.providers import ANSWER_NOW, Endpoint, Message, Request, build_body
@@ -65,21 +66,20 @@ class Prompter:
             note = f"{expanded[question]['content']}\n\n{prompt['instruction']}"
             kept = [{**m, "content": note} if m is expanded[question] else m for m in kept]
 
-        history: list[Row] = []
         if self.for_display:
-            first, last = plan.get("history") or (1, 0)
-            history = self._rows(id__gte=first, id__lte=last)
+            past = logged_history(rows_sent(step)).messages
         else:
+            history: list[Row] = []
             place = self.run.input.get("place") if remembers else None
             if place and len(kept) == len(own):
                 history = self._recent(place["offset"], plan["target"] - estimates.tokens(kept))
             plan["history"] = [history[0].id, history[-1].id] if history else None
             plan["left_out"] = (place["position"] if place else 0) - len(history) + len(own) - len(kept)
+            past = [cast(Message, {"role": row.role, "content": row.content, **row.extra}) for row in history]
 
         messages: list[Message] = (
             [{"role": "system", "content": prompt["system"]}] if prompt["system"] else []
         )
-        past = [cast(Message, {"role": row.role, "content": row.content, **row.extra}) for row in history]
         messages += self._expand(past, preset) + kept
         if plan["must_answer"] and messages[-1]["role"] == "tool":
             messages[-1] = {**messages[-1], "content": f"{messages[-1]['content']}\n\n{ANSWER_NOW}"}
@@ -126,7 +126,7 @@ def endpoint_options(step: models.Step, preset: PresetSpec) -> dict[str, Any]:
 def logged_request(step: models.Step, steps: Iterable[models.Step]) -> dict[str, Any] | None:
     """The body that a model call sent, or None if it sent none or its payload has been removed.
 
-    Images are outlined, and messages that have since been deleted from the conversation are missing.
+    Images are outlined, and `request_gaps` says what else differs.
     """
     if step.prompt_id is None or "history" not in step.input:
         return None

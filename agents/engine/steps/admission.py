@@ -8,7 +8,9 @@ from typing import Any
 
 from agents.conf import conf
 from agents.engine.journal.execution import Execution
+from agents.engine.steps import replay
 from agents.engine.steps.need import Need, need_for
+from agents.engine.steps.toolbox import Loader
 from agents.models import Step
 from tools import Tool, ToolError
 from tools.execution import Outcome
@@ -90,7 +92,13 @@ def _check(
             f"This same call was repeated {conf.MAX_REPEATED_CALLS} times with the same result, so it was "
             "not run again. Answer with what you have.",
         )
-    if execution.run.dry_run and tool.effect != "read":
+    recording = replay.recording_of(execution)
+    if recording and step.kind != "agent" and not isinstance(tool, Loader):
+        if outcome := replay.recorded_outcome(execution, step, tool, recording):
+            return Plan(step, tool, outcome=outcome)
+        if tool.effect == "read":  # another call's result would pass for the truth
+            return refuse(replay.NOT_RECORDED, "No result is recorded for these arguments.")
+    if (execution.run.dry_run or recording) and tool.effect != "read":
         note = "Not executed, because this is a test. Go on as if it had succeeded."
         skipped = {"status": "success", "result": None, "message": note}
         return Plan(step, tool, outcome=Outcome(skipped, True, "dry_run"))

@@ -10,6 +10,7 @@ from agents.definitions.configuration import Configuration
 from agents.definitions.contract import Input
 from agents.engine.journal.execution import Execution
 from agents.engine.prompting import attachments
+from agents.engine.steps import replay
 from agents.errors import Invalid, StewardError
 from agents.models import Run, Step
 from tools.execution import render
@@ -46,7 +47,7 @@ def _create(execution: Execution, step: Step, name: str, input: Input) -> Run:
         raise Invalid(
             "message_too_long", _("A message can have %d characters at most.") % conf.MAX_MESSAGE_CHARS
         )
-    agent = catalog.find(name)
+    agent = replay.as_child(execution, catalog.find(name))
     if not agent.admits(execution.principal):
         raise catalog.unknown_agent(name)
     files = attachments.gather_files(execution.user, input.attachments)

@@ -7,6 +7,7 @@ from typing import Any
 from agents.definitions import catalog
 from agents.definitions.spec import AgentSpec
 from agents.engine.journal.execution import Execution
+from agents.engine.steps import replay
 from agents.errors import NotFound
 from agents.models import Run, Step
 from agents.models.step_kind import StepKind
@@ -104,6 +105,7 @@ class Toolbox:
         for name, agent in self.delegates.items():
             with contextlib.suppress(NotFound):
                 tools = tools | {name: Delegate(catalog.find(agent))}
+        tools = replay.stand_ins(self.execution, tools)
         self._available = {
             name: tool for name, tool in tools.items() if tool.is_available(self.execution.user)
         }

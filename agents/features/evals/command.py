@@ -14,7 +14,7 @@ from agents.errors import StewardError
 from agents.features.evals import progress, suites
 from agents.features.evals.junit import junit_xml
 from agents.features.evals.models import EvalCase, EvalResult, EvalRun
-from agents.features.evals.report import Report, Scores, problems
+from agents.features.evals.report import Report, Scores, problems, tool_troubles
 from agents.management.accounts import find_user
 from agents.management.terminal import inert
 from agents.principals import SITE
@@ -41,7 +41,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--judge-preset", default="", metavar="PRESET", help="for rubrics; default: the active preset")
     add("--repeat", type=int, default=1, metavar="N", help="run each case N times")
     add("--parallel", type=int, default=4, metavar="N", help="cases at once; default: 4")
-    add("--user", help="act as this user; default: the first superuser")
+    add("--user", help="run every case live as this user; default: replay, as the first superuser")
     add("--min-pass-rate", type=float, default=100, metavar="PERCENT", help="default: 100")
     add("--junit", type=Path, metavar="FILE", help="write the results as JUnit XML")
 
@@ -87,7 +87,7 @@ def _prepare(options: dict[str, Any]) -> list[list[suites.Prepared]]:
     if not agents:
         raise CommandError("There are no such test cases. Add some in the admin, or import them.")
     shared = {name: options[name] for name in ("preset", "judge_preset", "repeat", "parallel")}
-    shared |= {"cases": options["case"], "user": find_user(options["user"])}
+    shared |= {"cases": options["case"], "user": find_user(options["user"]), "live": bool(options["user"])}
     version = "draft" if options["draft"] else options["version"]
     plans = [suites.Plan(agent=agent, version=version, **shared) for agent in agents]
     other = options["against_version"], options["against_preset"]
@@ -128,7 +128,8 @@ def _table(report: Report) -> str:
         lines.append([name, *map(_cell, row.cells), row.change])
         for suite, cell in zip(report.suites, row.cells, strict=True):
             place = f"{row.name} [{suite.variant}]" if len(report.suites) > 1 else row.name
-            details |= {f"{place}: {text}": None for result in cell.results for text in problems(result)}
+            for result in cell.results:
+                details |= {f"{place}: {text}": None for text in (*problems(result), *tool_troubles(result))}
     lines += [[""] * len(lines[0]), *([label, *values, ""] for label, values in report.figures())]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     table = ["  ".join(map(str.ljust, line, widths)).rstrip() for line in lines]

@@ -6,13 +6,16 @@ from typing import Any
 from django.db.models import Q, QuerySet
 
 from agents import masking
-from agents.engine import LOADER
+from agents.engine import LOADER, NOT_RECORDED
 from agents.features.evals.checks import fits
 from agents.features.evals.models import EvalResult
+from agents.features.evals.redaction import masked, secrets_in
 from agents.models import Run, Step
 from agents.models.step_kind import shown_calls
+from agents.services.runs.run_again import is_replay
 
 REFUSED = ("unknown_tool", "forbidden", "invalid_arguments")
+MAX_ERROR_CHARS = 500
 
 
 def results_of(run: Run) -> QuerySet[EvalResult]:
@@ -53,8 +56,12 @@ def record(run: Run) -> None:
 
 def _calls(run: Run, expected: Sequence[dict[str, Any]]) -> Iterator[dict[str, Any]]:
     """Arguments are compared here, because only their masked form is kept."""
-    keeps = all(each.spec["keep_payloads"] for each in (run, run.root) if each)
-    for step in calls_among(run.steps.order_by("position")):
+    tree = [run, run.root, *run.descendants.select_related("config")]
+    keeps = all(each.spec["keep_payloads"] for each in tree if each)
+    steps = list(calls_among(run.steps.order_by("position")))
+    sensitive = masking.sensitive_in(steps)
+    secrets = {text for s in steps for text in secrets_in(s.input.get("arguments"), sensitive.get(s.key, ()))}
+    for step in steps:
         tool, arguments = tool_of(step), step.input.get("arguments")
         meets = [
             index
@@ -63,4 +70,9 @@ def _calls(run: Run, expected: Sequence[dict[str, Any]]) -> Iterator[dict[str, A
             and step.error_code not in REFUSED
             and fits(call.get("arguments", {}), arguments)
         ]
-        yield {"tool": tool, "arguments": masking.arguments_of(step) if keeps else None, "meets": meets}
+        call = {"tool": tool, "arguments": masking.arguments_of(step) if keeps else None, "meets": meets}
+        if step.error_code in (NOT_RECORDED, "dry_run") and is_replay(run):
+            call["not_recorded"] = step.effect
+        elif step.status in ("failed", "unknown"):
+            call["error"] = masked(step.error_message, secrets)[:MAX_ERROR_CHARS] if keeps else ""
+        yield call

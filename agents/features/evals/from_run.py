@@ -1,22 +1,20 @@
 """Turns a logged run into the beginnings of a case."""
 
-import contextlib
-import re
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import Q
 from django.utils.translation import gettext as _
 
 from agents import masking
 from agents.errors import NotFound
+from agents.features.evals import recording
 from agents.features.evals.evidence import REFUSED, calls_among, tool_of
 from agents.features.evals.models import EvalCase
-from agents.models import Message, Run, Step
+from agents.features.evals.redaction import masked, secrets_in
+from agents.models import Run, Step
 from agents.services.access import READ_LOGS, Actor
 from agents.services.runs.control import get_run
-from tools.plumbing import jsontext
+from agents.services.runs.run_again import earlier_rows, lost_messages
 
 MAX_HISTORY = 40
 
@@ -33,14 +31,16 @@ def suggest_case(actor: Actor, run_id: object) -> Suggestion:
     run = get_run(actor, run_id)
     if run.purpose == Run.Purpose.TOOL:  # its data is the tool's arguments, sensitive ones too
         raise NotFound("agent_not_found", _("This run called a tool directly, so there is no agent to test."))
-    steps = Step.objects.filter(Q(run=run) | Q(run__root=run) | Q(run__parent=run)).order_by(
-        "started_at", "pk"
+    steps, rows = recording.steps_below(run), list(earlier_rows(run).order_by("offset"))
+    made = list(
+        calls_among(Step.objects.filter(run__in={s.run_id for s in steps})).order_by("started_at", "pk")
     )
-    made, earlier = list(calls_among(steps)), _earlier_messages(run)
-    sensitive = masking.sensitive_in(steps.prefetch_related("prompt"))
-    every_call = [(step.key, step.input.get("arguments")) for step in made]
+    earlier = [*run.input.get("history", ()), *(row.as_sent() for row in rows if not row.internal)]
+    reads = recording.earlier_reads([row for row in rows if row.role == "user"][-MAX_HISTORY // 2 :])
+    sensitive = masking.sensitive_in([*steps, *reads])
+    every_call = [(step.key, step.input.get("arguments")) for step in (*made, *reads)]
     every_call += [(c["name"], c["arguments"]) for message in earlier for c in message.get("tool_calls", ())]
-    secrets = {text for tool, given in every_call for text in _secrets(given, sensitive.get(tool, ()))}
+    secrets = {text for tool, given in every_call for text in secrets_in(given, sensitive.get(tool, ()))}
 
     calls = []
     for step in made:
@@ -49,7 +49,7 @@ def suggest_case(actor: Actor, run_id: object) -> Suggestion:
             shown = {
                 name: value
                 for name, value in (given.items() if isinstance(given, dict) else ())
-                if name not in sensitive.get(step.key, ()) and _masked(value, secrets) == value
+                if name not in sensitive.get(step.key, ()) and masked(value, secrets) == value
             }
             calls.append({"tool": tool_of(step), "arguments": shown})
     history = [
@@ -57,67 +57,40 @@ def suggest_case(actor: Actor, run_id: object) -> Suggestion:
         for message in earlier
         if message["role"] in ("user", "assistant") and message["content"].strip()
     ]
-    texts = [_masked(message["content"], secrets) for message in history[-MAX_HISTORY:]]
-    message = _masked(run.message, secrets)
+    texts = [masked(message["content"], secrets) for message in history[-MAX_HISTORY:]]
+    message = masked(run.message, secrets)
     values = {
         "agent": run.agent,
         "name": _free_name(run.agent, " ".join(message.split())[:80]),
         "message": message,
         "history": [m | {"content": text} for m, text in zip(history[-MAX_HISTORY:], texts, strict=True)],
-        "data": _masked(run.input.get("data"), secrets),
+        "data": masked(run.input.get("data"), secrets),
         "calls": calls,
         "no_tool": not made and run.status == "succeeded",
     }
+    if records := recording.can_record(run):
+        values["tool_results"] = recording.tool_results(steps, reads, sensitive, secrets)
+        values["offered_tools"] = recording.offered_tools(run, steps)
     has_files = run.input.get("attachments") or any(message.get("attachments") for message in earlier)
     notes = {
         _("A case cannot hold attachments. Paste the text that matters into the message."): has_files,
         _("Sensitive values were left out or masked. Put made-up ones in their place."): secrets,
-        _("Of the earlier messages only the text is kept, not tool calls and their results."): any(
+        _("Of the earlier messages only the text is kept, so the agent may repeat their calls."): any(
             message["role"] == "tool" for message in earlier
         ),
+        _(
+            "The log does not keep this run's tool results, so the case will run live, with the rights of "
+            "whoever starts it. Add results below to replay those instead."
+        ): not records,
         _("Only the last %d earlier messages are kept.") % MAX_HISTORY: len(history) > MAX_HISTORY,
         _("The log no longer holds the arguments of this run's calls."): any(
             "arguments" not in step.input for step in made
         ),
         _("The log no longer holds this run's message."): not run.message and values["data"] is None,
-        _("The earlier messages have been deleted."): not earlier
-        and run.input.get("place", {}).get("offset"),
+        _("Earlier messages have since been replaced or deleted."): lost_messages(run),
     }
-    answer = _masked(run.answer or run.error_message, secrets)
+    answer = masked(run.answer or run.error_message, secrets)
     return Suggestion(values, answer, [note for note, applies in notes.items() if applies])
-
-
-def _earlier_messages(run: Run) -> list[dict[str, Any]]:
-    if not (run.conversation_id and "place" in run.input):
-        return list(run.input.get("history", ()))
-    rows = Message.objects.filter(
-        conversation=run.conversation_id, offset__lt=run.input["place"]["offset"], internal=False
-    )
-    return [row.as_sent() for row in rows.order_by("offset")]
-
-
-def _secrets(arguments: Any, names: Iterable[str]) -> Iterator[str]:
-    if isinstance(arguments, str):
-        with contextlib.suppress(ValueError):
-            arguments = jsontext.parse(arguments)
-    pending = [arguments.get(name) for name in names] if isinstance(arguments, dict) else []
-    while pending:
-        value = pending.pop()
-        if isinstance(value, dict | list):
-            pending += value.values() if isinstance(value, dict) else value
-        elif not isinstance(value, bool | None) and str(value).strip():
-            yield str(value)
-
-
-def _masked(value: Any, secrets: set[str]) -> Any:
-    """The model usually has a sensitive value from the person's own words."""
-    if isinstance(value, dict):
-        return {key: _masked(item, secrets) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_masked(item, secrets) for item in value]
-    if isinstance(value, str) and secrets:
-        return re.sub("|".join(map(re.escape, sorted(secrets, key=len, reverse=True))), masking.MASK, value)
-    return masking.MASK if str(value) in secrets else value
 
 
 def _free_name(agent: str, wanted: str) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from xml.etree import ElementTree
 
 from agents.features.evals.models import EvalResult, EvalRun
-from agents.features.evals.report import Scores, problems
+from agents.features.evals.report import Scores, problems, tool_troubles
 
 _NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 _TAGS = {"failed": "failure", "error": "error"}
@@ -45,4 +45,6 @@ def _case(suite: EvalRun, result: EvalResult) -> ElementTree.Element:
         ElementTree.SubElement(case, "skipped", message="Cancelled")
     if result.answer:
         ElementTree.SubElement(case, "system-out").text = result.answer
+    if troubles := tool_troubles(result):
+        ElementTree.SubElement(case, "system-err").text = "\n".join(troubles)
     return case

@@ -15,6 +15,7 @@ from pydantic_core import SchemaError
 from agents.models.agent import validate_schema
 from agents.models.money import money_field
 from agents.models.run import Run
+from tools.plumbing import jsontext
 from tools.plumbing.fields import JSONTextField
 
 QUESTION = ("name", "message", "history", "data")
@@ -56,6 +57,14 @@ def validate_calls(value: Any) -> None:
         raise ValidationError(_("Each call needs a tool, and may have arguments, by name."))
 
 
+def validate_results(value: Any) -> None:
+    for entry in value if isinstance(value, list) else [None]:
+        match {"arguments": {}} | entry if isinstance(entry, dict) else None:
+            case {"tool": str(name), "arguments": dict(), "result": object(), **rest} if name and not rest:
+                continue
+        raise ValidationError(_("Give a list, whose entries each have a tool, a result and maybe arguments."))
+
+
 class EvalCase(models.Model):
     agent = models.CharField(_("agent"), max_length=60)  # by name, since it may live in code
     name = models.CharField(_("name"), max_length=100, help_text=_("What this case checks, in a few words."))
@@ -88,6 +97,15 @@ class EvalCase(models.Model):
         blank=True,
         help_text=_("Say what a good answer does. A model judges this: it costs a call and can be wrong."),
     )
+    # Null: the case's tools run live. Reading them takes the right to read the log, where they came from.
+    tool_results = JSONTextField(_("tool results"), null=True, blank=True, validators=[validate_results])
+    offered_tools = JSONTextField(
+        _("tools on offer"),
+        default=list,
+        db_default=models.Value("[]"),
+        blank=True,
+        validators=[validate_phrases],
+    )
 
     class Meta:
         ordering = ["agent", "name"]
@@ -103,11 +121,29 @@ class EvalCase(models.Model):
             raise ValidationError({"message": _("Give a message, or data.")})
         if self.calls and self.no_tool:
             raise ValidationError({"no_tool": _("A case cannot expect both a call and no call.")})
+        if self.tool_results in ({}, ""):  # validators pass over what is empty
+            raise ValidationError({"tool_results": _("Give a list.")})
+        if self.offered_tools and self.tool_results is None:
+            raise ValidationError(
+                {"offered_tools": _("This needs tool_results, which may be an empty list.")}
+            )
         if not any(getattr(self, name) for name in EXPECTATIONS):
             raise ValidationError(_("Give at least one expectation."))
 
     def as_data(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in (*QUESTION, *EXPECTATIONS)}
+        """Of a recording it holds only what a report needs."""
+        data = {name: getattr(self, name) for name in (*QUESTION, *EXPECTATIONS)}
+        if recording := self.recording:
+            data["recording"] = {"digest": jsontext.digest(recording), "tools": recording["tools"]}
+        return data
+
+    @property
+    def recording(self) -> dict[str, Any] | None:
+        """As the engine takes it. A tool that has a result is on offer, whether or not it is listed."""
+        if self.tool_results is None:
+            return None
+        tools = {*self.offered_tools, *(entry["tool"] for entry in self.tool_results)}
+        return {"tools": sorted(tools), "results": self.tool_results}
 
 
 def _from_one_to(limit: int) -> list[Any]:
@@ -132,6 +168,8 @@ class EvalRun(models.Model):
         related_name="steward_eval_runs",
         verbose_name=_("run as"),
     )
+    live = models.BooleanField(default=False, db_default=False)  # recorded results are set aside
+    recordings = JSONTextField(null=True)  # by the name of the case, until the suite ends
     cancelled = models.BooleanField(default=False)
     created_at = models.DateTimeField(_("started"), default=timezone.now)
     finished_at = models.DateTimeField(_("finished"), null=True, db_index=True)
@@ -179,7 +217,8 @@ class EvalResult(models.Model):
 
     answer = models.TextField(blank=True)
     data = JSONTextField(null=True)
-    calls = JSONTextField(default=list)  # `tool`, masked `arguments`, and the expected calls that it `meets`
+    # `tool`, masked `arguments`, the expected calls that it `meets`, and perhaps `error` or `not_recorded`
+    calls = JSONTextField(default=list)
     verdict = JSONTextField(null=True)  # the judge's `reason` and `passed`
     checks = JSONTextField(default=list)  # `kind`, `subject`, `passed`, `detail`
     error_code = models.CharField(max_length=50, blank=True)

@@ -8,13 +8,13 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from agents.definitions.spec import AgentSpec
-from agents.engine import Ending, stop
-from agents.errors import StewardError
+from agents.engine import NOT_RECORDED, Ending, stop
+from agents.errors import Forbidden, StewardError
 from agents.features.evals import judge
 from agents.features.evals.checks import check, mechanical_checks
 from agents.features.evals.models import EvalResult, EvalRun
 from agents.models import Run
-from agents.services.access import Actor
+from agents.services.access import READ_LOGS, Actor
 from agents.services.runs.control import cancel_all
 from agents.services.runs.starting import RunRequest, start_run
 
@@ -56,8 +56,8 @@ def advance(suite_id: int) -> None:
             suite.results.filter(status="pending").update(status="cancelled")
         _fill_places(suite)
         if not suite.results.filter(status__in=("pending", *EvalResult.UNDER_WAY)).exists():
-            suite.finished_at = timezone.now()
-            suite.save(update_fields=["finished_at"])
+            suite.finished_at, suite.recordings = timezone.now(), None
+            suite.save(update_fields=["finished_at", "recordings"])
 
 
 def _fill_places(suite: EvalRun) -> None:
@@ -71,6 +71,7 @@ def _fill_places(suite: EvalRun) -> None:
             data=case["data"],
             stateless=True,
             dry_run=True,
+            recording=(suite.recordings or {}).get(case["name"]),
             via="test",
             throttled=False,
         )
@@ -81,7 +82,11 @@ def _fill_places(suite: EvalRun) -> None:
 
 def _start(suite: EvalRun, result: EvalResult, request: RunRequest, status: str) -> Run | None:
     try:
-        run = start_run(Actor(suite.user), request)
+        actor = Actor(suite.user)
+        if request.recording and not actor.reads_logs:  # they would read the results in the answer
+            text = _("This case holds tool results from the log. Replaying them takes the permission %s.")
+            raise Forbidden("forbidden", text % READ_LOGS)
+        run = start_run(actor, request)
     except StewardError as error:
         result.status, result.error_code, result.error_message = "error", error.code, error.message
         return None
@@ -116,4 +121,14 @@ def _check(result: EvalResult) -> bool:
         logger.exception("Run %s could not be checked.", result.run_id)
         result.status, result.error_code = "error", "invalid_case"
         result.error_message = _("The case's expectations cannot be checked. Open it and save it again.")
+    # An answer may omit the wrong words only because the agent never got the data. A failure still stands.
+    stray = [
+        call["tool"] for call in result.calls if call.get("not_recorded") == "read" and not call["meets"]
+    ]
+    if stray and not result.error_code and all(each["passed"] for each in result.checks):
+        text = _(
+            "The answer proves nothing, because the agent got no result from %s. Add a result for that call "
+            "to the case, or expect the call."
+        )
+        result.status, result.error_code, result.error_message = "error", NOT_RECORDED, text % stray[0]
     return not result.error_code

@@ -46,6 +46,38 @@ def problems(result: EvalResult) -> list[str]:
     return error + [describe(check) for check in result.checks if not check["passed"]]
 
 
+def tool_troubles(result: EvalResult) -> list[str]:
+    """The calls that went wrong. They may explain a failure, or make a pass doubtful."""
+    found = []
+    for call in result.calls:
+        if "error" in call:
+            text = _("%(tool)s returned an error")
+            found.append(text % call + (f": {call['error']}" if call["error"] else "."))
+        elif call.get("not_recorded") == "read":
+            text = _("%(tool)s: no result is recorded for these arguments, so the model got an error.")
+            found.append(text % call)
+        elif "not_recorded" in call:
+            text = _("%(tool)s: no result is recorded for these arguments, so the model was told to go on.")
+            found.append(text % call)
+    return found
+
+
+def _had_tool_error(result: EvalResult) -> bool:
+    return any("error" in call or call.get("not_recorded") == "read" for call in result.calls)
+
+
+def source_of_results(result: EvalResult) -> str:
+    suite, recording = result.suite, result.expected.get("recording")
+    if suite.live or not recording:
+        user = suite.user.get_username() if suite.user else _("the site")
+        return _("Tools ran live, with the rights of %s.") % user
+    text = _("Recorded tool results were replayed.")
+    wanted = {*suite.spec["allowed_tools"], *(f"ask_{name}" for name in suite.spec["delegates"])}
+    if withheld := ", ".join(sorted(wanted - set(recording["tools"]))):
+        text += " " + _("Not offered, because the case does not list them: %s.") % withheld
+    return text
+
+
 @dataclass(frozen=True)
 class Scores:
     results: Sequence[EvalResult]
@@ -67,6 +99,10 @@ class Scores:
         """Of one case over all its attempts: the first of these that any attempt has."""
         order = ("failed", "error", *EvalResult.UNDER_WAY, "pending", "cancelled", "passed")
         return EvalResult.Status(min((result.status for result in self.results), key=order.index))
+
+    @property
+    def had_tool_error(self) -> bool:
+        return any(map(_had_tool_error, self.results))
 
     @property
     def right_tool(self) -> Share:
@@ -93,6 +129,8 @@ class Scores:
                 "result": result,
                 "checks": [(check["passed"], describe(check)) for check in result.checks],
                 "calls": [call_text(call) for call in result.calls],
+                "troubles": tool_troubles(result),
+                "source": source_of_results(result) if result.run_id else "",
             }
             for result in self.results
             if result.run_id or result.status in EvalResult.SCORED
@@ -108,10 +146,13 @@ class Scores:
 
     def figures(self) -> dict[str, str]:
         estimated = any(result.estimated for result in self.results)
+        replayed = Share.of("recording" in each.expected and not each.suite.live for each in self.results)
         verdicts = Share.of(result.verdict["passed"] for result in self.scored if result.verdict)
         return {
             _("Pass rate"): str(self.passed),
             _("Errors"): str(sum(result.status == "error" for result in self.results)),
+            _("Attempts with a tool error"): str(Share.of(map(_had_tool_error, self.scored))),
+            _("Replayed from recorded results"): str(replayed),
             _("Right tool chosen"): str(self.right_tool),
             _("Tool called needlessly"): str(self.needless_tool),
             _("Rubrics met (model-judged)"): str(verdicts),

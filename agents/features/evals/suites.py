@@ -31,6 +31,7 @@ class Plan:
     parallel: int = 4
     cases: Sequence[str] = ()  # by name; otherwise all that are active
     user: Any = None  # to run as, instead of whoever starts it
+    live: bool = False  # run the tools even of cases that have recorded results
 
     def against(self, version: str | int | None, preset: str | None) -> "list[Plan]":
         """This plan and, if either is given, the one to compare it with."""
@@ -47,10 +48,11 @@ class Prepared:
     @transaction.atomic
     def start(self) -> EvalRun:
         self.suite.save()
+        copies = [(case, case.as_data()) for case in self.cases]
         EvalResult.objects.bulk_create(
-            EvalResult(suite=self.suite, case=case, expected=case.as_data(), attempt=attempt + 1)
+            EvalResult(suite=self.suite, case=case, expected=expected, attempt=attempt + 1)
             for attempt in range(self.suite.repeat)
-            for case in self.cases
+            for case, expected in copies
         )
         advance(self.suite.pk)
         return self.suite
@@ -59,14 +61,18 @@ class Prepared:
 def prepare(actor: Actor, plan: Plan) -> Prepared:
     """Checks all and stores nothing, so that half of a comparison is never paid for alone."""
     actor.require("steward.add_evalrun", "configure")
-    if plan.user is not None and not actor.is_unrestricted:
+    if (plan.live or plan.user is not None) and not actor.is_unrestricted:
         raise Forbidden("forbidden", _("Only a superuser may run tests as someone else."))
     spec = spec_for(actor, plan.agent, plan.version)
     cases = _cases(plan)
     preset = _preset(spec, plan.preset)
+    recordings = {case.name: case.recording for case in cases if case.recording and not plan.live}
     suite = EvalRun(
         agent=spec.name,
-        spec=replace(spec, preset=preset).as_data(),
+        # The mark keeps an older worker from moving the suite on, and so from starting its cases live.
+        spec=replace(spec, preset=preset, replays=bool(recordings)).as_data(),
+        live=plan.live,
+        recordings=recordings or None,
         draft=plan.version == "draft",
         preset=preset,
         judge_preset=_preset_key(plan.judge_preset) if any(case.rubric for case in cases) else "",
@@ -91,7 +97,7 @@ def start(actor: Actor, *plans: Plan) -> list[EvalRun]:
 
 def visible_suites(actor: Actor) -> QuerySet[EvalRun]:
     """Answers hold what their user may read, so other people's take the right to read the log."""
-    return EvalRun.objects.filter(Q() if actor.reads_logs else actor.own_rows())
+    return EvalRun.objects.filter(Q() if actor.reads_logs else actor.own_rows()).defer("recordings")
 
 
 def may_cancel(actor: Actor, suite: EvalRun) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from agents import masking
+from agents import engine, masking
 from agents.models import Approval, Run, Step
 from agents.models.money import money_text
 from agents.services.access import Actor
@@ -59,6 +59,11 @@ def describe_approval(actor: Actor, approval: Approval) -> dict[str, Any]:
 
 def steps_of(run: Run) -> list[Step]:
     return list(run.steps.order_by("position").prefetch_related("prompt"))
+
+
+def gaps_in_request(step: Step, steps: Sequence[Step]) -> list[str]:
+    """Why the `request` of `describe_step` is not all that was sent, or cannot be rebuilt."""
+    return engine.request_gaps(step, steps) if step.behaviour.is_model_call else []
 
 
 def describe_step(actor: Actor, step: Step, steps: Sequence[Step], *, request: bool = True) -> dict[str, Any]:

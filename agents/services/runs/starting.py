@@ -1,7 +1,7 @@
 """Starting a run."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import Any
 
@@ -38,6 +38,7 @@ class RunRequest:
     untrusted: str = ""  # where the message's text came from, if outsiders wrote it
     replace: int | None = None  # one of the user's messages: it and all after it are dropped first
     dry_run: bool = False
+    recording: engine.Recording | None = None  # answers every call, so that no tool runs
     idempotency_key: str = ""
     throttled: bool = True
     via: str = "code"
@@ -71,7 +72,7 @@ def create_run(actor: Actor, request: RunRequest, fingerprint: Fingerprint | Non
     if files:
         run.input["attachments"] = [str(file.pk) for file in files]
         run.untrusted = run.untrusted or "an attached file"
-    run.config = Configuration.current(agent).snapshot()
+    run.config = Configuration.current(replace(agent, replays="recording" in run.input)).snapshot()
     try:
         with transaction.atomic():
             _store(actor, run, request, files)
@@ -100,6 +101,7 @@ def _unsaved_run(actor: Actor, agent: AgentSpec, request: RunRequest) -> Run:
         given = jsontext.plain({"data": request.data, "history": request.history or None})
     except (ValueError, TypeError) as error:
         raise Invalid("invalid_data", str(error)) from None
+    given["recording"] = request.recording
     if (language := translation.get_language()) != settings.LANGUAGE_CODE:
         given["language"] = language
     return Run(

@@ -10,13 +10,21 @@ from django.urls import URLPattern, path
 from django.utils.translation import gettext_lazy as _
 
 from agents.errors import Forbidden, NotFound
-from agents.features.evals.admin.case_fields import CallsField, HistoryField, OptionalJSONField, PhrasesField
+from agents.features.evals.admin.case_fields import (
+    CallsField,
+    HistoryField,
+    OptionalJSONField,
+    PhrasesField,
+    ResultsField,
+)
 from agents.features.evals.from_run import suggest_case
 from agents.features.evals.models import EXPECTATIONS, EvalCase, EvalResult
 from agents.features.evals.suites import visible_suites
 from agents.links import link
 from agents.services.access import Actor
 from agents.services.configuration.inventory import Inventory
+
+RECORDING = ["replays", "tool_results", "offered_tools"]
 
 
 class CaseForm(forms.ModelForm):
@@ -46,6 +54,47 @@ class CaseForm(forms.ModelForm):
         fields["calls"].widget.choices = [(name, name) for name in [*sorted(tools), *asks]]
 
 
+class RecordedCaseForm(CaseForm):
+    """For those who may read the log, from which recorded results come."""
+
+    replays = forms.BooleanField(
+        label=_("Replay recorded tool results"),
+        required=False,
+        show_hidden_initial=True,
+        help_text=_(
+            "No tool runs, so the test takes nobody's rights. Switch this off to delete the results: the "
+            "case then runs live, as whoever starts it."
+        ),
+    )
+    tool_results = ResultsField(
+        label=_("Tool results"),
+        help_text=_("They may hold a customer's data, and stay until you remove them or the case."),
+    )
+    offered_tools = forms.MultipleChoiceField(
+        label=_("Tools on offer"),
+        required=False,
+        widget=forms.CheckboxSelectMultiple({"class": "se-offered"}),
+        help_text=_("Of the agent's tools it gets only these, and those that have a result above."),
+    )
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.initial["replays"] = self.initial.get("tool_results") is not None
+        fields = dict[str, Any](self.fields)
+        names = dict(fields["calls"].widget.choices)
+        listed = [*self.initial.get("offered_tools", ()), *(self["offered_tools"].data or ())]
+        fields["tool_results"].widget.choices = list(names.items())
+        fields["offered_tools"].choices = list((names | {name: name for name in listed}).items())
+
+    def clean(self) -> dict[str, Any]:
+        values = super().clean() or {}
+        if not values.get("replays"):
+            if values.get("tool_results") and "replays" not in self.changed_data:
+                self.add_error("replays", _("Switch this on to use the results below, or remove them."))
+            values |= {"tool_results": None, "offered_tools": []}
+        return values
+
+
 @admin.register(EvalCase)
 class EvalCaseAdmin(admin.ModelAdmin):
     form = CaseForm
@@ -64,6 +113,22 @@ class EvalCaseAdmin(admin.ModelAdmin):
 
     class Media:
         css = {"all": ["steward/admin/log.css", "steward/admin/evals.css"]}
+
+    def get_form(self, request: HttpRequest, obj: Any = None, change: bool = False, **kwargs: Any) -> Any:
+        form = RecordedCaseForm if Actor(request.user).reads_logs else CaseForm
+        return super().get_form(request, obj, change, **kwargs | {"form": form})
+
+    def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
+        *first, last = super().get_fieldsets(request, obj)
+        if not Actor(request.user).reads_logs:
+            return [*first, last]
+        may_edit = obj is None or self.has_change_permission(request, obj)
+        fields = RECORDING if may_edit else ["tool_results", "offered_tools"]
+        return [*first, (_("What the tools answer"), {"fields": fields}), last]
+
+    def lookup_allowed(self, lookup: str, value: Any, request: Any = None) -> bool:
+        """A filter could probe recorded results."""
+        return lookup.split("__")[0] not in RECORDING and super().lookup_allowed(lookup, value, request)
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[EvalCase]:
         seen = visible_suites(Actor(request.user))

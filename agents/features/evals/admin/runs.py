@@ -98,7 +98,7 @@ class EvalRunAdmin(OwnPagesAdmin):
         if not (agent := request.GET.get("agent", "").replace("\x00", "")):
             return self.page(request, "evals/choose", title=_("Run tests"), agents=agents)
         posted = request.POST if request.method == "POST" else None
-        form = StartForm(agent, posted, initial=request.GET.dict())
+        form = StartForm(agent, posted, request.GET.dict(), may_run_live=Actor(request.user).is_unrestricted)
         if form.is_valid():
             try:
                 return redirect(_address(request, suites.start(Actor(request.user), *form.plans())))

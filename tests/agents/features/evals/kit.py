@@ -1,5 +1,7 @@
 """Runs suites inside a test's transaction, where no worker and no signal after commit moves them on."""
 
+from django.urls import reverse
+
 from agents.features.evals import progress, suites
 from agents.features.evals.models import EvalCase
 from agents.services.access import Actor
@@ -30,3 +32,19 @@ def complete(suite):
 
 def run_suite(user, **plan):
     return complete(begin(user, **plan))
+
+
+def url(name, *arguments):
+    return reverse(f"admin:steward_{name}", args=arguments)
+
+
+def submit(client, address, **changes):
+    """Sends a case's form as it was shown, but for some changes."""
+    form = client.get(address).context["adminform"].form
+    data = {field.name: "" if field.value() is None else field.value() for field in form} | changes
+    data |= {field.html_initial_name: field.initial for field in form if field.field.show_hidden_initial}
+    for name in {"calls", "history", "tool_results"} & data.keys():
+        for row in data.pop(name):
+            for column, text in zip(("choice", "text", "more"), row, strict=False):
+                data.setdefault(f"{name}_{column}", []).append(text)
+    return client.post(address, data)

@@ -2,7 +2,6 @@ import pytest
 from django.core.files.base import ContentFile
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
-from django.urls import reverse
 
 import agents
 from agents.definitions.spec import AgentSpec
@@ -10,12 +9,8 @@ from agents.features.evals.models import EvalCase, EvalRun
 from agents.services.access import Actor
 from agents.services.runs.starting import RunRequest, start_run
 from agents.testing import ScriptedModel, call
-from tests.agents.features.evals.kit import add_case, begin, complete
+from tests.agents.features.evals.kit import add_case, begin, complete, url
 from tests.support.agent_kit import grant, make_agent
-
-
-def url(name, *arguments):
-    return reverse(f"admin:steward_{name}", args=arguments)
 
 
 @pytest.fixture
