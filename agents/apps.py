@@ -10,6 +10,7 @@ from agents import feature
 
 # Modules that connect hooks, checks or periodic work when they are imported.
 LISTENERS = [
+    "agents.accounting.edits",
     "agents.checks",
     "agents.chat.titles",
     "agents.reports.tools",

@@ -1,44 +1,45 @@
-"""Budgets: reserve before a model call, settle after it. Both happen inside the step's transaction."""
+"""Holds a model call against its budgets, inside the transaction that stores its step."""
 
 from collections.abc import Sequence
+from datetime import date
 from decimal import Decimal
 from typing import Any
 
-from django.db.models import F, Sum
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from agents import hooks, signals
+from agents.accounting import counts
 from agents.accounting.pricing import price
 from agents.accounting.totals import today
 from agents.definitions.configuration import PresetSpec
 from agents.errors import RunFailed
-from agents.models import Budget, BudgetUse, Run, Spending, Step
+from agents.models import Budget, Run, Snapshot, Step
 from agents.principals import Principal
 from tools.plumbing import sql
-
-WARN_AT = 0.8
 
 
 class FullyReserved(Exception):
     """Only reservations fill a budget, so there may be room once those calls have ended."""
 
 
+def candidates(key_id: Any) -> list[Budget]:
+    """All but those of other API keys, in the order in which their counts are locked."""
+    found = sql.select(Budget, key=None) + (sql.select(Budget, key=key_id) if key_id else [])
+    return sorted(found, key=lambda budget: budget.pk)
+
+
 def applying_to(runs: Sequence[Run], preset: PresetSpec, principal: Principal) -> list[Budget]:
     """`runs` is a run and its ancestors, root first: a child spends from their agents' budgets too."""
     agents, key = {run.agent for run in runs}, runs[0].api_key_id
-    candidates = sql.select(Budget, key=None) + (sql.select(Budget, key=key) if key else [])
     applies = {
         "site": lambda budget: True,
         "agent": lambda budget: budget.agent in agents,
         "preset": lambda budget: budget.preset_id == preset.id,
         "group": lambda budget: principal.is_in_groups(pk=budget.group_id),
-        "key": lambda budget: key is not None,
+        "key": lambda budget: key is not None and budget.key_id == key,
         "user": lambda budget: principal.is_person,
     }
-    return sorted(
-        (budget for budget in candidates if applies[budget.scope](budget)), key=lambda budget: budget.pk
-    )
+    return [budget for budget in candidates(key) if applies[budget.scope](budget)]
 
 
 def reserve(budgets: Sequence[Budget], runs: Sequence[Run], step: Step, preset: PresetSpec) -> None:
@@ -55,79 +56,60 @@ def reserve(budgets: Sequence[Budget], runs: Sequence[Run], step: Step, preset: 
             f"Enter the prices of the preset {preset.key!r} (0 if it is free), or budget in tokens.",
         )
     share = {"reserved_cost": cost or Decimal(0), "reserved_tokens": sum(tokens)}
-    uses, full = [], False
+    uses, spent, full = [], [], False
     for budget in budgets:
         if budget.period == "run":  # a run makes one call at a time, so it needs no reservation
-            run = next((run for run in runs if run.agent == budget.agent), runs[0])
-            used = run.cost or Decimal(0), run.input_tokens + run.output_tokens
-        else:
-            # Reserved before it is checked, in one statement, since every run waits for this row.
-            uses.append(use := _add_to_use(budget, runs[0], share))
-            used = use.cost, use.tokens
+            spent += [budget] if _is_spent_by_run(budget, runs) else []
+        # Reserved before it is checked, in one statement, since every run waits for this row.
+        elif use := counts.add(budget, runs[0].user_id, today(), share):
+            uses.append(use)
             by_others = use.reserved_cost - (cost or 0), use.reserved_tokens - sum(tokens)
             full = full or budget.share(use.cost + by_others[0], use.tokens + by_others[1]) >= 1
-        if budget.share(*used) >= 1:
-            raise _exceeded(budget)
+            spent += [budget] if budget.share(use.cost, use.tokens) >= 1 else []
+    if spent:  # the one that renews last says truly when to come back
+        raise _exceeded(max(spent, key=lambda b: date.min if b.period == "run" else b.renews_on(today())))
     if full:
         raise FullyReserved
     step.input["reserved"] = {"uses": [use.pk for use in uses], "cost": str(cost or 0), "tokens": sum(tokens)}
 
 
-def settle(step: Step, known: Sequence[Budget] = ()) -> None:
-    """`known` are budgets that need not be read again."""
-    reserved = step.input.get("reserved")
-    if not reserved:
-        return
-    cost, tokens = step.cost or Decimal(0), step.input_tokens + step.output_tokens
-    amounts = {"cost": cost, "tokens": tokens}
-    amounts |= {"reserved_cost": -Decimal(reserved["cost"]), "reserved_tokens": -reserved["tokens"]}
-    # In the order in which they were reserved, which is the same for everyone, so locks cannot cross.
-    for pk in reserved["uses"]:
-        if use := sql.updated(BudgetUse, {"pk": pk}, amounts, adding=True):
-            use.budget = next((budget for budget in known if budget.pk == use.budget_id), None) or use.budget
-            before = use.budget.share(use.cost - cost, use.tokens - tokens)
-            for mark, event in ((WARN_AT, signals.budget_warning), (1, signals.budget_reached)):
-                if before < mark <= use.share:
-                    hooks.announce(event, Budget, budget=use.budget, use=use)
+def preset_id(config: Snapshot, key: str) -> int | None:
+    """The preset that a run knows by this key. It may have been renamed since."""
+    return config.content["presets"].get(key, {}).get("id")
 
 
-def subject_of(budget: Budget, user_id: Any = None) -> str:
-    """Editing what a budget applies to gives it another subject, and so a fresh count."""
-    target = user_id if budget.scope == "user" else budget.agent or budget.preset_id or budget.group_id
-    return f"{budget.period} {budget.scope} {target or budget.key_id or ''}".strip()
-
-
-def spent(budget: Budget, user_id: Any = None) -> dict[str, Any]:
-    """The `cost` and `tokens` of this period so far, from the daily totals."""
-    rows = Spending.objects.filter(day__gte=budget.period_start(today()))
-    match budget.scope:
-        case "agent":
-            rows = rows.filter(agent=budget.agent)
-        case "preset" if budget.preset:
-            rows = rows.filter(preset=budget.preset.key)
-        case "group":
-            rows = rows.filter(user__groups=budget.group_id)
-        case "key":
-            rows = rows.filter(key=budget.key_id)
-        case "user":
-            rows = rows.filter(user=user_id)
-    return rows.aggregate(
-        cost=Sum("cost", default=Decimal(0)), tokens=Sum(F("input_tokens") + F("output_tokens"), default=0)
-    )
-
-
-def _add_to_use(budget: Budget, run: Run, amounts: dict[str, Any]) -> BudgetUse:
-    identity = {"start": budget.period_start(today()), "subject": subject_of(budget, run.user_id)}
-    while not (use := sql.updated(BudgetUse, {"budget": budget.pk, **identity}, amounts, adding=True)):
-        # A budget that is added in the middle of its period starts from what has been spent already.
-        sql.insert(BudgetUse(budget=budget, **identity, **spent(budget, run.user_id)), ignore_conflicts=True)
-    return use
+def _is_spent_by_run(budget: Budget, runs: Sequence[Run]) -> bool:
+    run = next((run for run in runs if run.agent == budget.agent), runs[0])
+    # The run's own totals are at hand, and nearly always show that there is room.
+    is_known = run.cost is not None or budget.cost is None
+    if is_known and budget.share(run.cost or Decimal(0), run.input_tokens + run.output_tokens) < 1:
+        return False
+    # But they include the calls of other presets, and one call without a price makes their cost unknown.
+    tree = generation = [run.pk]
+    while generation := list(Run.objects.filter(parent__in=generation).values_list("pk", flat=True)):
+        tree = tree + generation
+    steps = Step.objects.filter(run__in=tree).exclude(preset="")
+    cost, tokens = Decimal(0), 0
+    for config, key, paid, *used in steps.values_list(
+        "run__config", "preset", "cost", "input_tokens", "output_tokens"
+    ):
+        if budget.scope != "preset" or preset_id(Snapshot.load(config), key) == budget.preset_id:
+            cost, tokens = cost + (paid or 0), tokens + sum(used)
+    return budget.share(cost, tokens) >= 1
 
 
 def _exceeded(budget: Budget) -> RunFailed:
+    """Anyone may read the message, so only the detail for staff has names and amounts."""
     if budget.period == "run":
         message = _("This run has used up its budget. The budget renews with each new run.")
     else:
-        renewal = f"{budget.renews_on(today()).isoformat()} 00:00 {timezone.get_default_timezone_name()}"
-        message = _("The budget for this agent is used up. It renews on %s.") % renewal
+        message = {
+            "site": _("This site's budget is used up. It renews on %s."),
+            "agent": _("The budget for this agent is used up. It renews on %s."),
+            "preset": _("The budget for this model is used up. It renews on %s."),
+            "group": _("Your group's budget is used up. It renews on %s."),
+            "key": _("The budget for this API key is used up. It renews on %s."),
+            "user": _("Your own budget is used up. It renews on %s."),
+        }[budget.scope]
+        message %= f"{budget.renews_on(today()).isoformat()} 00:00 {timezone.get_default_timezone_name()}"
     return RunFailed("budget_exceeded", message, f"The budget “{budget}” is used up.")

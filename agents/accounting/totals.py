@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import date
 from typing import Any
 
@@ -21,9 +21,13 @@ def today() -> date:
     return timezone.localdate(now, timezone.get_default_timezone()) if timezone.is_aware(now) else now.date()
 
 
+def key_of(identity: Iterable[Any]) -> str:
+    return hashlib.sha256(repr([str(value) for value in identity]).encode()).hexdigest()[:32]
+
+
 def add(model: type[Model], identity: Mapping[str, Any], amounts: Mapping[str, Any]) -> None:
     """One query, but for a row's first time. Safe when several workers add to it at once."""
-    pk = hashlib.sha256(repr([str(value) for value in identity.values()]).encode()).hexdigest()[:32]
+    pk = key_of(identity.values())
     additions = {name: amount for name, amount in amounts.items() if amount}
     if not sql.update(model, {"pk": pk}, additions, adding=True):
         sql.insert(model(pk=pk, **identity), ignore_conflicts=True)
@@ -31,6 +35,8 @@ def add(model: type[Model], identity: Mapping[str, Any], amounts: Mapping[str, A
 
 
 def count_run(run: Run) -> None:
+    if run.purpose == Run.Purpose.INTERNAL:  # a title carries its agent's name, but nobody asked that agent
+        return
     duration = working_ms(run)
     band = round(BANDS_PER_DOUBLING * math.log2(duration + 1))
     amounts = {"runs": 1, "failed_runs": int(run.status == "failed"), "duration_ms": duration}

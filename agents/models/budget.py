@@ -4,11 +4,14 @@ from typing import Any
 
 from django.conf import settings
 from django.core.exceptions import ValidationError
-from django.db import models
+from django.db import models, transaction
 from django.utils.translation import gettext_lazy as _
 
 from agents.models.money import money_field, money_text
 from agents.models.provider import Preset
+from tools.plumbing.fields import JSONTextField
+
+TARGETS = ("agent", "preset", "group", "key")  # the scopes that name something, and the fields that do
 
 
 class Budget(models.Model):
@@ -67,15 +70,31 @@ class Budget(models.Model):
         target = getattr(self, self.scope, None) or self.get_scope_display()
         return f"{target}: {' / '.join(limits)} {self.get_period_display()}"
 
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        """In a transaction, with the counting that `accounting.edits` does on its signals."""
+        fields = kwargs.get("update_fields")
+        if fields is None or "scope" in fields:  # a former target would still narrow it, or take it along
+            others = [name for name in TARGETS if name != self.scope]
+            for name in others:
+                setattr(self, name, "" if name == "agent" else None)
+            kwargs["update_fields"] = fields and [*fields, *others]
+        with transaction.atomic():
+            super().save(*args, **kwargs)
+
     def clean(self) -> None:
         errors: dict[str, Any] = {}
-        for field in ("agent", "preset", "group", "key"):
+        for field in TARGETS:
             if self.scope == field and not getattr(self, field):
                 errors[field] = _("This budget needs one.")
             elif self.scope != field and getattr(self, field):
                 errors[field] = _("Leave this empty: the budget applies to something else.")
         if errors:
             raise ValidationError(errors)
+
+    @property
+    def target(self) -> Any:
+        """The name of its agent, or the primary key of its preset, group or API key."""
+        return self.serializable_value(self.scope) if self.scope in TARGETS else None
 
     def share(self, cost: Decimal, tokens: int) -> float:
         """How much of the budget these amounts fill; 1 or more is all of it."""
@@ -101,6 +120,8 @@ class BudgetUse(models.Model):
     reserved_cost = money_field(default=Decimal(0))
     reserved_tokens = models.BigIntegerField(default=0)
 
+    worth_a_mail = True  # false for most of the counts that one edit takes past a mark together
+
     class Meta:
         default_permissions = ()
         constraints = [
@@ -118,7 +139,7 @@ class BudgetUse(models.Model):
 class Spending(models.Model):
     """Daily totals of model calls. They hold no text, and outlive the log."""
 
-    id = models.CharField(max_length=32, primary_key=True)  # a hash of the columns from `day` to `action`
+    id = models.CharField(max_length=32, primary_key=True)  # a hash of what it counts
     day = models.DateField(_("day"), db_index=True)
     agent = models.CharField(_("agent"), max_length=100)
     user = models.ForeignKey(
@@ -138,6 +159,10 @@ class Spending(models.Model):
     output_tokens = models.BigIntegerField(default=0)
     cached_tokens = models.BigIntegerField(default=0)
     cost = money_field(default=Decimal(0))  # of the calls that had a price
+    # What budgets go by: the run's agent and its ancestors', the preset's id, and the user's groups then.
+    tags = models.TextField(default="", db_default="")
+    # While it takes calls: each `BudgetUse` that they add to, with its budget's limits.
+    uses = JSONTextField(null=True)
 
     class Meta:
         default_permissions = ()

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from django.db.models import F, Max, Q, QuerySet
 from django.utils.translation import gettext as _
 
-from agents.accounting.budgets import WARN_AT, spent, subject_of
+from agents.accounting.counts import WARN_AT, subject_of
 from agents.accounting.pricing import price
 from agents.accounting.totals import today
 from agents.definitions import catalog
@@ -47,13 +47,6 @@ def standings(budgets: Iterable[Budget]) -> dict[int, Standing]:
         found[pk, start, "user"] = amounts
     keys = {b: (b.pk, b.period_start(day), "user" if b.scope == "user" else subject_of(b)) for b in budgets}
     return {budget.pk: Standing(budget, *found[key]) for budget, key in keys.items() if key in found}
-
-
-def start_counting(budget: Budget) -> None:
-    """Do now what the next model call would do, so that a new budget shows what is already spent."""
-    if budget.period != "run" and budget.scope != "user":
-        start = budget.period_start(today())
-        budget.uses.get_or_create(start=start, subject=subject_of(budget), defaults=spent(budget))
 
 
 def nearly_spent() -> list[Standing]:

@@ -41,4 +41,5 @@ def warn(budget: Budget, use: BudgetUse) -> None:
         if budget.scope == "user":
             body += " " + _("This concerns only the user with the id %s.") % use.subject.split(" ", 2)[-1]
     logger.warning("%s. %s", subject, body)
-    mail_admins(subject, body)
+    if use.worth_a_mail:
+        mail_admins(subject, body)

@@ -10,14 +10,13 @@ from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
 from django.utils.translation import gettext_lazy as _
 
-from agents.accounting.budgets import WARN_AT
+from agents.accounting.counts import WARN_AT
 from agents.accounting.totals import today
 from agents.admin.log.filters import defined_agents
 from agents.models import Budget
+from agents.models.budget import TARGETS
 from agents.models.money import money_text
 from agents.reports import budgets
-
-TARGETS = ("agent", "preset", "group", "key")
 
 
 class BudgetForm(forms.ModelForm):
@@ -76,7 +75,6 @@ class BudgetAdmin(admin.ModelAdmin):
 
     def save_model(self, request: HttpRequest, obj: Budget, form: Any, change: bool) -> None:
         super().save_model(request, obj, form, change)
-        budgets.start_counting(obj)
         if "_save" not in request.POST:  # which leads to the list, where they are shown anyway
             for problem in budgets.problems([obj]):
                 messages.warning(request, problem)

@@ -142,6 +142,7 @@ class ModelAttempt:
                 break
             self.lease.sleep(pause * random.uniform(0.5, 1.5))
             pause = min(2 * pause, 1)
+            self.budgets = budgets.applying_to(self.runs, self.preset, self.execution.principal)
         self.execution.stored_prompts.add(str(self.step.prompt_id))
 
     def _send(self, endpoint: Endpoint, request: Request) -> None:
