@@ -36,6 +36,12 @@ class ToolError(Exception):
     """A refusal whose text goes to the model. Any other exception is hidden from it."""
 
 
+class NotSetUp(ToolError):
+    """Only an administrator can mend it, so the log blames the configuration and not the data."""
+
+    code = "tool_not_set_up"
+
+
 class OutcomeUnknown(ToolError):
     """An external tool cannot tell whether its action took place, say because the reply never came."""
 

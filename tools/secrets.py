@@ -14,8 +14,9 @@ from tools.conf import conf
 class SecretUnreadable(Exception):
     def __init__(self) -> None:
         super().__init__(
-            "A stored secret was encrypted with a key that this site no longer has. Add the old key to "
-            "STEWARD['ENCRYPTION_KEYS'], or enter the secret again in the admin."
+            "A stored secret was encrypted with a key that this site no longer has, usually because "
+            "SECRET_KEY has changed. Add the old key to STEWARD['ENCRYPTION_KEYS'], or enter the secret "
+            "again in the admin."
         )
 
 

@@ -11,6 +11,14 @@ from django.utils.http import content_disposition_header
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r\n]")
 
 
+class _Plain(Decimal):
+    """A number, so that it gets no quotes, without the exponent of 0E-10 or the zeros of 2.5000000000."""
+
+    def __str__(self) -> str:
+        digits = f"{self:f}"
+        return digits.rstrip("0").rstrip(".") if "." in digits else digits
+
+
 def csv_response(name: str, header: Sequence[object], rows: Iterable[Sequence[object]]) -> HttpResponse:
     response = HttpResponse(content_type="text/csv; charset=utf-8")
     response["Content-Disposition"] = content_disposition_header(True, name) or ""
@@ -22,7 +30,9 @@ def csv_response(name: str, header: Sequence[object], rows: Iterable[Sequence[ob
 
 
 def _cell(value: object) -> object:
-    if isinstance(value, int | float | Decimal):
+    if isinstance(value, int):
         return value
+    if isinstance(value, float | Decimal):
+        return _Plain(str(value))
     text = "" if value is None else str(value)
     return f"'{text}" if _FORMULA.match(text) else text

@@ -8,7 +8,8 @@ from django.db import models, transaction
 from django.utils.translation import gettext_lazy as _
 
 from agents.models.money import money_field
-from agents.providers import KINDS, Endpoint, ProviderError
+from agents.providers import KINDS, Endpoint
+from agents.providers.errors import no_usable_key
 from tools import secrets
 from tools.plumbing.fields import JSONTextField
 
@@ -87,12 +88,12 @@ class Provider(models.Model):
         if self.api_key_env:
             key = os.environ.get(self.api_key_env, "").strip()
             if not key and KINDS[self.kind].needs_key:
-                raise ProviderError("provider_auth", f"The variable {self.api_key_env} is not set.")
+                raise no_usable_key(f"The variable {self.api_key_env} is not set.")
             return key
         try:
             return secrets.decrypt(self.encrypted_key)
         except secrets.SecretUnreadable as error:
-            raise ProviderError("provider_auth", str(error)) from None
+            raise no_usable_key(str(error)) from None
 
 
 class Preset(models.Model):

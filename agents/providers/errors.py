@@ -113,3 +113,12 @@ class ProviderError(Exception):
 
     def __str__(self) -> str:
         return f"{self.code}: {self.detail or self.message}"
+
+
+def no_usable_key(detail: str) -> ProviderError:
+    """The fault lies with this site, so the message must not send anyone to the provider."""
+    error = ProviderError("provider_auth", detail)
+    error.message = str(
+        _("This site has no usable key for its model provider, which was not asked. Tell an administrator.")
+    )
+    return error

@@ -5,7 +5,7 @@ import importlib
 import re
 from typing import Any
 
-from agents.providers.errors import ProviderError
+from agents.providers.errors import no_usable_key
 
 ENTRA_SCOPE = "https://ai.azure.com/.default"
 
@@ -21,7 +21,7 @@ def entra(address: str) -> dict[str, Any]:
         try:
             return source()()
         except Exception as error:
-            raise ProviderError("provider_auth", f"No Entra token could be had: {error}") from None
+            raise no_usable_key(f"No Entra token could be had: {error}") from None
 
     return {"base_url": address, "api_key": token}
 
@@ -48,4 +48,4 @@ def _require(module: str, *, extra: str) -> Any:
         return importlib.import_module(module)
     except ImportError:
         remedy = f'This kind of provider needs an extra: pip install "django-steward[{extra}]".'
-        raise ProviderError("provider_auth", remedy) from None
+        raise no_usable_key(remedy) from None

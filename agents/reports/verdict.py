@@ -51,10 +51,10 @@ SOURCES = {
     "configuration": Source(
         _("Configuration"),
         _("The fault came from the configuration"),
-        _("Check the agent, its preset and provider, and the user's permissions."),
+        _("Check the agent, its preset, provider and tools, and the user's permissions."),
         "provider_auth model_not_found bad_base_url bad_request bad_tools tools_unsupported "
         "images_unsupported preset_not_found tone_not_found price_unknown agent_not_found forbidden "
-        "user_inactive",
+        "user_inactive tool_not_set_up",
     ),
     "worker": Source(
         _("Worker"),

@@ -30,6 +30,7 @@ class ReviewForm(forms.ModelForm):
 class ToolInline(SourceInline):
     model = McpTool
     form = ReviewForm
+    template = "admin/edit_inline/stacked.html"  # a table's columns would not fit on a phone
     can_delete = False
     classes = ["steward-mcp-tools"]
     fields = ["tool", "enabled", "effect", "approval", "trusted"]

@@ -96,4 +96,9 @@ class RemoteSourceAdmin(SuperuserWrites, admin.ModelAdmin):
     def stored_secrets(self, source: RemoteSource) -> Any:
         if source.lacks_secret:
             return _("Missing")
+        try:
+            for name in SECRET_FIELDS:
+                secrets.decrypt(getattr(source, name))
+        except secrets.SecretUnreadable as error:
+            return str(error)
         return ", ".join(f"{{{name}}}" for name in SECRET_FIELDS if getattr(source, name)) or _("None")

@@ -15,7 +15,16 @@ from asgiref.sync import async_to_sync
 from django.db import connections, transaction
 
 from tools.conf import conf
-from tools.contract import Change, Effect, OutcomeUnknown, Tool, ToolContext, ToolError, require_effect
+from tools.contract import (
+    Change,
+    Effect,
+    NotSetUp,
+    OutcomeUnknown,
+    Tool,
+    ToolContext,
+    ToolError,
+    require_effect,
+)
 from tools.execution.guard import Guard
 from tools.execution.outcome import Outcome
 from tools.execution.threads import threads
@@ -57,7 +66,7 @@ def preview(tool: Tool, args: dict[str, Any], context: ToolContext) -> list[Chan
     call = RunningCall(tool.name, "read", timeout_of(tool), lambda: list(tool.preview(args, context)))
     outcome = call.begin().wait()
     if not outcome.ok:
-        raise ToolError(outcome.payload["message"])
+        raise (NotSetUp if outcome.code == NotSetUp.code else ToolError)(outcome.payload["message"])
     return outcome.payload["result"]
 
 
@@ -199,7 +208,7 @@ class RunningCall:
     def _failure(self, error: BaseException, message: str = FAILED) -> Outcome:
         if isinstance(error, ToolError):
             unknown = isinstance(error, OutcomeUnknown) and self._effect == "external"
-            return Outcome.error(str(error) or "The tool refused the call.", unknown=unknown)
+            return Outcome.refusal(error, unknown=unknown)
         logger.error("The tool %s raised an exception.", self._name, exc_info=error)
         return Outcome.error(message, "exception", traceback="".join(traceback.format_exception(error)))
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from tools.conf import conf
+from tools.contract import NotSetUp, ToolError
 from tools.plumbing import jsontext
 
 
@@ -11,7 +12,7 @@ from tools.plumbing import jsontext
 class Outcome:
     payload: dict[str, Any]  # what the model receives
     ok: bool = True
-    code: str = ""  # tool_error, exception, timeout, write_refused or abandoned
+    code: str = ""  # tool_error, tool_not_set_up, exception, timeout, write_refused or abandoned
     traceback: str = ""  # for staff only
     unknown: bool = False  # an external action may or may not have taken place
     lost_connection: bool = False  # Steward's database went away: make the call again later
@@ -30,6 +31,11 @@ class Outcome:
     def error(cls, message: str, code: str = "tool_error", *, traceback: str = "", **flags: Any) -> Self:
         payload = {"status": "error", "message": jsontext.clean_text(str(message))}
         return cls(payload, ok=False, code=code, traceback=jsontext.clean_text(traceback), **flags)
+
+    @classmethod
+    def refusal(cls, error: ToolError, **flags: Any) -> Self:
+        code = error.code if isinstance(error, NotSetUp) else "tool_error"
+        return cls.error(str(error) or "The tool refused the call.", code, **flags)
 
 
 def render(payload: dict[str, Any]) -> str:

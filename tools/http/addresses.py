@@ -3,6 +3,7 @@
 import ipaddress
 import re
 import socket
+from typing import Any
 
 import httpx2
 from django.core.exceptions import ValidationError
@@ -12,6 +13,7 @@ from django.utils.translation import gettext as _
 from tools.conf import conf
 from tools.http.errors import AddressRefused, HttpError
 
+_LOCAL_DOMAINS = (".localhost", ".local", ".internal", ".home.arpa")
 _NAT64 = ipaddress.ip_network("64:ff9b::/96")
 _GLOBAL_UNICAST = ipaddress.ip_network("2000::/3")
 # Some Python versions call these global: protocol assignments, tunnels to IPv4, Azure's host agent.
@@ -47,22 +49,34 @@ def validate_url(url: str) -> None:
         raise ValidationError(str(error)) from None
 
 
+def refuse_private_url(row: Any) -> None:
+    """For a model's `clean`: refuse a new `url` that is plainly not public, so that nobody waits for it.
+
+    Nothing is looked up, as a name may not exist yet, or mean something else to the workers. An address that
+    is stored already passes, so that its row can still be edited and switched off.
+    """
+    try:
+        host, port = _host_and_port(check_url(row.url or ""))
+    except AddressRefused:
+        return  # the field's validator reports it
+    is_forbidden = _is_plainly_private(host) and not _is_allowed(host, port)
+    if is_forbidden and not type(row)._base_manager.filter(pk=row.pk, url=row.url).exists():
+        raise ValidationError({"url": str(_not_public())})
+
+
 def resolve(host: str, port: int) -> list[str]:
     return [str(entry[4][0]) for entry in socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)]
 
 
 def permitted_addresses(url: httpx2.URL) -> list[str]:
     """Look the host up once. One address that is not public refuses them all."""
-    host = url.raw_host.decode("ascii")
-    port = url.port or (443 if url.scheme == "https" else 80)
+    host, port = _host_and_port(url)
     try:
         addresses = list(dict.fromkeys(resolve(host, port)))
     except (OSError, UnicodeError):
         raise HttpError(_("The server's name could not be looked up.")) from None
     if not _is_allowed(host, port) and not all(map(is_public, addresses)):
-        raise AddressRefused(
-            _("The server is not on the public internet, and STEWARD['HTTP_ALLOWED_HOSTS'] does not list it.")
-        )
+        raise _not_public()
     return addresses
 
 
@@ -73,6 +87,24 @@ def is_public(text: str) -> bool:
     if address.version == 6 and address not in _GLOBAL_UNICAST:  # IPv4-mapped forms among them
         return False
     return address.is_global and not address.is_multicast and not any(address in n for n in _NOT_PUBLIC)
+
+
+def _host_and_port(url: httpx2.URL) -> tuple[str, int]:
+    return url.raw_host.decode("ascii"), url.port or (443 if url.scheme == "https" else 80)
+
+
+def _is_plainly_private(host: str) -> bool:
+    name = host.removesuffix(".")
+    try:  # `inet_aton` also reads forms such as 127.1, as a lookup would
+        return not is_public(name if ":" in name else socket.inet_ntoa(socket.inet_aton(name)))
+    except (OSError, ValueError):
+        return "." not in name or name.endswith(_LOCAL_DOMAINS)
+
+
+def _not_public() -> AddressRefused:
+    return AddressRefused(
+        _("The server is not on the public internet, and STEWARD['HTTP_ALLOWED_HOSTS'] does not list it.")
+    )
 
 
 def _is_allowed(host: str, port: int) -> bool:

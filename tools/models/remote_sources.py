@@ -9,7 +9,7 @@ from django.core.validators import MaxValueValidator, MinValueValidator, RegexVa
 from django.db import models, router
 from django.utils.translation import gettext_lazy as _
 
-from tools.http.addresses import validate_url
+from tools.http.addresses import refuse_private_url, validate_url
 from tools.registry import ToolSource
 from tools.secrets import SecretField
 from tools.sources.templates import placeholders
@@ -136,6 +136,7 @@ class RemoteSource(ToolSource, models.Model):
             raise ValidationError({"permission": _("Choose the permission.")})
         if self.audience != "permission" and self.permission:
             raise ValidationError({"permission": _("Choose “Holders of a permission” too, or clear this.")})
+        refuse_private_url(self)
 
     def header_lines(self) -> list[tuple[str, str]]:
         return _header_lines(self.headers)

@@ -8,7 +8,7 @@ from typing import Any, Protocol
 from urllib.parse import quote, quote_plus
 
 from tools import secrets
-from tools.contract import OutcomeUnknown, Tool, ToolError
+from tools.contract import NotSetUp, OutcomeUnknown, Tool, ToolError
 from tools.http import HttpError
 from tools.sources.templates import fill_text, placeholders
 
@@ -36,12 +36,12 @@ class Credentials:
         try:
             values = {name: secrets.decrypt(getattr(source, name)) for name in placeholders(source.headers)}
         except secrets.SecretUnreadable as error:
-            raise ToolError(str(error)) from None
+            raise NotSetUp(str(error)) from None
         if not all(values.values()):
-            raise ToolError(f"'{source.name}' has no secret yet. An administrator must enter it.")
+            raise NotSetUp(f"'{source.name}' has no secret yet. An administrator must enter it.")
         self.headers = {name: fill_text(value, values) for name, value in source.header_lines()}
         if not all(value.isascii() and value.isprintable() for value in self.headers.values()):
-            raise ToolError(f"The secret of '{source.name}' has characters that a header cannot hold.")
+            raise NotSetUp(f"The secret of '{source.name}' has characters that a header cannot hold.")
         forms = {form for value in values.values() for form in _spellings(value)}
         self._echo = re.compile("|".join(map(re.escape, sorted(forms, key=len, reverse=True))) or "(?!)")
 

@@ -1,6 +1,5 @@
 """The cost report."""
 
-from decimal import Decimal
 from typing import Any
 
 from django import forms
@@ -85,12 +84,5 @@ class SpendingAdmin(OwnPagesAdmin):
 
 def _download(rows: QuerySet[Spending], by: list[str]) -> HttpResponse:
     columns = [*by, *COUNTS, "cost", "known_cost"]
-    return csv_response(
-        "spending.csv", columns, ([_cell(row, name) for name in columns] for row in totals(rows, by))
-    )
-
-
-def _cell(row: dict[str, Any], name: str) -> Any:
-    if isinstance(row[name], Decimal):
-        return Decimal(f"{row[name].normalize():f}")  # zero to ten places would be written as 0E-10
-    return "unknown" if name == "cost" else row[name]
+    cells = (row | {"cost": "unknown"} if row["cost"] is None else row for row in totals(rows, by))
+    return csv_response("spending.csv", columns, ([row[name] for name in columns] for row in cells))

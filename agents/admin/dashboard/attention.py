@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from django.db.models import F
+from django.db.models import Exists, F, OuterRef
 from django.http import HttpRequest
 from django.utils.translation import gettext as _
 
@@ -11,13 +11,16 @@ from agents.admin.log.inbox import queues, size_of
 from agents.definitions import catalog
 from agents.feature import features
 from agents.links import link, link_if
-from agents.models import Preset, Provider
+from agents.models import Preset, Provider, Spending
 from agents.models.run_totals import RunTotal
 from agents.reports import budgets
 from agents.reports.notices import Notice
 from agents.services.access import READ_LOGS, Actor
 from agents.services.runs.control import worker_is_alive
-from agents.services.site.setup import demo_is_active
+from agents.services.site.setup import DEMO_MODEL, demo_is_active
+from agents.services.site.stored_secrets import all_stored, is_readable
+from tools.admin.base import is_superuser
+from tools.secrets import SecretUnreadable
 
 
 class Task(NamedTuple):
@@ -41,6 +44,9 @@ def notices(request: HttpRequest) -> Iterator[Notice]:
             text %= {"budget": standing.budget, "percent": standing.percent}
             yield Notice("failed" if standing.share >= 1 else "warning", text, url, _("See the budgets"))
         yield from (Notice("failed", text, url, _("See the budgets")) for text in budgets.problems())
+    if is_superuser(request) and (lost := [stored for stored in all_stored() if not is_readable(stored)]):
+        named = ", ".join(map(str, lost[:5])) + ("…" if lost[5:] else "")
+        yield Notice("failed", f"{_('Unreadable: %s.') % named} {SecretUnreadable()}")
     for each in features():
         yield from each.notices(request)
     if demo_is_active():
@@ -61,7 +67,7 @@ def checklist(request: HttpRequest) -> list[Task]:
     if not any(request.user.has_perm(f"steward.add_{model}") for model in ("provider", "preset", "agent")):
         return []
     chosen = Preset.objects.filter(active=True).exclude(provider__kind="demo").exists()
-    answered = RunTotal.objects.filter(runs__gt=F("failed_runs")).exists()
+    answered = _a_model_has_answered()
     if chosen and answered:
         return []
     tasks = [
@@ -93,3 +99,10 @@ def checklist(request: HttpRequest) -> list[Task]:
     if not worker_is_alive():
         tasks.insert(3, Task(False, _("Start a worker"), _("Run the command “steward worker”.")))
     return tasks
+
+
+def _a_model_has_answered() -> bool:
+    """The demo does not count, even after its preset has been deleted or given a real provider."""
+    demos = Preset.objects.filter(provider__kind="demo", key=OuterRef("preset"), model=OuterRef("model"))
+    replies = Spending.objects.filter(~Exists(demos), calls__gt=F("failed_calls")).exclude(model=DEMO_MODEL)
+    return replies.exists() and RunTotal.objects.filter(runs__gt=F("failed_runs")).exists()

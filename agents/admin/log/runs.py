@@ -36,7 +36,7 @@ class RunFilters(Filters):
         label=_("Search"),
         required=False,
         max_length=200,
-        widget=forms.TextInput({"type": "search", "placeholder": _("Message, answer or id")}),
+        widget=forms.TextInput({"type": "search", "placeholder": _("Message, answer, comment or id")}),
     )
     status = choice(_("Status"), Run.Status.choices)
     tool = pick(_("Tool"))
@@ -79,4 +79,5 @@ def _searching(rows: QuerySet[Run], text: str) -> tuple[QuerySet[Run], Q]:
         by_id = rows.filter(pk__range=[uuid.UUID(digits.ljust(32, filler)) for filler in "0f"])
         if by_id.exists():
             return by_id, Q()
-    return rows, Q(message__icontains=text) | Q(answer__icontains=text) if text else Q()
+    found = Q(message__icontains=text) | Q(answer__icontains=text) | Q(feedback_comment__icontains=text)
+    return rows, found if text else Q()

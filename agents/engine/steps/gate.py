@@ -32,7 +32,7 @@ def pass_through(
     try:
         changes = tool_execution.preview(tool, step.input["arguments"], context)
     except ToolError as error:
-        return Outcome.error(str(error), code="tool_error")
+        return Outcome.refusal(error)
 
     def request() -> None:
         root = execution.chain[0]

@@ -29,7 +29,7 @@ def _send(delivery: WebhookDelivery) -> str:
     except (http.HttpError, SecretUnreadable) as error:
         raise NotDone(str(error), final=isinstance(error, http.AddressRefused)) from None
     if reply.status_code == 410:  # by the standard, the receiver wants no more
-        Webhook.objects.filter(pk=webhook.pk, url=webhook.url).update(active=False)
+        Webhook.objects.filter(pk=webhook.pk, url=webhook.url).update(active=False, gone_at=timezone.now())
         raise NotDone(_("HTTP 410, so the webhook was switched off."), final=True)
     if not reply.is_success:
         raise NotDone(f"HTTP {reply.status_code}")

@@ -12,7 +12,7 @@ from django.utils.translation import gettext_lazy as _
 
 from agents.models.due_row import DueRow
 from tools import secrets
-from tools.http.addresses import validate_url
+from tools.http.addresses import refuse_private_url, validate_url
 from tools.plumbing.fields import JSONTextField
 
 SECRET_PREFIX = "whsec_"
@@ -41,6 +41,7 @@ class Webhook(models.Model):
         _("active"), default=True, help_text=_("Events that happen while this is off are never sent.")
     )
     secret = secrets.SecretField(blank=True, editable=False)
+    gone_at = models.DateTimeField(null=True, editable=False)  # when its receiver had it switched off
 
     class Meta:
         ordering = ["name"]
@@ -58,11 +59,14 @@ class Webhook(models.Model):
             self.secret = secrets.encrypt(SECRET_PREFIX + base64.b64encode(os.urandom(32)).decode())
             if kwargs.get("update_fields"):
                 kwargs["update_fields"] = [*kwargs["update_fields"], "secret"]
+        if self.active and self.gone_at:
+            self.gone_at = None
+            if kwargs.get("update_fields"):
+                kwargs["update_fields"] = [*kwargs["update_fields"], "gone_at"]
         super().save(*args, **kwargs)
 
     def clean(self) -> None:
-        """Only a configuration file can bring a secret of its own."""
-        try:
+        try:  # only a configuration file can bring a secret of its own
             valid = not self.secret or 24 <= len(self.signing_key()) <= 64
         except secrets.SecretUnreadable:
             valid = True  # the rest can still be edited, and the secret replaced
@@ -70,6 +74,7 @@ class Webhook(models.Model):
             valid = False
         if not valid:
             raise ValidationError(_("The secret must be whsec_ followed by 24 to 64 bytes in base64."))
+        refuse_private_url(self)
 
     def signing_key(self) -> bytes:
         return base64.b64decode(secrets.decrypt(self.secret).removeprefix(SECRET_PREFIX), validate=True)

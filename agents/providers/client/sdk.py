@@ -11,7 +11,7 @@ import openai.resources.chat
 import openai.resources.models
 import openai.resources.responses
 
-from agents.providers.errors import ProviderError
+from agents.providers.errors import no_usable_key
 from agents.providers.kinds import get_kind
 from agents.providers.messages import Endpoint
 
@@ -44,11 +44,11 @@ def headers_for(endpoint: Endpoint) -> dict[str, Any]:
         return {**kind.headers}
     headers: dict[str, Any] = {"Authorization": openai.omit, **kind.headers}
     if not (key.isascii() and key.isprintable()):
-        raise ProviderError("provider_auth", "The API key holds characters that no key has. Enter it again.")
+        raise no_usable_key("The API key holds characters that no key has. Enter it again.")
     if key:
         headers.update(
             {name: f"Bearer {key}" if name == "Authorization" else key for name in kind.key_headers}
         )
     elif kind.needs_key and endpoint.base_url in ("", kind.base_url):  # a gateway may add the key itself
-        raise ProviderError("provider_auth", "No API key is set.")
+        raise no_usable_key("No API key is set.")
     return headers

@@ -14,7 +14,7 @@ import openai
 from agents.providers.abort import Abort
 from agents.providers.client import pool, sdk
 from agents.providers.client.sockets import Limits, current_limits
-from agents.providers.errors import ProviderError
+from agents.providers.errors import ProviderError, no_usable_key
 from agents.providers.kinds import KINDS, get_kind
 from agents.providers.messages import Endpoint
 
@@ -75,7 +75,7 @@ class Exchange:
             wrapped = error.__cause__ if isinstance(error, openai.APIConnectionError) else None
             raise self._explain(wrapped or error) from None
         except openai.OpenAIError as error:  # it sends nothing if an identity gives it no credentials
-            raise ProviderError("provider_auth", str(error)) from None
+            raise no_usable_key(str(error)) from None
 
     def _explain(self, error: BaseException) -> ProviderError:
         detail = f"{type(error).__name__}: {error}"

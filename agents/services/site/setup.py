@@ -10,6 +10,7 @@ from agents.definitions import catalog, registry
 from agents.models import Agent, MasterPrompt, Preset, Provider, Tone
 
 FROM_ENVIRONMENT = "environment"
+DEMO_MODEL = "rules"
 DEFAULT_OPENAI_MODEL = "gpt-5-mini"
 
 TONES = {
@@ -36,7 +37,7 @@ def prepare_site() -> list[str]:
     lines = _connect_environment()
     if not Preset.objects.exists():
         provider, _ = Provider.objects.get_or_create(name="demo", defaults={"kind": "demo"})
-        Preset.objects.create(key="demo", provider=provider, model="rules", vision=False)
+        Preset.objects.create(key="demo", provider=provider, model=DEMO_MODEL, vision=False)
     # The master prompt's row marks the first start, so what staff delete later stays deleted.
     if MasterPrompt.objects.get_or_create(pk=1)[1]:
         _add_starter_content()

@@ -6,11 +6,17 @@ from django.urls import include, path
 
 import agents
 from agents.admin.dashboard.charts import Chart, leading
-from agents.models import Budget, Preset, Run, Worker
+from agents.features.webhooks.models import Webhook
+from agents.models import Budget, Preset, Provider, Run, Worker
+from agents.services.access import Actor
+from agents.services.runs.starting import RunRequest, create_run
 from agents.services.site.setup import prepare_site
+from agents.testing import finish
 from tests.agents.admin.pages import words
 from tests.support.agent_kit import grant, make_agent
 from tests.support.model_server import call, fail, say
+from tools import secrets
+from tools.models import HttpSource
 
 pytestmark = pytest.mark.postgres
 
@@ -22,6 +28,47 @@ def test_a_new_site_shows_a_checklist_and_says_that_the_demo_is_no_model(boss):
     for url in ("/admin/", DASHBOARD):
         shown = words(boss.get(url))
         assert all(text in shown for text in ("1 Connect a provider", "It is not an AI model", "No worker"))
+
+
+@pytest.mark.parametrize("keeps_demo", [True, False])
+def test_the_demos_answer_does_not_show_that_a_model_works(server, boss, owner, keeps_demo):
+    real = Preset.objects.get()
+    Preset.objects.all().delete()
+    prepare_site()
+    assert agents.run("assistant", "Hi.", user=owner).status == "succeeded"
+    if not keeps_demo:
+        Preset.objects.all().delete()
+    real.save()
+    server.script(fail(401), "Hi.")
+    for is_shown in (True, True, False):
+        assert ("Ask it something" in words(boss.get(DASHBOARD))) == is_shown
+        agents.run("assistant", "Hi.", user=owner)
+
+
+def test_stewards_own_runs_add_to_an_agents_cost_but_not_to_its_runs(server, boss, owner):
+    make_agent()
+    Preset.objects.update(input_price=1, output_price=1)
+    server.script(*[say("Hi.", usage=(500_000, 0))] * 2)
+    for purpose in ("answer", "internal"):
+        finish(create_run(Actor(owner), RunRequest(agent="helper", message="Hi.", purpose=purpose)))
+    shown = words(boss.get(DASHBOARD))
+    assert ("Runs1" in shown, "Cost$1.00" in shown) == (True, True)
+
+
+def test_secrets_that_the_site_cannot_decrypt_are_named_to_a_superuser(client, superuser, staff, settings):
+    Provider.objects.create(name="acme", encrypted_key=secrets.encrypt("key"))
+    Webhook.objects.create(name="crm", url="http://127.0.0.1:1/")
+    HttpSource.objects.create(name="stock", url="http://127.0.0.1:1/", secret=secrets.encrypt("key"))
+
+    def shown(user):
+        client.force_login(user)
+        page = words(client.get(DASHBOARD))
+        return [text in page for text in ("SECRET_KEY", "“acme”", "“crm”", "“stock”")]
+
+    assert not any(shown(superuser))
+    settings.SECRET_KEY = "another"
+    assert all(shown(superuser))
+    assert not any(shown(grant(staff, "steward.view_run")))
 
 
 def test_the_figures_outlive_the_log(server, boss, owner):

@@ -71,6 +71,21 @@ def test_an_unreachable_server_is_explained_without_its_address(server, owner):
     assert ("127.0.0.1" in run.error_message, "127.0.0.1" in run.error_detail) == (False, True)
 
 
+@pytest.mark.parametrize("fault", ["encrypted", "variable", "characters"])
+def test_a_key_that_was_never_sent_is_not_said_to_be_refused(server, owner, settings, fault):
+    provider = Provider.objects.get()
+    provider.set_key("sécret" if fault == "characters" else "secret")
+    if fault == "variable":
+        provider.kind, provider.api_key_env = "groq", "STEWARD_TEST_UNSET"
+    provider.save()
+    if fault == "encrypted":
+        settings.SECRET_KEY = "another"
+    run = agents.run("helper", "Hi", user=owner)
+    assert (run.error_code, server.requests) == ("provider_auth", [])
+    assert "was not asked" in run.error_message
+    assert ("SECRET_KEY" in run.error_detail) == (fault == "encrypted")
+
+
 def test_a_lost_encryption_key_is_explained(server, owner, settings):
     provider = Provider.objects.get()
     provider.set_key("secret")

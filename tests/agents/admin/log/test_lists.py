@@ -127,3 +127,8 @@ def test_no_page_counts_the_log_or_makes_more_queries_as_it_grows(boss, server, 
     ]
     assert on_the_log
     assert not [sql for sql in on_the_log if re.search(r"COUNT\(|SUM\(|DISTINCT", sql)]
+
+
+def test_a_search_finds_feedback_comments(reader, runs):
+    Run.objects.filter(pk=runs[0].pk).update(feedback="down", feedback_comment="Far too Rude.")
+    assert listed(reader, q="too rude") == [runs[0]]

@@ -182,6 +182,28 @@ def test_a_private_address_a_redirect_and_a_receiver_that_is_gone(
 
 
 @threads
+def test_a_webhook_that_switched_itself_off_is_on_the_dashboard(hook, web_server, client, superuser, staff):
+    def is_shown(user=superuser):
+        client.force_login(user)
+        return "switched itself off" in client.get("/admin/steward/").text
+
+    def switch(active):
+        hook.refresh_from_db()
+        hook.active = active
+        hook.save(update_fields=["active"])
+
+    web_server.answer(status=410)
+    queue(hook)
+    deliver()
+    staff.user_permissions.set(Permission.objects.all())
+    assert (is_shown(), is_shown(staff)) == (True, False)
+    switch(True)
+    assert not is_shown()
+    switch(False)  # by a person, who knows of it
+    assert not is_shown()
+
+
+@threads
 def test_the_secret_is_shown_once_and_follows_the_address(hook, web_server, client, superuser):
     def save(url, **changes):
         form = {"name": "new", "url": web_server.url, "events": ["run.failed"], "active": "on", **changes}
