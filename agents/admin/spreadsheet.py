@@ -12,11 +12,10 @@ _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r\n]")
 
 
 class _Plain(Decimal):
-    """A number, so that it gets no quotes, without the exponent of 0E-10 or the zeros of 2.5000000000."""
+    """A number, so that it gets no quotes, but without an exponent as in 0E-10."""
 
     def __str__(self) -> str:
-        digits = f"{self:f}"
-        return digits.rstrip("0").rstrip(".") if "." in digits else digits
+        return f"{self:f}" if self else "0"
 
 
 def csv_response(name: str, header: Sequence[object], rows: Iterable[Sequence[object]]) -> HttpResponse:

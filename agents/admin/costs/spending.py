@@ -1,5 +1,6 @@
 """The cost report."""
 
+from decimal import Decimal
 from typing import Any
 
 from django import forms
@@ -84,5 +85,12 @@ class SpendingAdmin(OwnPagesAdmin):
 
 def _download(rows: QuerySet[Spending], by: list[str]) -> HttpResponse:
     columns = [*by, *COUNTS, "cost", "known_cost"]
-    cells = (row | {"cost": "unknown"} if row["cost"] is None else row for row in totals(rows, by))
-    return csv_response("spending.csv", columns, ([row[name] for name in columns] for row in cells))
+    return csv_response(
+        "spending.csv", columns, ([_cell(row, name) for name in columns] for row in totals(rows, by))
+    )
+
+
+def _cell(row: dict[str, Any], name: str) -> Any:
+    if isinstance(row[name], Decimal):
+        return row[name].normalize()
+    return "unknown" if name == "cost" else row[name]
