@@ -11,6 +11,13 @@ from django.utils.http import content_disposition_header
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r\n]")
 
 
+class _Plain(Decimal):
+    """A number, so that it gets no quotes, but without an exponent as in 0E-10."""
+
+    def __str__(self) -> str:
+        return f"{self:f}" if self else "0"
+
+
 def csv_response(name: str, header: Sequence[object], rows: Iterable[Sequence[object]]) -> HttpResponse:
     response = HttpResponse(content_type="text/csv; charset=utf-8")
     response["Content-Disposition"] = content_disposition_header(True, name) or ""
@@ -22,7 +29,9 @@ def csv_response(name: str, header: Sequence[object], rows: Iterable[Sequence[ob
 
 
 def _cell(value: object) -> object:
-    if isinstance(value, int | float | Decimal):
+    if isinstance(value, int):
         return value
+    if isinstance(value, float | Decimal):
+        return _Plain(str(value))
     text = "" if value is None else str(value)
     return f"'{text}" if _FORMULA.match(text) else text

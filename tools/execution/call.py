@@ -168,7 +168,7 @@ class RunningCall:
     def _failure(self, error: BaseException, message: str = FAILED) -> Outcome:
         if isinstance(error, ToolError):
             unknown = isinstance(error, OutcomeUnknown) and self._effect == "external"
-            return Outcome.error(str(error) or "The tool refused the call.", unknown=unknown)
+            return Outcome.refusal(error, unknown=unknown)
         logger.error("The tool %s raised an exception.", self._name, exc_info=error)
         return Outcome.error(message, "exception", traceback="".join(traceback.format_exception(error)))
 

@@ -92,5 +92,5 @@ def _download(rows: QuerySet[Spending], by: list[str]) -> HttpResponse:
 
 def _cell(row: dict[str, Any], name: str) -> Any:
     if isinstance(row[name], Decimal):
-        return Decimal(f"{row[name].normalize():f}")  # zero to ten places would be written as 0E-10
+        return row[name].normalize()
     return "unknown" if name == "cost" else row[name]
