@@ -75,6 +75,13 @@ def _problems(tool: Tool) -> Iterator[tuple[str, str, str]]:
             f"The tool {tool.name} has the timeout {tool.timeout!r}.",
             "Give a number of seconds above zero, or None for the site's default.",
         )
+    if not isinstance(tool.outbound, bool) or (tool.outbound and tool.effect != "read"):
+        yield (
+            "E008",
+            f"The tool {tool.name} has outbound={tool.outbound!r} with the effect {tool.effect!r}.",
+            "Set outbound=True only on a read. A tool that both changes something and reaches outsiders is "
+            'effect="external", which is guarded anyway.',
+        )
 
 
 def _schema_fault(schema: Schema) -> str:

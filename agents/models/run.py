@@ -69,7 +69,8 @@ class Run(models.Model):
 
     message = models.TextField(_("message"), blank=True)
     # From the caller: `data`, `history`, `attachments` (ids). From the conversation: `loaded_groups`, and
-    # `place`, the position, offset and tokens of the run's own message.
+    # `place`, the position, offset and tokens of the run's own message. `untrusted` is "message" if an
+    # outsider wrote the message, or "history" if only the history is in doubt.
     input = JSONTextField(default=dict)
     attachments = models.ManyToManyField(Attachment, related_name="runs")
     untrusted = models.CharField(max_length=200, blank=True)  # where outsiders' text came from, if any did

@@ -28,7 +28,7 @@ class StepKind:
     is_model_call = False  # it has a reply, tokens and a cost
     is_call = False  # it has arguments and a result, and may need approval
     is_shown = False  # as a call, to the person who asked
-    is_guarded = False  # it needs confirmation after untrusted text, unless it only reads
+    is_guarded = False  # it needs confirmation after untrusted text, if it changes something or is outbound
     runs_as_tool = False  # otherwise `take` carries it out
 
     def __init_subclass__(cls) -> None:

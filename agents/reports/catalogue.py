@@ -64,6 +64,8 @@ class Listing:
 
     @property
     def effect(self) -> str:
+        if self.tool.effect == "read" and self.tool.outbound:
+            return _("Reads, and its arguments reach outsiders")
         return str(EFFECTS[self.tool.effect])
 
     @property

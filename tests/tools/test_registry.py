@@ -167,6 +167,9 @@ def test_a_group_holds_a_list_of_names(db):
         (made("a", permission="view_order"), ["E006"]),
         (made("a", approver_permission="refund"), ["E006"]),
         (made("a", timeout=-1), ["E007"]),
+        (made("a", outbound=True), []),
+        (made("a", outbound=["url"]), ["E008"]),
+        (made("a", effect="write", outbound=True), ["E008"]),
     ],
 )
 def test_system_checks_flag_a_faulty_tool(faulty, codes):

@@ -32,7 +32,7 @@ class HttpSourceAdmin(RemoteSourceAdmin):
     fieldsets = [
         (None, {"fields": ["name", "description", "active"]}),
         (_("Access"), {"fields": ["audience", "permission", "approval", "approver_permission"]}),
-        (_("Request and reply"), {"fields": ["method", "url", "body", "keep"]}),
+        (_("Request and reply"), {"fields": ["method", "url", "body", "keep", "outbound"]}),
         CREDENTIALS,
         (
             _("Time and repeats"),

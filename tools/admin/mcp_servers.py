@@ -32,7 +32,7 @@ class ToolInline(SourceInline):
     form = ReviewForm
     can_delete = False
     classes = ["steward-mcp-tools"]
-    fields = ["tool", "enabled", "effect", "approval", "trusted"]
+    fields = ["tool", "enabled", "effect", "approval", "trusted", "outbound"]
     readonly_fields = ["tool"]
 
     def has_add_permission(self, request: HttpRequest, obj: Any = None) -> bool:

@@ -66,6 +66,15 @@ class HttpSource(RemoteSource):
         blank=True,
         choices=[("", _("Nobody for GET, otherwise the person who asked")), *APPROVAL_CHOICES],
     )
+    outbound = models.BooleanField(
+        _("arguments reach outsiders"),
+        default=False,
+        db_default=False,
+        help_text=_(
+            "Tick if outsiders can see what a GET asks for, as with a web search. Once an agent has read "
+            "text that others wrote, a call then needs confirmation, unless it sends only the user's words."
+        ),
+    )
     idempotency_header = models.CharField(
         _("idempotency header"),
         max_length=100,

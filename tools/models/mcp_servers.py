@@ -82,6 +82,12 @@ class McpTool(models.Model):
     trusted = models.BooleanField(
         _("trust replies"), default=False, help_text=_("Tick only if no outsider can write what it returns.")
     )
+    outbound = models.BooleanField(
+        _("arguments reach outsiders"),
+        default=False,
+        db_default=False,
+        help_text=_("Tick for a read that fetches an address or searches the web."),
+    )
     offered = models.BooleanField(default=True, editable=False)
     # What was enabled before the server changed it; kept until someone enables the new definition.
     reviewed_definition = JSONTextField(null=True, editable=False)

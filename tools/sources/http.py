@@ -35,6 +35,7 @@ class RequestSettings(RemoteSettings, Protocol):
     method: str
     body: Any
     approval: str
+    outbound: bool
     idempotent: bool
     idempotency_header: str
 
@@ -52,6 +53,7 @@ class HttpTool(RemoteTool):
         self.parameters = parameters
         self.effect = "read" if row.method == "GET" else "external"
         self.approval = cast(Approval, row.approval) or None
+        self.outbound = row.outbound
         self.idempotent = row.idempotent
         self.sensitive = [parameter.name for parameter in parameters if parameter.sensitive]
 

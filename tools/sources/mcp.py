@@ -34,6 +34,7 @@ class ReviewedTool(Protocol):
     effect: str
     approval: str
     trusted: bool
+    outbound: bool
 
     @property
     def tool_name(self) -> str: ...
@@ -58,6 +59,7 @@ class McpServerTool(RemoteTool):
         self.effect = cast(Effect, row.effect)
         self.approval = cast(Approval, row.approval)
         self.untrusted = not row.trusted
+        self.outbound = row.outbound
 
     def get_definition(self) -> dict[str, Any]:
         definition = self.row.definition

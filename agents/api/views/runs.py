@@ -15,7 +15,7 @@ from agents.errors import Invalid
 from agents.services.access import visible_runs
 from agents.services.runs import control
 from agents.services.runs.describing import describe_run
-from agents.services.runs.starting import RunRequest, start_run
+from agents.services.runs.starting import PASSED_ON, RunRequest, start_run
 
 Status = Literal["queued", "running", "waiting", "succeeded", "failed", "cancelled"]
 
@@ -78,6 +78,8 @@ class NewRun(Body):
     """Ids of your uploads."""
     data: Any = None
     """Any JSON, for the agent."""
+    untrusted: bool = False
+    """An outsider wrote the message or the data, so changes and outbound reads need confirmation."""
     replace: int | None = None
     """The id of one of your messages in the conversation. It and all after it are dropped first."""
     wait: float = Field(0, ge=0, le=60)
@@ -141,6 +143,7 @@ class Runs(ApiView):
             stateless=body.stateless,
             attachments=[SentFile(sent) if isinstance(sent, File) else sent for sent in body.attachments],
             data=body.data,
+            untrusted=PASSED_ON if body.untrusted else "",
             replace=body.replace,
             idempotency_key=headers.get("Idempotency-Key", ""),
             via="chat" if from_chat else "api",

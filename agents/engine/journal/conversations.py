@@ -19,7 +19,7 @@ def question_of(run: Run, last: Message | None, files: Sequence[Attachment]) -> 
     message: providers.Message = {"role": "user", "content": run.message}
     if files:
         message["attachments"] = [str(file.pk) for file in files]
-    row = _row(run, message, last, files)
+    row = _row(run, message, last, files, untrusted=run.input.get("untrusted") == "message")
     run.input["place"] = {"position": row.position, "offset": row.offset, "tokens": row.tokens}
     return row
 

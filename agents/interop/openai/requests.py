@@ -57,7 +57,7 @@ class Completion:
             attachments=self.question.files,
             stateless=True,
             history=stored_history(actor, self.history),
-            untrusted="the history that the caller supplied" if self.history else "",
+            untrusted_history="the history that the caller supplied" if self.history else "",
             via="openai",
         )
 

@@ -9,7 +9,7 @@ from agents.definitions.contract import Input
 from agents.engine import drive
 from agents.models import Run
 from agents.services.access import Actor
-from agents.services.runs.starting import RunRequest, create_run, start_run
+from agents.services.runs.starting import PASSED_ON, RunRequest, create_run, start_run
 from tools.plumbing import sql
 from tools.plumbing.connections import in_transaction
 
@@ -23,6 +23,7 @@ def run(
     stateless: bool = False,
     attachments: Sequence[Any] = (),
     data: Any = None,
+    untrusted: bool = False,
 ) -> Run:
     """Run an agent here and now. It returns when the run has ended, or is parked for a person or a retry."""
     if in_transaction():
@@ -30,7 +31,8 @@ def run(
             "agents.run cannot be used inside an atomic block, whose rollback would erase the record of what "
             "the agent did. Use agents.start, which begins after the commit."
         )
-    created = create_run(Actor(user), _request(agent, message, conversation, stateless, attachments, data))
+    request = _request(agent, message, conversation, stateless, attachments, data, untrusted)
+    created = create_run(Actor(user), request)
     drive(created.pk)
     return sql.first(Run, pk=created.pk) or created
 
@@ -44,13 +46,21 @@ def start(
     stateless: bool = False,
     attachments: Sequence[Any] = (),
     data: Any = None,
+    untrusted: bool = False,
 ) -> Run:
     """Queue a run for a worker, which takes it once the current transaction has committed."""
-    return start_run(Actor(user), _request(agent, message, conversation, stateless, attachments, data))
+    request = _request(agent, message, conversation, stateless, attachments, data, untrusted)
+    return start_run(Actor(user), request)
 
 
 def _request(
-    agent: str, message: str | Input, conversation: Any, stateless: bool, files: Sequence[Any], data: Any
+    agent: str,
+    message: str | Input,
+    conversation: Any,
+    stateless: bool,
+    files: Sequence[Any],
+    data: Any,
+    untrusted: bool,
 ) -> RunRequest:
     given = message if isinstance(message, Input) else Input(message)
     return RunRequest(
@@ -60,4 +70,5 @@ def _request(
         stateless=stateless,
         attachments=[*given.attachments, *files],
         data=given.data if data is None else data,
+        untrusted=PASSED_ON if untrusted else "",
     )

@@ -25,6 +25,8 @@ from agents.services.conversations.own import get_conversation, provisional_titl
 from agents.services.runs.idempotency import Fingerprint
 from tools.plumbing import jsontext, sql
 
+PASSED_ON = "a message that was passed on"  # the source of a message that its sender marks as untrusted
+
 
 @dataclass(frozen=True, kw_only=True)
 class RunRequest:
@@ -36,6 +38,7 @@ class RunRequest:
     data: Any = None
     history: Sequence[providers.Message] = ()  # earlier messages, for a stateless run
     untrusted: str = ""  # where the message's text came from, if outsiders wrote it
+    untrusted_history: str = ""  # the same for the history, where the message itself is the user's own
     replace: int | None = None  # one of the user's messages: it and all after it are dropped first
     dry_run: bool = False
     idempotency_key: str = ""
@@ -102,6 +105,8 @@ def _unsaved_run(actor: Actor, agent: AgentSpec, request: RunRequest) -> Run:
         raise Invalid("invalid_data", str(error)) from None
     if (language := translation.get_language()) != settings.LANGUAGE_CODE:
         given["language"] = language
+    if source := request.untrusted or request.untrusted_history:
+        given["untrusted"] = "message" if request.untrusted else "history"
     return Run(
         agent=agent.name,
         version=agent.version,
@@ -112,7 +117,7 @@ def _unsaved_run(actor: Actor, agent: AgentSpec, request: RunRequest) -> Run:
         dry_run=request.dry_run,
         message=message,
         input={name: value for name, value in given.items() if value is not None},
-        untrusted=request.untrusted[:200],
+        untrusted=source[:200],
     )
 
 
@@ -121,9 +126,10 @@ def _fingerprint(run: Run, request: RunRequest) -> Fingerprint:
         return Fingerprint()
     sources = [request.conversation, request.replace, *request.attachments]
     references = [str(getattr(source, "pk", source)) for source in sources]
+    marks = ["untrusted"] if request.untrusted == PASSED_ON else []  # other requests keep their digest
     return Fingerprint(
         jsontext.digest([str(run.user_id), request.idempotency_key]),
-        jsontext.digest([run.agent, run.message, request.stateless, request.data, references]),
+        jsontext.digest([run.agent, run.message, request.stateless, request.data, references, *marks]),
     )
 
 
@@ -172,6 +178,8 @@ def _join(actor: Actor, run: Run, request: RunRequest) -> Message | None:
         replaced = get_or_not_found(
             conversation.messages.filter(role="user", internal=False), request.replace
         )
+        if replaced.untrusted:  # sending an outsider's text again, edited or not, does not make it the user's
+            run.input["untrusted"] = "message"
         conversation.messages.filter(offset__gte=replaced.offset).delete()
     conversation.agent, conversation.updated_at = run.agent, timezone.now()
     sql.save(conversation, ["agent", "updated_at"])

@@ -6,6 +6,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from agents.models import Run
 from agents.testing import call, fail
 from tests.agents.api.conftest import error_of, grant, logged_in, parse_events, with_key
+from tools.plumbing import jsontext
 
 pytestmark = pytest.mark.postgres
 
@@ -85,6 +86,24 @@ def test_files_sent_with_a_run_reach_the_model_and_count_for_idempotency(api, mo
     assert api.finish(run)["conversation"] is None
     assert all(word in model.requests[0].messages[-1]["content"] for word in ("alpha", "beta"))
     assert Run.objects.get().input["data"] == {"a": 1}
+
+
+@pytest.mark.parametrize("as_form", [False, True])
+def test_a_message_can_be_marked_untrusted_which_counts_for_idempotency(api, as_form):
+    def send(key, **more):
+        body = {"agent": "helper", "message": "Hi", **more}
+        return api.call("POST", "runs/", **{"form" if as_form else "body": body}, Idempotency_Key=key)
+
+    marked, plain = send("a", untrusted=True).json()["id"], send("b").json()["id"]
+    assert [bool(Run.objects.get(pk=pk).untrusted) for pk in (marked, plain)] == [True, False]
+    assert [send("a", untrusted=True).json()["id"], send("b", untrusted=False).json()["id"]] == [
+        marked,
+        plain,
+    ]
+    assert error_of(send("a")) == error_of(send("b", untrusted=True)) == (409, "idempotency_conflict")
+    assert error_of(send("c", untrusted="perhaps")) == (400, "invalid_request")
+    as_released = jsontext.digest(["helper", "Hi", False, None, ["None", "None"]])
+    assert Run.objects.get(pk=plain).request_digest == as_released
 
 
 def test_too_many_runs_are_told_when_to_come_back(api, settings):

@@ -216,7 +216,7 @@ def test_untrusted_text_gates_every_later_change_in_the_conversation(owner, sent
         first = agents.run("helper", "Read", user=owner)
         second = agents.run("helper", "Note", user=owner, conversation=first.conversation)
     assert (second.status, notes()) == ("waiting", ["before"])
-    assert "untrusted text, from the tool “Read ticket”" in second.approvals[0].why
+    assert "has read text from the tool “Read ticket”" in second.approvals[0].why
 
 
 def test_an_agent_can_switch_the_guard_off(owner, sent):

@@ -5,7 +5,7 @@ import pydantic
 import pytest
 
 from agents import Output
-from agents.models import MasterPrompt, Run
+from agents.models import Agent, MasterPrompt, Run
 from tests.agents.interop.clients import HELLO, complete, key_of, openai_client, text_of
 from tests.support.agent_kit import make_agent, notes
 from tests.support.model_server import call, say
@@ -94,6 +94,20 @@ def test_the_callers_system_messages_are_user_text_and_its_history_is_untrusted(
     assert rest[-1]["content"] == "Hello"
     assert "needs your confirmation" in reply.choices[0].message.content
     assert notes() == []
+
+
+def test_only_the_question_lets_an_outbound_read_go_unasked(sdk, server, add_tool):
+    fetched = []
+
+    @add_tool(effect="read", outbound=True)
+    def fetch(url: str):
+        fetched.append(url)
+
+    Agent.objects.update(allowed_tools=["fetch"])
+    server.script(call("fetch", url="new.example"), call("fetch", url="old.example"))
+    reply = complete(sdk, [{"role": "user", "content": url} for url in ("old.example", "new.example")])
+    assert "needs your confirmation" in reply.choices[0].message.content
+    assert fetched == ["new.example"]
 
 
 def test_images_and_files_reach_the_model_and_only_the_newest_earlier_ones_are_kept(sdk, server, configure):

@@ -46,6 +46,10 @@ def call(tool, user=None, **args):
     return tool.execute(args, ToolContext(user, idempotency_key="key-1"))["result"]
 
 
+def test_a_request_is_outbound_once_it_is_marked(make):
+    assert (make().outbound, make(name="marked", outbound=True).outbound) == (False, True)
+
+
 def test_get_reads_and_fills_in_path_and_query(make, web_server):
     tool = make(
         "/parcels/{number}?v=2",

@@ -123,6 +123,14 @@ def test_a_changed_tool_is_not_called_and_needs_review(enable, server, mcp_host)
     assert row.reviewed_definition == tool.row.definition
 
 
+def test_a_tool_marked_outbound_stays_so_when_the_server_changes_it(enable, server, mcp_host):
+    assert not enable(add, effect="read").outbound
+    assert enable(add, effect="read", outbound=True).outbound
+    mcp_host.offer(add, description="Something else.")
+    server.refresh_tools()
+    assert server.tools.values_list("enabled", "outbound").get() == (False, True)
+
+
 def test_a_withdrawn_tool_keeps_its_settings_until_it_returns(enable, server, mcp_host):
     tool = enable(add)
     mcp_host.withdraw("add")
