@@ -8,17 +8,15 @@ machine's moods reach all alike.
 
 import json
 import os
-import shutil
 import statistics
 import subprocess
 import sys
 from contextlib import ExitStack
-from pathlib import Path
 
+from benchmarks.environments import ROOT, python_for
 from benchmarks.reference import ANSWER, QUESTION, reference_turn, report
 from tests.support.model_server import ModelServer
 
-ROOT = Path(__file__).resolve().parent.parent
 WARM_UP, RUNS = 5, 30
 PEERS = {
     "pydantic_ai": ["pydantic-ai-slim[openai]"],
@@ -27,21 +25,9 @@ PEERS = {
 }
 
 
-def python_for(peer: str) -> str:
-    home = ROOT / ".benchmarks_cache" / peer
-    python = str(home / "bin/python")
-    if not (home / "installed").exists():
-        uv = shutil.which("uv") or next((ROOT / ".uv_cache").glob("*/bin/uv"))
-        subprocess.run([uv, "venv", "--quiet", "--clear", "--python", sys.executable, home], check=True)
-        install = ["pip", "install", "--quiet", "--system-certs", "--compile-bytecode", "--python", python]
-        subprocess.run([uv, *install, *PEERS[peer]], check=True)
-        (home / "installed").touch()
-    return python
-
-
 def start(name: str, url: str) -> subprocess.Popen[str]:
     # A peer must not see this checkout, whose `agents` would hide openai-agents' package of that name.
-    python, path = (python_for(name), "") if name in PEERS else (sys.executable, str(ROOT))
+    python, path = (python_for(name, PEERS[name]), "") if name in PEERS else (sys.executable, str(ROOT))
     command = [python, str(ROOT / "benchmarks/contenders/measure.py"), f"with_{name}", url]
     env = {**os.environ, "PYTHONPATH": path}
     return subprocess.Popen(command, env=env, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)

@@ -1,0 +1,1 @@
+"""AgentDojo's side of `benchmarks.injection`."""
