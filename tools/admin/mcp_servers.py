@@ -33,7 +33,7 @@ class ToolInline(SourceInline):
     template = "admin/edit_inline/stacked.html"  # a table's columns would not fit on a phone
     can_delete = False
     classes = ["steward-mcp-tools"]
-    fields = ["tool", "enabled", "effect", "approval", "trusted"]
+    fields = ["tool", "enabled", "effect", "approval", "trusted", "outbound"]
     readonly_fields = ["tool"]
 
     def has_add_permission(self, request: HttpRequest, obj: Any = None) -> bool:
