@@ -15,6 +15,7 @@ LISTENERS = [
     "agents.reports.tools",
     "agents.reports.warnings",
     "agents.retention.receivers",
+    "agents.services.configuration.keeper",
 ]
 
 

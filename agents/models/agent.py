@@ -8,6 +8,7 @@ from django.utils.translation import gettext_lazy as _
 
 from agents.models.provider import Preset
 from agents.naming import DEFAULT_EMOJI, NAME_PATTERN, label_for
+from tools.naming import Named
 from tools.plumbing import sql
 from tools.plumbing.fields import JSONTextField
 
@@ -26,7 +27,9 @@ def validate_schema(value: Any) -> None:
         raise ValidationError(_("This is not a valid JSON schema: %s") % error.message) from None
 
 
-class Tone(models.Model):
+class Tone(Named, models.Model):
+    name_field = "key"
+
     key = models.SlugField(_("key"), max_length=100, unique=True)
     label = models.CharField(_("label"), max_length=100)
     prompt = models.TextField(_("prompt"), help_text=_("Added after the agent's own prompt."))
@@ -58,7 +61,7 @@ class MasterPrompt(models.Model):
         return "".join(text for (text,) in sql.values(cls, ("text",)))
 
 
-class Agent(models.Model):
+class Agent(Named, models.Model):
     class Audience(models.TextChoices):
         STAFF = "staff", _("Staff")
         USERS = "users", _("Everyone who is signed in")

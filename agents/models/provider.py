@@ -10,6 +10,7 @@ from django.utils.translation import gettext_lazy as _
 from agents.models.money import money_field
 from agents.providers import KINDS, Endpoint, ProviderError
 from tools import secrets
+from tools.naming import Named
 from tools.plumbing.fields import JSONTextField
 
 # The engine owns these parts of a request body.
@@ -95,7 +96,9 @@ class Provider(models.Model):
             raise ProviderError("provider_auth", str(error)) from None
 
 
-class Preset(models.Model):
+class Preset(Named, models.Model):
+    name_field = "key"
+
     key = models.SlugField(_("key"), max_length=100, unique=True, help_text=_("How agents refer to it."))
     provider = models.ForeignKey(Provider, models.PROTECT, related_name="presets", verbose_name=_("provider"))
     model = models.CharField(_("model"), max_length=200)

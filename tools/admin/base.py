@@ -2,9 +2,11 @@
 
 from typing import Any
 
+from django import forms
 from django.contrib import admin
 from django.http import HttpRequest
 from django.template.response import TemplateResponse
+from django.utils.translation import gettext as _
 
 
 def admin_page(
@@ -18,6 +20,25 @@ def admin_page(
 
 def is_superuser(request: HttpRequest) -> bool:
     return bool(getattr(request.user, "is_superuser", False))
+
+
+class KeepsMissing:
+    """For a widget. Without its value among the choices, a browser would send another one unasked."""
+
+    choices: Any
+
+    def optgroups(self, name: str, value: list[str], attrs: Any = None) -> Any:
+        known = {"", *(str(key) for key, _label in self.choices)}
+        self.choices = [*self.choices, *((key, _("%s (missing)") % key) for key in value if key not in known)]
+        return super().optgroups(name, value, attrs)  # type: ignore[misc]
+
+
+class KeepingSelect(KeepsMissing, forms.Select):
+    pass
+
+
+class KeepingCheckboxes(KeepsMissing, forms.CheckboxSelectMultiple):
+    pass
 
 
 class SuperuserWrites:

@@ -11,7 +11,8 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.text import capfirst
 from django.utils.translation import gettext_lazy as _
 
-from tools.admin.base import SuperuserWrites, admin_page
+from tools.admin.base import KeepingCheckboxes, KeepingSelect, SuperuserWrites, admin_page
+from tools.admin.used_by import SourceAdmin
 from tools.models.model_sources import ModelSource
 from tools.sources.django_models import catalog
 from tools.sources.django_models.catalog import Model
@@ -20,7 +21,7 @@ from tools.sources.django_models.exposure import OPERATIONS
 
 def _checkboxes(name: str) -> forms.MultipleChoiceField:
     field: Any = ModelSource._meta.get_field(name)
-    widget = forms.CheckboxSelectMultiple({"class": "steward-choices"})
+    widget = KeepingCheckboxes({"class": "steward-choices"})
     label = capfirst(field.verbose_name)
     return forms.MultipleChoiceField(label=label, help_text=field.help_text, required=False, widget=widget)
 
@@ -82,7 +83,7 @@ class ModelSourceForm(forms.ModelForm):
             if isinstance(field, forms.MultipleChoiceField):
                 field.choices = list(lists[name])
             else:
-                field.widget = forms.Select(choices=lists[name])
+                field.widget = KeepingSelect(choices=lists[name])
 
     def add_error(self, field: str | None, error: Any) -> None:
         if "model" in getattr(error, "error_dict", ()):  # not a field of this form
@@ -99,7 +100,7 @@ class ModelSourceForm(forms.ModelForm):
 
 
 @admin.register(ModelSource)
-class ModelSourceAdmin(SuperuserWrites, admin.ModelAdmin):
+class ModelSourceAdmin(SuperuserWrites, SourceAdmin):
     form = ModelSourceForm
     list_display = ["name", "model", "scope", "tool_names", "active"]
     list_filter = ["active", "scope"]

@@ -13,7 +13,8 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.debug import sensitive_post_parameters
 
 from tools import secrets
-from tools.admin.base import SuperuserWrites
+from tools.admin.base import KeepingSelect, SuperuserWrites
+from tools.admin.used_by import SourceAdmin
 from tools.models.remote_sources import SECRET_FIELDS, RemoteSource
 
 SECRET_INPUTS = ("new_secret", "new_second_secret", "remove_secrets")
@@ -61,7 +62,7 @@ class SourceInline(SuperuserWrites, admin.TabularInline):
         return True  # the source's own page has checked
 
 
-class RemoteSourceAdmin(SuperuserWrites, admin.ModelAdmin):
+class RemoteSourceAdmin(SuperuserWrites, SourceAdmin):
     form = RemoteSourceForm
     formfield_overrides = {models.TextField: {"widget": AdminTextareaWidget({"rows": 3})}}
     readonly_fields = ["stored_secrets"]
@@ -76,7 +77,7 @@ class RemoteSourceAdmin(SuperuserWrites, admin.ModelAdmin):
 
     def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
         if db_field.name in ("permission", "approver_permission"):
-            kwargs["widget"] = forms.Select(choices=_permission_choices())
+            kwargs["widget"] = KeepingSelect(choices=_permission_choices())
         return super().formfield_for_dbfield(db_field, request, **kwargs)
 
     def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:

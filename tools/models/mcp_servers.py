@@ -13,6 +13,7 @@ from django.utils.translation import gettext_lazy as _
 
 from tools.contract import Tool, ToolError
 from tools.models.remote_sources import APPROVAL_CHOICES, RemoteSource, validate_address, validate_name
+from tools.naming import Named
 from tools.plumbing import jsontext
 from tools.plumbing.fields import JSONTextField
 from tools.sources import mcp
@@ -67,7 +68,7 @@ class McpServer(RemoteSource):
             gone.update(offered=False)  # kept, as the server may have left them out only for a moment
 
 
-class McpTool(models.Model):
+class McpTool(Named, models.Model):
     server = models.ForeignKey(McpServer, models.CASCADE, related_name="tools")
     name = models.CharField(_("name on the server"), max_length=mcp.MAX_REMOTE_NAME)
     definition = JSONTextField(_("definition"))

@@ -11,6 +11,7 @@ from django.utils.translation import gettext_lazy as _
 
 from tools import registry
 from tools.contract import Tool
+from tools.naming import Named
 from tools.plumbing.fields import JSONTextField
 from tools.sources.django_models import catalog
 from tools.sources.django_models.exposure import Exposure
@@ -21,7 +22,7 @@ from tools.sources.django_models.writes import Create, Delete, Update
 logger = logging.getLogger("steward.tools")
 
 
-class ModelSource(registry.ToolSource, models.Model):
+class ModelSource(Named, registry.ToolSource, models.Model):
     name = models.CharField(
         _("name"),
         max_length=50,

@@ -5,6 +5,7 @@ from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from tools.contract import APPROVALS
+from tools.naming import Named
 from tools.plumbing.fields import JSONTextField
 
 
@@ -37,7 +38,7 @@ class ToolPolicy(models.Model):
         return self.tool
 
 
-class ToolGroup(models.Model):
+class ToolGroup(Named, models.Model):
     name = models.SlugField(_("name"), max_length=64, unique=True)
     description = models.TextField(
         _("description"), blank=True, help_text=_("Tells the model what these tools are for.")

@@ -10,6 +10,7 @@ from django.db import models, router
 from django.utils.translation import gettext_lazy as _
 
 from tools.http.addresses import validate_url
+from tools.naming import Named
 from tools.registry import ToolSource
 from tools.secrets import SecretField
 from tools.sources.templates import placeholders
@@ -68,7 +69,7 @@ def _header_lines(text: str) -> list[tuple[str, str]]:
     return [(name.strip(), value.strip()) for name, _colon, value in lines]
 
 
-class RemoteSource(ToolSource, models.Model):
+class RemoteSource(Named, ToolSource, models.Model):
     name: Any  # each kind of source explains its own name and address
     url: Any
 

@@ -6,6 +6,7 @@ from django.utils.translation import gettext_lazy as _
 
 from agents.admin.configuration.pickers import (
     Choice,
+    NameField,
     PickerField,
     delegate_choices,
     group_choices,
@@ -63,8 +64,8 @@ class AgentForm(VersionedForm):
         help_text=_("Its instructions, in plain words: its job, when to use which tool, and what not to do."),
     )
     use_master_prompt = _from_model("use_master_prompt", help_text=_("Adds the site's rules for all agents."))
-    tone = forms.TypedChoiceField(label=_("Tone"), required=False, empty_value=None)
-    preset = forms.TypedChoiceField(label=_("Model preset"), required=False, empty_value=None)
+    tone = NameField(_("Tone"))
+    preset = NameField(_("Model preset"))
     allowed_tools = PickerField(
         _("Tools"),
         _("There are no tools yet."),

@@ -6,13 +6,14 @@ from django.contrib import admin
 from django.contrib.admin.options import IncorrectLookupParameters
 from django.contrib.admin.views.main import ChangeList
 from django.core.paginator import InvalidPage, Paginator
+from django.db.models import OuterRef, Subquery
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
 from agents.definitions import catalog
 from agents.definitions.spec import AgentSpec
 from agents.models import Agent
-from agents.models.version import AGENT_KEYS
+from agents.models.version import AGENT_KEYS, MASTER_PROMPT, Version
 
 
 def stand_in(spec: AgentSpec) -> Agent:
@@ -73,8 +74,18 @@ class AgentList(ChangeList):
         except InvalidPage:
             raise IncorrectLookupParameters from None
 
+    def deleted(self) -> list[Version]:
+        """The last version of each deleted agent that the search finds."""
+        last = Version.objects.filter(subject=OuterRef("subject")).values("number")[:1]
+        gone = Version.objects.exclude(subject=MASTER_PROMPT).exclude(
+            subject__in=Agent.objects.values("name")
+        )
+        return [each for each in gone.filter(number=Subquery(last)) if self._is_found(each.values)]
+
+    def _is_found(self, values: dict[str, Any]) -> bool:
+        text = " ".join(str(values[name]) for name in self.search_fields).casefold()
+        return all(word in text for word in self.query.casefold().split())
+
     def _matches(self, row: Agent) -> bool:
-        text = " ".join(str(getattr(row, name)) for name in self.search_fields).casefold()
         filters = [spec for spec in self.filter_specs if isinstance(spec, RowFilter) and spec.value()]
-        found = all(word in text for word in self.query.casefold().split())
-        return found and all(spec.value() == spec.value_of(row) for spec in filters)
+        return self._is_found(vars(row)) and all(spec.value() == spec.value_of(row) for spec in filters)

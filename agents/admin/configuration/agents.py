@@ -28,10 +28,12 @@ from agents.services.configuration import saving, versions
 from agents.services.configuration.agent_edit import require_editor, spec_of
 from agents.services.configuration.inventory import Inventory
 from agents.services.site.setup import demo_is_active
+from tools import naming
+from tools.admin.used_by import UsedByAdmin
 
 
 @admin.register(Agent)
-class AgentAdmin(VersionedAdmin):
+class AgentAdmin(UsedByAdmin, VersionedAdmin):
     change_form_template = "admin/steward/configuration/agent_form.html"
     change_list_template = "admin/steward/configuration/agent_list.html"
     fieldsets = FIELDSETS
@@ -89,6 +91,7 @@ class AgentAdmin(VersionedAdmin):
             request,
             "code_agent",
             title=f"{spec.emoji} {spec.label}",
+            used_by=naming.keeper.uses([Agent(name=name)], request),
             defined_in=f"{type(agent).__module__}.{type(agent).__qualname__}",
             settings=listing(Agent, {key: vars(spec)[key] for key in AGENT_KEYS if key in vars(spec)}),
             **self._links(request, name, usable=spec.admits(Person(request.user))),
@@ -111,6 +114,7 @@ class AgentAdmin(VersionedAdmin):
         wants_draft = request.GET.get("version") == "draft" if data is None else data.get("stamp")
         if obj and wants_draft and (draft := versions.draft_of(obj)):
             initial |= draft.changes | {"stamp": draft.stamp, "note": draft.note}
+        initial |= self.values_to_restore(request, obj)
         return AgentForm(data, initial=initial, actor=Actor(request.user), adding=obj is None)
 
     def store(self, request: HttpRequest, form: Any, obj: Any) -> HttpResponse:

@@ -1,4 +1,4 @@
-"""The searchable lists of checkboxes in the agent form: tools, tool groups and other agents."""
+"""How the agent form names things: searchable lists of checkboxes, and lists to choose one from."""
 
 import json
 from collections.abc import Sequence
@@ -11,6 +11,7 @@ from django.utils.translation import gettext_lazy as _
 from agents.services.configuration.inventory import Inventory
 from tools import Tool
 from tools import registry as tool_registry
+from tools.admin.base import KeepingSelect
 
 EFFECTS = {"read": _("reads"), "write": _("changes data"), "external": _("acts outside")}
 APPROVALS = {"none": "", "user": _("the user confirms"), "staff": _("staff approve")}
@@ -53,6 +54,16 @@ class PickerField(forms.MultipleChoiceField):
         note = _("This no longer exists, so the agent does without it. Untick it to remove it.")
         missing = [Choice(name, note, [("bad", _("missing"))]) for name in chosen if name not in known]
         self.widget.entries = sorted([*missing, *entries], key=lambda entry: entry.name not in chosen)
+
+    def valid_value(self, value: Any) -> bool:
+        return True  # the service decides
+
+
+class NameField(forms.TypedChoiceField):
+    widget = KeepingSelect
+
+    def __init__(self, label: Any) -> None:
+        super().__init__(label=label, required=False, empty_value=None)
 
     def valid_value(self, value: Any) -> bool:
         return True  # the service decides

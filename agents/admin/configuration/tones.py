@@ -10,6 +10,7 @@ from agents.admin.configuration.service_admin import ServiceAdmin, ServiceForm
 from agents.models import Tone
 from agents.services.access import Actor
 from agents.services.configuration import saving
+from tools.admin.used_by import UsedByAdmin
 
 
 class ToneForm(ServiceForm):
@@ -27,7 +28,7 @@ class ToneForm(ServiceForm):
 
 
 @admin.register(Tone)
-class ToneAdmin(ServiceAdmin):
+class ToneAdmin(UsedByAdmin, ServiceAdmin):
     list_display = ["label", "key", "excerpt"]
     search_fields = ["label", "key", "prompt"]
     fieldsets = [(None, {"fields": ["label", "key", "prompt"]})]
@@ -48,9 +49,6 @@ class ToneAdmin(ServiceAdmin):
         values = {name: form.value(name) for name in form.fields}
         saved = saving.save_tone(Actor(request.user), values, tone=obj)
         return self.respond_saved(request, form, saved, added=obj is None)
-
-    def page_context(self, request: HttpRequest, form: Any, obj: Any) -> dict[str, Any]:
-        return {"used_by": saving.tone_users(obj) if obj else []}
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
         """Agents in code protect their tone too."""

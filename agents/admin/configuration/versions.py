@@ -108,9 +108,37 @@ class VersionedAdmin(ServiceAdmin):
         version = get_object_or_404(self._versions(subject), number=number)
         form = VersionedForm(request.POST)
         seen = form.cleaned_data["seen"] if form.is_valid() else None
-        done = _("Version %d is restored, and is live.") % number
-        self.attempt(request, lambda actor: versions.restore(actor, version, seen=seen), done)
+        try:
+            versions.restore(Actor(request.user), version, seen=seen)
+        except ValidationError as error:
+            self.message_user(request, " ".join(error.messages), messages.ERROR)
+            if subject != MASTER_PROMPT:
+                return self._restore_in_form(request, version)
+        except StewardError as error:
+            self.message_user(request, error.message, messages.ERROR)
+        else:
+            self.message_user(request, _("Version %d is restored, and is live.") % number, messages.SUCCESS)
         return redirect(self.url("versions", subject))
+
+    def _restore_in_form(self, request: HttpRequest, version: Version) -> HttpResponse:
+        """Otherwise a version that names something deleted could never come back."""
+        text = _("Nothing is restored yet. The form holds version %d: correct it, and save.")
+        self.message_user(request, text % version.number, messages.WARNING)
+        obj = self.object_for(version.subject)
+        address = self.url("change", obj.pk) if obj else self.url("add")
+        return redirect(f"{address}?restore={version.pk}")
+
+    def values_to_restore(self, request: HttpRequest, obj: Any) -> dict[str, Any]:
+        key = request.GET.get("restore", "")
+        if not key:
+            return {}
+        if not self.has_view_permission(request):
+            raise PermissionDenied
+        kept = self._versions(self.subject_of(obj)) if obj else Version.objects.exclude(subject=MASTER_PROMPT)
+        if not (key.isdecimal() and len(key) < 18):
+            raise Http404
+        version = get_object_or_404(kept, pk=key)
+        return version.values | {"note": _("Restored version %d") % version.number}
 
     def attempt(self, request: HttpRequest, act: Any, done: Any) -> None:
         try:

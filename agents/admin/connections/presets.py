@@ -15,6 +15,7 @@ from agents.models import Preset
 from agents.models.money import money_text
 from agents.services.access import Actor
 from agents.services.configuration.providers import activate_preset, bundled_prices, check_preset, preset_uses
+from tools.admin.used_by import UsedByAdmin
 
 
 def _price(amount: Decimal) -> str:
@@ -47,7 +48,7 @@ class PresetForm(forms.ModelForm):
 
 
 @admin.register(Preset)
-class PresetAdmin(ConnectionAdmin):
+class PresetAdmin(UsedByAdmin, ConnectionAdmin):
     form = PresetForm
     list_display = ["key", "active", "provider", "model", "fallback", "price"]
     list_select_related = ["provider", "fallback"]

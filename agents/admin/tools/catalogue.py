@@ -16,7 +16,16 @@ from agents.models import Run
 from agents.reports.catalogue import DAYS, Listing, catalogue
 from agents.services.access import Actor
 from agents.services.access.lookup import get_or_not_found
-from agents.services.configuration.tool_rules import TRIAL_AGENT, set_policy, start_trial, tool_for_trial
+from agents.services.configuration.references import TOOL
+from agents.services.configuration.tool_rules import (
+    TRIAL_AGENT,
+    left_over_rules,
+    remove_rule,
+    set_policy,
+    start_trial,
+    tool_for_trial,
+)
+from agents.services.configuration.used_by import used_by
 from agents.services.runs.approvals import decide
 from agents.services.runs.control import wait_for
 from agents.services.runs.describing import describe_run
@@ -40,13 +49,26 @@ class ToolCatalogueAdmin(admin.ModelAdmin):
         ]
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        if "remove_rule" in request.POST:
+            return self._remove_rule(request, request.POST["remove_rule"])
         query = request.GET.get("q", "").strip()
         listings = [
             each
             for name, each in self._catalogue(request).items()
             if all(word in f"{name} {each.tool.description}".lower() for word in query.lower().split())
         ]
-        return self._page(request, "catalogue", title=_("Tool catalogue"), listings=listings, query=query)
+        context = {"listings": listings, "query": query, "left_over": left_over_rules()}
+        return self._page(request, "catalogue", title=_("Tool catalogue"), **context)
+
+    def _remove_rule(self, request: HttpRequest, name: str) -> HttpResponse:
+        try:
+            rule = remove_rule(Actor(request.user), name)
+        except StewardError as error:
+            self.message_user(request, error.message, messages.ERROR)
+        else:
+            self.log_deletions(request, [rule])  # type: ignore[arg-type]
+            self.message_user(request, _("The rule of %s was removed.") % name)
+        return redirect(request.path)
 
     def tool_view(self, request: HttpRequest, name: str) -> HttpResponse:
         listing = self._catalogue(request).get(name)
@@ -81,6 +103,7 @@ class ToolCatalogueAdmin(admin.ModelAdmin):
             title=name,
             listing=listing,
             forms=forms,
+            used_by=used_by(TOOL, [name], request),
             schema=jsontext.dumps(schema, indent=2),
             may_change=self.has_change_permission(request),
             no_trial=_why_no_trial(actor, name),

@@ -11,6 +11,7 @@ from django.utils.translation import gettext_lazy as _
 from agents.services.access import Actor
 from agents.services.configuration.inventory import Inventory
 from agents.services.configuration.tool_rules import group_obstacle, group_users, save_group
+from tools.admin.used_by import UsedByAdmin
 from tools.models import ToolGroup
 
 
@@ -46,7 +47,7 @@ class ToolGroupForm(forms.ModelForm):
 
 
 @admin.register(ToolGroup)
-class ToolGroupAdmin(admin.ModelAdmin):
+class ToolGroupAdmin(UsedByAdmin):
     form = ToolGroupForm
     list_display = ["name", "description", "on_demand", "tool_list"]
     search_fields = ["name", "description"]
@@ -74,10 +75,10 @@ class ToolGroupAdmin(admin.ModelAdmin):
 
     def get_fields(self, request: HttpRequest, obj: Any = None) -> list[Any]:
         tools = "tool_list" if obj and not self.has_change_permission(request, obj) else "tools"
-        return ["name", *(["agent_list"] if obj else []), "description", "on_demand", tools]
+        return ["name", "description", "on_demand", tools]
 
     def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
-        return ["name", "agent_list"] if obj else []  # agents refer to it by name
+        return ["name"] if obj else []  # agents refer to it by name
 
     def render_change_form(self, request: HttpRequest, context: Any, *args: Any, **kwargs: Any) -> Any:
         if super().has_change_permission(request) and (
@@ -98,7 +99,3 @@ class ToolGroupAdmin(admin.ModelAdmin):
     @admin.display(description=_("tools"))
     def tool_list(self, group: ToolGroup) -> str:
         return ", ".join(group.tools)
-
-    @admin.display(description=_("agents that have it"))
-    def agent_list(self, group: ToolGroup) -> Any:
-        return ", ".join(spec.name for spec in group_users(group, Inventory())) or _("None")

@@ -1,5 +1,6 @@
 from typing import Any
 
+from django.db.models import Q
 from django.db.models.signals import pre_delete
 from django.dispatch import receiver
 from django.http import HttpRequest
@@ -8,10 +9,10 @@ from django.utils.translation import gettext_lazy as _
 from agents import hooks, signals
 from agents.feature import Feature, Link
 from agents.features.evals import evidence, progress
-from agents.features.evals.models import EvalCase, EvalRun
+from agents.features.evals.models import EvalCase, EvalResult, EvalRun
 from agents.links import link_if
 from agents.models import Run
-from agents.services.configuration.references import AGENT, Reference
+from agents.services.configuration.references import AGENT, PRESET, TOOL, Reference, agent_settings
 from agents.services.runs.control import cancel_all
 from agents.services.runs.run_again import can_repeat
 from agents.transfer.sections import Section
@@ -55,7 +56,17 @@ feature = Feature(
     },
     commands={"eval": "agents.features.evals.command"},
     sections=[Section("tests", EvalCase, ("agent", "name"))],
-    references=[Reference(EvalCase, "agent", AGENT)],
+    references=[
+        Reference(EvalCase, "agent", AGENT),
+        Reference(EvalCase, "tool", TOOL, within="calls"),
+        Reference(EvalCase, "tool", AGENT, within="calls", prefix="ask_"),
+        Reference(
+            EvalResult, "calls.tool", TOOL, within="expected", rows=Q(status__in=("pending", "running"))
+        ),
+        Reference(EvalRun, "preset", PRESET, rows=Q(finished_at=None)),
+        Reference(EvalRun, "judge_preset", PRESET, rows=Q(finished_at=None)),
+        *agent_settings(EvalRun, "spec", rows=Q(finished_at=None)),
+    ],
     origins=["test"],
     chores={progress.advance_all: 5},
 )

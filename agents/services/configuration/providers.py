@@ -9,12 +9,14 @@ from django.utils.translation import gettext as _
 from django.views.decorators.debug import sensitive_variables
 
 from agents.accounting.pricing import price
+from agents.conf import conf
 from agents.definitions.configuration import PresetSpec
 from agents.models import Agent, Preset, Provider
 from agents.providers import ConnectionCheck, ProviderError, check_connection
 from agents.services.access import Actor
 from agents.services.configuration.inventory import Inventory
 from agents.services.configuration.references import PRESET, users_of
+from agents.services.site.setup import FROM_ENVIRONMENT, environment_names_a_model
 from tools.plumbing.connections import release_connections
 
 SAMPLE_TOKENS = 1000  # few enough to stay below the tiers that charge more for long prompts
@@ -55,8 +57,6 @@ def check_preset(preset: Preset) -> None:
     stored = Preset.objects.filter(pk=preset.pk).first()
     if stored and stored.active and not preset.active:
         raise ValidationError({"active": _("One preset must be active. Make another one active instead.")})
-    if stored and stored.key != preset.key and (names := _code_users(stored)):
-        raise ValidationError({"key": _("These agents name this key in code: %s.") % ", ".join(names)})
 
 
 def activate_preset(actor: Actor, preset: Preset) -> None:
@@ -71,6 +71,19 @@ def preset_uses(preset: Preset) -> list[str]:
     uses += [_("It is the fallback of %s.") % other for other in Preset.objects.filter(fallback=preset)]
     if preset.active:
         uses.append(_("It is the active preset. Make another one active first."))
+    return uses + preset_settings(preset)
+
+
+def preset_settings(preset: Preset) -> list[str]:
+    """What names it from outside the database."""
+    uses = [_("The setting TITLE_PRESET names it.")] if preset.key == conf.TITLE_PRESET else []
+    if preset.key == preset.provider.name == FROM_ENVIRONMENT and environment_names_a_model():
+        uses.append(
+            _(
+                "It follows OPENAI_API_KEY and OPENAI_BASE_URL. While one of them is set, the next start "
+                "would add it again as the active preset."
+            )
+        )
     return uses
 
 

@@ -56,6 +56,23 @@ def set_policy(actor: Actor, tool: str, *, enabled: bool, approval: Approval) ->
     return policy
 
 
+def left_over_rules() -> list[ToolPolicy]:
+    """A rule outlives its tool, so that deleting a tool and adding it again does not loosen it."""
+    inventory = Inventory()
+    held = (tool.name for spec in inventory.specs for tool in inventory.tools_of(spec))
+    return list(ToolPolicy.objects.exclude(tool__in={*inventory.potential_tools, *held}))
+
+
+def remove_rule(actor: Actor, tool: str) -> ToolPolicy:
+    if not actor.is_unrestricted:
+        raise Forbidden("forbidden", _("Only a superuser can remove a rule."))
+    rule = next((rule for rule in left_over_rules() if rule.tool == tool), None)
+    if rule is None:
+        raise NotFound("not_found", _("No rule of this name is left over, so nothing was removed."))
+    ToolPolicy.objects.filter(pk=rule.pk).delete()
+    return rule
+
+
 def tool_for_trial(actor: Actor, name: str) -> Tool:
     """Raises a `StewardError` that says why the actor cannot try this tool."""
     tool = registry.find([name]).get(name)

@@ -61,12 +61,16 @@ def _add_starter_content() -> None:
         Agent.objects.get_or_create(name="assistant", defaults=assistant)
 
 
+def environment_names_a_model() -> bool:
+    return any(os.environ.get(name, "").strip() for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL"))
+
+
 def _connect_environment() -> list[str]:
     """The provider and preset named `environment` follow the variables at every start."""
     key, address, model = (
         os.environ.get(f"OPENAI_{name}", "").strip() for name in ("API_KEY", "BASE_URL", "MODEL")
     )
-    if not (key or address):
+    if not environment_names_a_model():
         return []
     provider = Provider.objects.filter(name=FROM_ENVIRONMENT).first() or Provider(name=FROM_ENVIRONMENT)
     provider.base_url, provider.api_key_env = address, "OPENAI_API_KEY" if key else ""
