@@ -42,7 +42,7 @@ class Named:
             except ValidationError as error:
                 raise ValidationError({self.name_field: error}) from None
 
-    def save_base(self: Any, **options: Any) -> None:
+    def save_base(self: Any, *args: Any, **options: Any) -> None:
         database = options.get("using") or router.db_for_write(type(self), instance=self)
         fields = options.get("update_fields")
         # One transaction, or there would be a moment in which the tool has its new name and no rule.
@@ -50,7 +50,7 @@ class Named:
             saves_name = fields is None or self.name_field in fields
             if saves_name and (stored := self._before_rename(lock=True, database=database)):
                 keeper.carry(stored, self)
-            super().save_base(**options)  # type: ignore[misc]
+            super().save_base(*args, **options)  # type: ignore[misc]
 
     def _before_rename(self: Any, lock: bool, database: str | None = None) -> Any:
         """The row as it is stored, if that is under another name."""

@@ -24,8 +24,8 @@ class UsedByAdmin(admin.ModelAdmin):
             request, super().render_delete_form(request, context), "delete", [context["object"]]
         )
 
-    def response_action(self, request: HttpRequest, queryset: Any) -> Any:
-        response: Any = super().response_action(request, queryset)
+    def response_action(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
+        response: Any = super().response_action(request, *args, **kwargs)
         if isinstance(response, TemplateResponse) and "deletable_objects" in (response.context_data or {}):
             return _with_uses(request, response, "delete", (response.context_data or {})["queryset"])
         return response
@@ -47,7 +47,7 @@ class SourceAdmin(UsedByAdmin):
         offered = registry.all_tools(include_disabled=True) if before else {}
         for name, mentions in before.items():
             if name not in offered and (users := "; ".join(each.text for each in mentions if each.loses)):
-                text = _("%(name)s is no longer offered. These do without it: %(users)s.")
+                text = _("The tool %(name)s is no longer offered. These do without it: %(users)s.")
                 self.message_user(request, text % {"name": name, "users": users}, messages.WARNING)
 
 

@@ -1,5 +1,6 @@
 """One list of the agents in the admin and those in code. There are few, so it is filtered in Python."""
 
+from functools import cached_property
 from typing import Any
 
 from django.contrib import admin
@@ -74,6 +75,7 @@ class AgentList(ChangeList):
         except InvalidPage:
             raise IncorrectLookupParameters from None
 
+    @cached_property
     def deleted(self) -> list[Version]:
         """The last version of each deleted agent that the search finds."""
         last = Version.objects.filter(subject=OuterRef("subject")).values("number")[:1]

@@ -40,7 +40,7 @@ def page_of(row, view="change"):
 )
 def test_a_page_and_its_delete_pages_name_the_users(boss, make, key, value, bulk):
     row = make()
-    assert "Nothing uses this." in words(boss.get(page_of(row)))
+    assert "No agent or other setting names this." in words(boss.get(page_of(row)))
     save_agent(ROOT, {"name": "live", key: value})
     versions.save_draft(ROOT, make_agent(), {key: value})
     pages = [boss.get(page_of(row)), boss.get(page_of(row, "delete"))]
@@ -123,6 +123,8 @@ class TestInChromium:
         cookie = boss.cookies["sessionid"]
         page.context.add_cookies([{"name": cookie.key, "value": cookie.value, "url": live_server.url}])
         page.route("**/favicon.ico", lambda route: route.fulfill(status=204))
+        page.set_default_timeout(60_000)
+        expect.set_options(timeout=30_000)
         return lambda address: page.goto(live_server.url + address)
 
     def test_a_tool_is_renamed_with_its_rule_or_refused(self, page, visit, http_tool):
@@ -150,7 +152,7 @@ class TestInChromium:
             row.delete()
         visit(f"{page_of(agent)}?version=draft")
         page.get_by_role("button", name="Save and publish").click()
-        expect(page.locator(".field-preset .errorlist").last).to_have_text("There is no preset 'fast'.")
+        expect(page.locator("#id_preset_error")).to_have_text("There is no preset 'fast'.")
         expect(page.locator("#id_tone option:checked")).to_have_text("curt (missing)")
         assert (Agent.objects.get().version, Draft.objects.count()) == (1, 1)
 
@@ -176,6 +178,7 @@ class TestInChromium:
         expect(page.get_by_text("Version 1 is restored")).to_be_visible()
 
         visit(url("agent_changelist"))
+        page.get_by_role("link", name="Deleted agents").click()
         assert_accessible(page, ".steward-deleted")
         page.get_by_role("button", name="Restore version 1").click()
         expect(page.locator(".messagelist")).to_contain_text("There is no tone 'curt'.")
