@@ -11,6 +11,7 @@ from agents.models.money import money_field
 from agents.providers import KINDS, Endpoint
 from agents.providers.errors import no_usable_key
 from tools import secrets
+from tools.naming import Named
 from tools.plumbing.fields import JSONTextField
 
 # The engine owns these parts of a request body.
@@ -96,7 +97,9 @@ class Provider(models.Model):
             raise no_usable_key(str(error)) from None
 
 
-class Preset(models.Model):
+class Preset(Named, models.Model):
+    name_field = "key"
+
     key = models.SlugField(_("key"), max_length=100, unique=True, help_text=_("How agents refer to it."))
     provider = models.ForeignKey(Provider, models.PROTECT, related_name="presets", verbose_name=_("provider"))
     model = models.CharField(_("model"), max_length=200)
