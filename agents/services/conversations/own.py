@@ -19,8 +19,8 @@ def own_conversations(actor: Actor, search: str = "") -> QuerySet[Conversation]:
     if reachable := actor.reachable_rows():  # a conversation names only the agent that was asked last
         rows = rows.exclude(Exists(Run.objects.filter(~reachable, conversation=OuterRef("pk"))))
     if search := jsontext.clean_text(search).strip():
-        found = shown_messages(OuterRef("pk")).exclude(role="tool").filter(content__icontains=search)
-        rows = rows.filter(Q(title__icontains=search) | Exists(found))
+        found = shown_messages(OuterRef("pk")).exclude(role="tool").filter(content__steward_icontains=search)
+        rows = rows.filter(Q(title__steward_icontains=search) | Exists(found))
     return rows
 
 

@@ -98,7 +98,7 @@ class Search(Filtering):
         if len(words) > MAX_WORDS:
             raise ToolError(f"Search for at most {MAX_WORDS} words.")
         for word in words:
-            rows = rows.filter(reduce(or_, (_test(scope, c, "icontains", word) for c in self.texts)))
+            rows = rows.filter(reduce(or_, (_test(scope, c, "steward_icontains", word) for c in self.texts)))
         order = []
         if name := args.get("order_by"):
             value = scope.value(self.columns[name.removeprefix("-")])
