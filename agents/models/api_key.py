@@ -1,3 +1,4 @@
+import base64
 import hashlib
 import secrets
 
@@ -54,8 +55,12 @@ class ApiKey(models.Model):
         # The secret is random and long, so a fast hash is as safe as a slow one.
         return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
-    def generate(self) -> str:
-        secret = f"stw_{secrets.token_urlsafe(32)}"
+    @staticmethod
+    def write_secret(random: bytes) -> str:
+        return f"stw_{base64.urlsafe_b64encode(random).decode().rstrip('=')}"
+
+    def generate(self, secret: str = "") -> str:
+        secret = secret or self.write_secret(secrets.token_bytes(32))
         self.prefix, self.digest = secret[:10], self.digest_of(secret)
         return secret
 

@@ -68,6 +68,21 @@ def log_in(page, url, username="admin", password=PASSWORD, then="/"):
         page.get_by_role("button", name="Log in").click()
 
 
+def save_twice(page, button="Save"):
+    """As in a double click, the server gets the form twice and only the second reply is shown."""
+
+    def drop_the_reply(route):
+        route.fetch(max_redirects=0)
+        route.fulfill(status=204)
+
+    page.route(page.url, drop_the_reply, times=1)
+    save = page.get_by_role("button", name=button, exact=True)
+    with page.expect_response(lambda reply: reply.status == 204):
+        save.click(no_wait_after=True)
+    with page.expect_event("load"):
+        save.click(no_wait_after=True)
+
+
 def assert_accessible(page, context=None, ignore=()):
     """Fail on what axe-core finds in the page or the selector `context`, but for the rules in `ignore`."""
     from axe_playwright_python.sync_playwright import Axe

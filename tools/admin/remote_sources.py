@@ -10,10 +10,11 @@ from django.db import models
 from django.http import HttpRequest, HttpResponse
 from django.utils.decorators import method_decorator
 from django.utils.translation import gettext_lazy as _
-from django.views.decorators.debug import sensitive_post_parameters
+from django.views.decorators.debug import sensitive_post_parameters, sensitive_variables
 
 from tools import secrets
 from tools.admin.base import SuperuserWrites
+from tools.admin.secret_fields import SecretFormField
 from tools.models.remote_sources import SECRET_FIELDS, RemoteSource
 
 SECRET_INPUTS = ("new_secret", "new_second_secret", "remove_secrets")
@@ -26,14 +27,12 @@ def _permission_choices() -> list[tuple[str, str]]:
 
 
 def _secret_input(label: Any, help_text: Any) -> forms.Field:
-    return forms.RegexField(
+    return SecretFormField(
         r"^[ -~]*\Z",
         label=label,
         help_text=help_text,
-        required=False,
-        strip=True,
-        widget=forms.PasswordInput({"autocomplete": "new-password", "class": "vTextField"}),
-        error_messages={"invalid": _("A header can hold only plain ASCII characters.")},
+        hint=_("Enter the secret again only to change it."),
+        invalid=_("A header can hold only plain ASCII characters."),
     )
 
 
@@ -70,7 +69,7 @@ class RemoteSourceAdmin(SuperuserWrites, admin.ModelAdmin):
     class Media:
         css = {"all": ["steward/admin/remote-sources.css"]}
 
-    @method_decorator(sensitive_post_parameters(*SECRET_INPUTS))
+    @method_decorator([sensitive_post_parameters(), sensitive_variables()])
     def changeform_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         return super().changeform_view(request, *args, **kwargs)
 

@@ -16,6 +16,7 @@ from agents.providers import KINDS
 from agents.services.access import Actor
 from agents.services.configuration.providers import check_provider, save_provider
 from tools.admin.base import is_superuser
+from tools.admin.secret_fields import SecretFormField
 
 
 class KindSelect(forms.Select):
@@ -31,14 +32,12 @@ class KindSelect(forms.Select):
 class ProviderForm(forms.ModelForm):
     actor: Actor
 
-    api_key = forms.RegexField(
+    api_key = SecretFormField(
         r"^[!-~]*\Z",
         label=_("API key"),
         help_text=_("Stored encrypted and never shown again. Leave it empty to keep the stored key."),
-        required=False,
-        strip=True,
-        widget=forms.PasswordInput({"autocomplete": "new-password", "class": "vTextField"}),
-        error_messages={"invalid": _("A key has no spaces or special characters. Copy it again.")},
+        hint=_("Enter the key again only to change it."),
+        invalid=_("A key has no spaces or special characters. Copy it again."),
     )
     remove_key = forms.BooleanField(label=_("Remove the stored key"), required=False)
 
@@ -63,8 +62,6 @@ class ProviderForm(forms.ModelForm):
             self.add_error("api_key", _("This kind signs in as the machine, and takes no key."))
         elif self.cleaned_data.get("api_key") and self.instance.api_key_env:
             self.add_error("api_key", _("Give a key or an environment variable, not both."))
-        elif self.cleaned_data.get("api_key") and self.errors:
-            self.add_error("api_key", _("Enter the key again: it is never sent back to the browser."))
 
 
 @admin.register(Provider)

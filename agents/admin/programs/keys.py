@@ -5,19 +5,18 @@ from django import forms
 from django.contrib import admin
 from django.contrib.auth import get_user_model
 from django.db.models import QuerySet
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest
 from django.utils import timezone
-from django.utils.decorators import method_decorator
 from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
-from django.views.decorators.debug import sensitive_variables
 
+from agents.admin.programs.new_secrets import NewSecretAdmin
 from agents.definitions import catalog
 from agents.models import ApiKey
 from agents.models.api_key import SCOPES
 from agents.services.access import Actor, usable_agents
 from agents.services.access.keys import create_key, revoke_key
-from tools.admin.base import admin_page, is_superuser
+from tools.admin.base import is_superuser
 
 CHECKBOXES = forms.CheckboxSelectMultiple({"class": "steward-choices"})
 
@@ -50,11 +49,12 @@ class KeyForm(forms.ModelForm):
 
 
 @admin.register(ApiKey)
-class ApiKeyAdmin(admin.ModelAdmin):
+class ApiKeyAdmin(NewSecretAdmin):
     """A key is never edited, so that what it may do cannot grow after it was handed out."""
 
     form = KeyForm
     change_form_template = "admin/steward/programs/key_form.html"
+    secret_template = "admin/steward/programs/new_key.html"
     list_display = ["__str__", "user", "state", "scope_list", "agent_list", "expires_at", "last_used_at"]
     list_select_related = ["user"]
     ordering = ["-created_at"]
@@ -103,10 +103,6 @@ class ApiKeyAdmin(admin.ModelAdmin):
     def get_changeform_initial_data(self, request: HttpRequest) -> dict[str, Any]:
         return {"user": request.user.pk}
 
-    @method_decorator(sensitive_variables())
-    def changeform_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
-        return super().changeform_view(request, *args, **kwargs)
-
     def render_change_form(self, request: HttpRequest, context: Any, *args: Any, **kwargs: Any) -> Any:
         key = context["original"]
         context |= {
@@ -119,16 +115,16 @@ class ApiKeyAdmin(admin.ModelAdmin):
     def save_form(self, request: HttpRequest, form: Any, change: bool) -> ApiKey:
         form.save(commit=False)
         values = {"user": request.user} | form.cleaned_data
-        key, secret = create_key(Actor(request.user), **values)
-        vars(key)["secret"] = secret  # for `response_add`; it is not a column
-        return key
+        return create_key(Actor(request.user), **values, secret=self.new_secret(request))[0]
 
-    def response_add(self, request: HttpRequest, obj: Any, *args: Any, **kwargs: Any) -> HttpResponse:
-        """A page and no redirect, since a message would carry the secret in a cookie."""
-        template = "admin/steward/programs/new_key.html"
-        return admin_page(
-            self, request, template, title=_("Your new API key"), original=obj, secret=obj.secret
-        )
+    def write_secret(self, random: bytes) -> str:
+        return ApiKey.write_secret(random)
+
+    def has_secret(self, obj: ApiKey, secret: str) -> bool:
+        return obj.revoked_at is None and obj.digest == ApiKey.digest_of(secret)
+
+    def secret_title(self, obj: ApiKey) -> Any:
+        return _("Your new API key")
 
     @admin.action(description=_("Revoke the selected API keys"), permissions=["revoke"])
     def revoke(self, request: HttpRequest, queryset: QuerySet[ApiKey]) -> None:

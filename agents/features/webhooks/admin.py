@@ -5,16 +5,17 @@ from typing import Any
 from django import forms
 from django.contrib import admin, messages
 from django.db.models import Count, OuterRef, QuerySet, Subquery
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest
 from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 
 from agents.admin.pages import ReadOnlyAdmin
+from agents.admin.programs.new_secrets import NewSecretAdmin
 from agents.features.webhooks import delivery
-from agents.features.webhooks.models import EVENTS, Webhook, WebhookDelivery
+from agents.features.webhooks.models import EVENTS, Webhook, WebhookDelivery, write_secret
 from tools import secrets
-from tools.admin.base import SuperuserWrites, admin_page, is_superuser
+from tools.admin.base import SuperuserWrites, is_superuser
 from tools.plumbing import jsontext
 
 
@@ -38,8 +39,9 @@ class WebhookForm(forms.ModelForm):
 
 
 @admin.register(Webhook)
-class WebhookAdmin(SuperuserReads, SuperuserWrites, admin.ModelAdmin):
+class WebhookAdmin(SuperuserReads, SuperuserWrites, NewSecretAdmin):
     form = WebhookForm
+    secret_template = "admin/steward/programs/webhook_secret.html"
     list_display = ["name", "url", "event_names", "active", "undelivered"]
     actions = ["send_test"]
 
@@ -52,28 +54,21 @@ class WebhookAdmin(SuperuserReads, SuperuserWrites, admin.ModelAdmin):
         return super().get_queryset(request).annotate(pending=Subquery(count))
 
     def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
-        before = obj.secret
-        if form.cleaned_data.get("replace_secret"):
-            obj.secret = ""
+        if not obj.secret or {"url", "replace_secret"} & set(form.changed_data):
+            obj.secret = secrets.encrypt(self.new_secret(request))
         super().save_model(request, obj, form, change)
-        obj.secret_is_new = obj.secret != before
 
-    def response_add(self, request: HttpRequest, obj: Any, post_url_continue: Any = None) -> HttpResponse:
-        return self._show_secret(request, obj)
+    def write_secret(self, random: bytes) -> str:
+        return write_secret(random)
 
-    def response_change(self, request: HttpRequest, obj: Any) -> HttpResponse:
-        return self._show_secret(request, obj) if obj.secret_is_new else super().response_change(request, obj)
+    def has_secret(self, obj: Webhook, secret: str) -> bool:
+        try:
+            return secrets.decrypt(obj.secret) == secret
+        except secrets.SecretUnreadable:
+            return False
 
-    def _show_secret(self, request: HttpRequest, webhook: Webhook) -> HttpResponse:
-        """In the reply itself: a message would put it in a cookie or the session."""
-        return admin_page(
-            self,
-            request,
-            "admin/steward/programs/webhook_secret.html",
-            title=_("The secret of “%s”") % webhook,
-            original=webhook,
-            secret=secrets.decrypt(webhook.secret),
-        )
+    def secret_title(self, obj: Webhook) -> Any:
+        return _("The secret of “%s”") % obj
 
     @admin.display(description=_("events"))
     def event_names(self, webhook: Webhook) -> str:

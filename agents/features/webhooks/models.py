@@ -28,6 +28,10 @@ def all_events() -> list[str]:
     return list(EVENTS)
 
 
+def write_secret(random: bytes) -> str:
+    return SECRET_PREFIX + base64.b64encode(random).decode()
+
+
 def validate_events(value: Any) -> None:
     if not (isinstance(value, list) and all(isinstance(name, str) and name in EVENTS for name in value)):
         raise ValidationError(_("Choose among: %s.") % ", ".join(EVENTS))
@@ -55,7 +59,7 @@ class Webhook(models.Model):
         # Whoever had the old address must not be able to forge events for the new one.
         moved = Webhook.objects.filter(pk=self.pk, secret=self.secret).exclude(url=self.url)
         if not self.secret or moved.exists():
-            self.secret = secrets.encrypt(SECRET_PREFIX + base64.b64encode(os.urandom(32)).decode())
+            self.secret = secrets.encrypt(write_secret(os.urandom(32)))
             if kwargs.get("update_fields"):
                 kwargs["update_fields"] = [*kwargs["update_fields"], "secret"]
         super().save(*args, **kwargs)

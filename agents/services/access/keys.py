@@ -23,15 +23,16 @@ def create_key(
     scopes: Sequence[str] = ("run",),
     agents: Sequence[str] = (),
     expires_at: datetime | None = None,
+    secret: str = "",
 ) -> tuple[ApiKey, str]:
-    """The key and its secret, which is stored only as a hash."""
+    """The key and its secret, which is stored only as a hash. It is random unless one is given."""
     _require_owner_or_superuser(actor, user.pk)
     if not scopes or set(scopes) - SCOPES.keys():
         raise Invalid("invalid_scope", _("Choose scopes from: %s.") % ", ".join(SCOPES))
     if not user.is_active:
         raise Invalid("user_inactive", _("This user is inactive, so a key would not work."))
     key = ApiKey(user=user, name=name, scopes=list(scopes), agents=list(agents), expires_at=expires_at)
-    secret = key.generate()
+    secret = key.generate(secret)
     key.save()
     return key, secret
 
