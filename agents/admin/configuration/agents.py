@@ -12,7 +12,7 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
 from agents import feature
-from agents.admin.configuration import playground
+from agents.admin.configuration import draft_origin, playground
 from agents.admin.configuration.agent_form import FIELDSETS, MANY_TOOLS, MANY_TOOLS_WARNING, AgentForm
 from agents.admin.configuration.agent_list import AgentList, AudienceFilter, OriginFilter, StateFilter
 from agents.admin.configuration.differences import differences, listing
@@ -28,6 +28,8 @@ from agents.services.configuration import saving, versions
 from agents.services.configuration.agent_edit import require_editor, spec_of
 from agents.services.configuration.inventory import Inventory
 from agents.services.site.setup import demo_is_active
+
+DRAFT_BUTTONS = {"_draft", "_join"}
 
 
 @admin.register(Agent)
@@ -108,15 +110,20 @@ class AgentAdmin(VersionedAdmin):
 
     def build_form(self, request: HttpRequest, obj: Any, data: Any) -> AgentForm:
         initial = agent_values(obj or Agent()) | {"seen": obj.version if obj else None}
-        wants_draft = request.GET.get("version") == "draft" if data is None else data.get("stamp")
-        if obj and wants_draft and (draft := versions.draft_of(obj)):
+        if obj and data is not None:
+            initial |= draft_origin.read(obj, data, versions.draft_of(obj))
+        elif obj and request.GET.get("version") == "draft" and (draft := versions.draft_of(obj)):
             initial |= draft.changes | {"stamp": draft.stamp, "note": draft.note}
         return AgentForm(data, initial=initial, actor=Actor(request.user), adding=obj is None)
 
     def store(self, request: HttpRequest, form: Any, obj: Any) -> HttpResponse:
         actor, values, stamp = Actor(request.user), form.values(), form.value("stamp")
         options = {"note": form.value("note"), "seen": form.value("seen")}
-        if obj and "_draft" in request.POST:
+        if obj and "_join" in request.POST and (draft := versions.draft_of(obj)):
+            origin = draft_origin.read(obj, request.POST, draft)
+            values = draft.changes | versions.own_changes(obj, origin, values)
+            options["note"] = options["note"] or draft.note
+        if obj and DRAFT_BUTTONS & request.POST.keys():
             draft = versions.save_draft(actor, obj, values, stamp=stamp, **options)
             nothing = _("Nothing differs from the live agent, so there is no draft.")
             self.message_user(request, _("The draft is saved. It is not live yet.") if draft else nothing)
@@ -169,14 +176,26 @@ class AgentAdmin(VersionedAdmin):
 
     def _draft_context(self, request: HttpRequest, form: AgentForm, agent: Agent) -> dict[str, Any]:
         draft, live = versions.draft_of(agent), agent_values(agent)
-        if form.is_bound and (form.data.get("stamp") or "_draft" in request.POST):
-            form.catch_up(stamp=draft.stamp if draft else "")
+        drafting = bool(form["stamp"].value() or DRAFT_BUTTONS & request.POST.keys())
         if draft is None:
+            if form.is_bound:
+                form.catch_up(stamp="")
             return {}
+        origin = draft.changes if drafting else {}
+        if form.is_bound:
+            origin = draft_origin.read(agent, request.POST, draft)
+        rival, clashes = drafting and origin != draft.changes, []
+        if form.is_bound and drafting:
+            form.catch_up(stamp=draft.stamp)
+            entered = {key: form.value(key) for key in AGENT_KEYS if key in form.cleaned_data}
+            clashes = versions.clashes(agent, draft, origin, entered)
         overtaken = {key: live[key] for key in versions.overtaken(agent, draft)}
         return {
             "draft": draft,
-            "editing_draft": bool(form.data.get("stamp") if form.is_bound else form.initial.get("stamp")),
+            "draft_origin": draft_origin.write(agent, origin),
+            "editing_draft": drafting and not rival,
+            "rival_draft": rival,
+            "clashes": [str(form.fields[key].label).lower() for key in clashes],
             "draft_changes": differences(Agent, live, draft.changes),
             "overtaken": differences(Agent, draft.replaces, overtaken),
         }

@@ -49,6 +49,20 @@ def overtaken(agent: Agent, draft: Draft) -> list[str]:
     return [key for key, value in draft.changes.items() if now[key] not in (value, draft.replaces[key])]
 
 
+def own_changes(agent: Agent, origin: dict[str, Any], values: dict[str, Any]) -> dict[str, Any]:
+    """What someone changed who began with a draft's changes, `origin`, and ended with `values`."""
+    began = agent_values(agent) | origin
+    return {key: value for key, value in values.items() if value != began[key]}
+
+
+def clashes(agent: Agent, draft: Draft, origin: dict[str, Any], values: dict[str, Any]) -> list[str]:
+    """The settings among their `own_changes` that the draft has changed in another way since."""
+    theirs = own_changes(agent, origin, agent_values(agent) | draft.changes)
+    return [
+        key for key, value in own_changes(agent, origin, values).items() if theirs.get(key, value) != value
+    ]
+
+
 @transaction.atomic
 def save_draft(
     actor: Actor,
@@ -66,7 +80,8 @@ def save_draft(
     agent = saving.locked(agent)
     edit = check_edit(actor, values, agent)
     saving.require_unchanged(agent.name, seen)
-    _require_stamp(draft_of(agent), stamp)
+    if (draft := draft_of(agent)) and draft.changes != edit.changes:  # the same one twice loses nothing
+        _require_stamp(draft, stamp)
     if not edit.changes:
         Draft.objects.filter(agent=agent).delete()
         return None
@@ -143,8 +158,8 @@ def _draft(agent: Agent, stamp: str | None) -> Draft:
     return draft
 
 
-def _require_stamp(draft: Draft | None, stamp: str | None) -> None:
-    if draft and stamp is not None and draft.stamp != stamp:
-        raise Conflict(
-            "edit_conflict", _("There is a newer draft than the one you saw, so nothing was done.")
-        )
+def _require_stamp(draft: Draft, stamp: str | None) -> None:
+    if stamp is not None and draft.stamp != stamp:
+        newer = _("There is a newer draft than the one you saw, so nothing was done.")
+        other = _("This agent has a draft already, so your changes are not saved yet.")
+        raise Conflict("edit_conflict", newer if stamp else other)

@@ -1,4 +1,4 @@
-// The agent form: searchable lists, the warning about many tools, and the playground.
+// The agent form: searchable lists, the warning about many tools, unsaved changes, and the playground.
 
 import { Playground } from "./playground.js";
 
@@ -53,10 +53,31 @@ function setUpDraftButtons() {
     button.addEventListener("click", (event) => confirm(button.dataset.confirm) || event.preventDefault());
   }
   // This button publishes the stored draft, which an edit in the form would not be part of.
-  form.addEventListener("input", (event) => {
-    const publish = form.querySelector("button[name=publish]");
-    if (publish && event.target.name && form.elements.stamp.value) publish.disabled = true;
-  });
+  const publish = form.querySelector("button[name=publish]");
+  if (!publish) return;
+  const update = () => {
+    publish.disabled = hasUnsavedChanges();
+    document.getElementById("steward-unsaved").hidden = !publish.disabled;
+  };
+  form.addEventListener("input", update);
+  update();
+}
+
+function hasUnsavedChanges() {
+  const changed = (field) => {
+    if (field.type === "checkbox") return field.checked !== field.defaultChecked;
+    if (!field.options) return field.value !== field.defaultValue;
+    return field.selectedIndex !== Math.max(0, [...field.options].findIndex((option) => option.defaultSelected));
+  };
+  const wasRefused = form.querySelector(".errornote") !== null;
+  return wasRefused || [...form.querySelectorAll(":is(input, select, textarea)[name]")].some(changed);
+}
+
+function askBeforeLeaving() {
+  let saving = false;
+  form.addEventListener("submit", () => (saving = true));
+  form.addEventListener("input", () => (saving = false));
+  addEventListener("beforeunload", (event) => saving || !hasUnsavedChanges() || event.preventDefault());
 }
 
 form.querySelectorAll(".steward-picker").forEach(setUpSearch);
@@ -67,6 +88,7 @@ form.addEventListener("keydown", (event) => {
 setUpToolWarning();
 setUpAudience();
 setUpDraftButtons();
+askBeforeLeaving();
 
 const panel = document.getElementById("steward-playground");
 if (panel) new Playground(panel, form);
