@@ -1,4 +1,4 @@
-"""Slows down password guessing on the site's login forms."""
+"""Slows down password guessing on the site's login forms, and gives an older tab a second try."""
 
 import hashlib
 import math
@@ -11,7 +11,9 @@ from functools import wraps
 from django.core.cache import caches
 from django.http import HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
-from django.shortcuts import render
+from django.shortcuts import redirect, render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.csrf import csrf_exempt, csrf_protect
 
 TEMPLATE = "steward/login.html"
 MAX_FAILURES = 5
@@ -37,6 +39,31 @@ def throttled(login_view: View) -> View:
         return response
 
     return view
+
+
+def with_second_try(view: View, offer: View) -> View:
+    """A login changes the CSRF token. A form from before it is still refused, but with the page `offer`."""
+    protected = csrf_protect(view)
+
+    @csrf_exempt
+    @never_cache
+    @wraps(view)
+    def checked(request: HttpRequest) -> HttpResponseBase:
+        response = protected(request)
+        return offer(request) if response.status_code == 403 else response
+
+    return checked
+
+
+def offer_login(request: HttpRequest) -> HttpResponse:
+    context = {"out_of_date": True, "next": request.POST.get("next", "")}
+    return render(request, TEMPLATE, context, status=403)
+
+
+def offer_logout(request: HttpRequest) -> HttpResponse:
+    if not request.user.is_authenticated:
+        return redirect("login")
+    return render(request, "steward/logout.html", status=403)
 
 
 def _key(request: HttpRequest) -> str:

@@ -1,5 +1,7 @@
 """Who sent a request: the holder of an API key, or the user of a login cookie."""
 
+from urllib.parse import unquote
+
 from django.http import HttpRequest
 from django.utils.translation import gettext as _
 from rest_framework.authentication import BaseAuthentication, CSRFCheck
@@ -24,6 +26,9 @@ def actor_of(request: HttpRequest, *, cookie: bool = True) -> Actor:
     user = getattr(request, "user", None) if cookie else None
     if user is None or not (user.is_authenticated and user.is_active):
         raise Unauthenticated("not_authenticated", _("Send an API key as `Authorization: Bearer KEY`."))
+    # A page names the user that it was made for, since all tabs share the cookie of whoever logged in last.
+    if (expected := request.headers.get("X-Steward-User")) and unquote(expected) != str(user.pk):
+        raise Unauthenticated("user_changed", _("Someone else has logged in since this page was opened."))
     _require_csrf(request)
     return Actor(user)
 

@@ -36,8 +36,11 @@ def chat(request: HttpRequest, conversation_id: UUID | None = None) -> HttpRespo
 @never_cache
 @xframe_options_sameorigin
 def bubble(request: HttpRequest, agent: str) -> HttpResponse:
-    if not request.user.is_authenticated:  # a login page would refuse to appear in a frame
-        context = {"login_url": resolve_url(settings.LOGIN_URL)}
+    signed_in = request.user.is_authenticated
+    # The frame loads when it is first opened, which can be long after the host's page was made for someone.
+    user_changed = signed_in and request.GET.get("user") not in (None, str(request.user.pk))
+    if user_changed or not signed_in:  # a login page would refuse to appear in a frame
+        context = {"login_url": resolve_url(settings.LOGIN_URL), "user_changed": user_changed}
         return _guarded(render(request, "steward/chat/signed_out.html", context), framed=True)
     try:
         return _page(request, [usable_agent(Actor(request.user), agent)], framed=True)

@@ -7,6 +7,7 @@ urlpatterns = [
     path("c/<uuid:conversation_id>/", page.chat, name="chat-conversation"),
     path("chat/bubble/<str:agent>/", page.bubble, name="chat-bubble"),
     path("chat/status/", views.Status.as_view(), name="chat-status"),
+    path("chat/sent/<slug:key>/", views.Sent.as_view(), name="chat-sent"),
     path("chat/runs/<str:id>/changes/", views.Changes.as_view(), name="chat-changes"),
     path("chat/conversations/<str:id>/turns/", views.Turns.as_view(), name="chat-turns"),
     re_path(

@@ -17,6 +17,7 @@ from agents.api.streaming import event_stream, frame
 from agents.chat import export, history, stream
 from agents.conf import conf
 from agents.services.conversations.own import get_conversation
+from agents.services.conversations.sent import run_sent_with
 from agents.services.runs.control import get_run, worker_is_alive
 from tools.plumbing import jsontext
 
@@ -26,6 +27,13 @@ class Status(ApiView):
         """The token changes when the user logs in again, perhaps in another tab."""
         alive = not conf.REDIS_URL or worker_is_alive()  # without a broker, this process is the worker
         return json_reply({"worker_alive": alive, "csrf": get_token(self.http_request)})
+
+
+class Sent(ApiView):
+    def get(self, request: Request, key: str) -> HttpResponse:
+        run = run_sent_with(self.actor, key)
+        conversation = str(run.conversation_id) if run and run.conversation_id else None
+        return json_reply({"arrived": run is not None, "conversation": conversation})
 
 
 class TurnQuery(Query):

@@ -23,4 +23,6 @@ def steward_chat(context: template.Context, agent: str) -> str:
     # Django's own nonce, or django-csp's. Both are lazy, and false until they are read.
     nonces = (context.get("csp_nonce"), getattr(request, "csp_nonce", None))
     nonce = next((str(nonce) for nonce in nonces if nonce is not None), "")
-    return render_to_string("steward/chat/bubble.html", {"agent": spec, "nonce": nonce})
+    return render_to_string(
+        "steward/chat/bubble.html", {"agent": spec, "nonce": nonce, "user_id": str(user.pk)}
+    )

@@ -1,6 +1,7 @@
 import time
 
 import pytest
+from django.test import Client
 
 from project import logins
 from tests.support.site import PASSWORD
@@ -63,3 +64,13 @@ def test_the_refusal_ends_with_time(client, staff, monkeypatch):
     later = time.time() + logins.WINDOW_SECONDS + 1
     monkeypatch.setattr(time, "time", lambda: later)
     assert attempt(client, PASSWORD).status_code == 302
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_a_form_without_its_token_logs_nobody_in_or_out(staff, form):
+    client = Client(enforce_csrf_checks=True)
+    assert "out of date" in attempt(client, PASSWORD, form=form).text
+    assert "_auth_user_id" not in client.session
+    client.force_login(staff)
+    assert "still logged in" in client.post(form.replace("login", "logout")).text
+    assert "_auth_user_id" in client.session

@@ -6,6 +6,12 @@ from django.utils.translation import gettext as _
 
 from agents.errors import Conflict
 from agents.models import Run
+from tools.plumbing import jsontext
+
+
+def users_key(user_id: object, key: str) -> str:
+    """What a run stores for the idempotency key that its user gave."""
+    return jsontext.digest([str(user_id), key])
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ from agents.services.access import Actor, usable_agent
 from agents.services.access.lookup import get_or_not_found
 from agents.services.conversations.files import get_file
 from agents.services.conversations.own import get_conversation, provisional_title
-from agents.services.runs.idempotency import Fingerprint
+from agents.services.runs.idempotency import Fingerprint, users_key
 from tools.plumbing import jsontext, sql
 
 
@@ -122,7 +122,7 @@ def _fingerprint(run: Run, request: RunRequest) -> Fingerprint:
     sources = [request.conversation, request.replace, *request.attachments]
     references = [str(getattr(source, "pk", source)) for source in sources]
     return Fingerprint(
-        jsontext.digest([str(run.user_id), request.idempotency_key]),
+        users_key(run.user_id, request.idempotency_key),
         jsontext.digest([run.agent, run.message, request.stateless, request.data, references]),
     )
 

@@ -1,5 +1,7 @@
 """Drives the chat page as a person would."""
 
+import re
+
 from playwright.sync_api import expect
 
 from agents.chat import titles
@@ -43,6 +45,33 @@ def expect_answer(page, text):
     """Waits until the run has ended too."""
     expect(answer(page)).to_contain_text(text)
     expect(button(answer(page), "Good answer")).to_be_visible()
+
+
+def message_box(page):
+    return page.get_by_role("textbox", name="Message", exact=True)
+
+
+def choose_option(page, name):
+    page.locator("li:has([aria-current])").get_by_role("button", name="Options for").click()
+    page.locator(".menu:popover-open").get_by_text(name).click()
+
+
+def take_errors(console_errors, pattern):
+    """A refused request is an error in the console, whatever the page makes of it."""
+    assert any(re.search(pattern, error) for error in console_errors), console_errors
+    console_errors[:] = [error for error in console_errors if not re.search(pattern, error)]
+
+
+def hold_back_the_reply(page):
+    """The server gets the next message, and the page never hears of it."""
+    replies = []
+    page.route("**/api/v1/runs/", lambda route: replies.append(route.fetch()), times=1)
+
+    def wait():
+        while not replies:
+            page.wait_for_timeout(20)
+
+    return wait
 
 
 def script_the_sum(model):

@@ -7,7 +7,18 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from tests.agents.chat.driving import SUM, answer, button, expect_answer, expect_the_sum, script_the_sum, send
+from tests.agents.chat.driving import (
+    SUM,
+    answer,
+    button,
+    choose_option,
+    expect_answer,
+    expect_the_sum,
+    message_box,
+    script_the_sum,
+    send,
+    take_errors,
+)
 from tests.support.browser import assert_accessible, log_in
 from tests.support.model_server import call, fail, hold, say
 from tests.support.site import Site
@@ -62,24 +73,9 @@ def chat(page, site, model):
     return page
 
 
-def message_box(page):
-    return page.get_by_role("textbox", name="Message", exact=True)
-
-
 def pick(page, label):
     page.get_by_role("button", name="Agent:").click()
     page.get_by_role("group", name="Agents").get_by_role("button", name=label).click()
-
-
-def choose_option(page, name):
-    page.locator("li:has([aria-current])").get_by_role("button", name="Options for").click()
-    page.locator(".menu:popover-open").get_by_text(name).click()
-
-
-def take_errors(console_errors, pattern):
-    """A refused request is an error in the console, whatever the page makes of it."""
-    assert any(re.search(pattern, error) for error in console_errors), console_errors
-    console_errors[:] = [error for error in console_errors if not re.search(pattern, error)]
 
 
 def test_a_sum_is_answered_through_two_calls_and_found_again(chat, model):

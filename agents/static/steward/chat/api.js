@@ -25,17 +25,27 @@ export async function request(method, path, body, headers = {}) {
   }
 }
 
-/** Sending again after a lost reply finds the run that the first try may have started. */
-export async function startRun(body) {
+/** The CSRF token of whoever is logged in now, even if this page was made for someone else. */
+export async function currentToken() {
+  return (await attempt("GET", "chat/status/", null, { "X-Steward-User": "" })).csrf;
+}
+
+export function newKey() {
+  return crypto.getRandomValues(new Uint32Array(4)).join("-");
+}
+
+/** Sending again with the same key, or without one after a lost reply, finds the run of the first try. */
+export async function startRun(body, key) {
   const text = JSON.stringify(body);
-  if (unanswered.text !== text) unanswered = { text, key: crypto.getRandomValues(new Uint32Array(4)).join("-") };
-  const run = await request("POST", "api/v1/runs/", body, { "Idempotency-Key": unanswered.key });
+  if (unanswered.text !== text) unanswered = { text, key: newKey() };
+  const run = await request("POST", "api/v1/runs/", body, { "Idempotency-Key": key ?? unanswered.key });
   unanswered = {};
   return run;
 }
 
 async function attempt(method, path, body, extraHeaders) {
-  const headers = { "X-CSRFToken": csrf, "X-Steward-Chat": "1", ...extraHeaders };
+  const user = encodeURIComponent(config.user);
+  const headers = { "X-CSRFToken": csrf, "X-Steward-Chat": "1", "X-Steward-User": user, ...extraHeaders };
   if (body && !(body instanceof FormData)) {
     headers["Content-Type"] = "application/json";
     body = JSON.stringify(body);
@@ -43,9 +53,11 @@ async function attempt(method, path, body, extraHeaders) {
   const reply = await fetch(address(path), { method, headers, body }).catch(() => {
     throw failure(0, words.offline);
   });
-  if (reply.status === 401 || reply.redirected) throw failure(401, words.signedOut);
+  if (reply.redirected) throw failure(401, words.signedOut);
   if (reply.status === 204) return null;
   const data = await reply.json().catch(() => null);
+  if (data?.error?.code === "user_changed") throw failure(401, words.userChanged);
+  if (reply.status === 401) throw failure(401, words.signedOut);
   if (reply.ok && data) return data;
   if (reply.ok) throw failure(0, words.offline);
   const fromProxy = reply.status === 413 ? words.tooLarge : fill(words.failed, reply.status);

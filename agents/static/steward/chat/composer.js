@@ -1,7 +1,9 @@
 // The message being written. Each conversation has its own draft, kept until the server has accepted it.
+// From Send until then, the draft's `sent` holds the message and its idempotency key, in case the page goes away.
 
+import { newKey, request } from "./api.js";
 import { fileChip, onFiles, upload } from "./files.js";
-import { recall, remember } from "./memory.js";
+import { onOtherTab, recall, remember } from "./memory.js";
 import { clearComplaint, complain } from "./notices.js";
 import { config, ui, words } from "./page.js";
 import { fitToText, onTouchScreen, submitOnEnter } from "./typing.js";
@@ -12,14 +14,24 @@ export class Composer {
   #busy = false;
   #sending = false;
 
-  /** `send(text, fileIds)` resolves to the key of the conversation that took the message, or throws. */
-  constructor({ send, stop }) {
+  /**
+   * `send(text, fileIds, key)` resolves to the key of the conversation that took the message, or throws.
+   * `arrived(conversation)` is called if the open draft turns out to have been sent already.
+   */
+  constructor({ send, stop, arrived }) {
     this.send = send;
+    this.arrived = arrived;
+    onOtherTab((name, stored) => {
+      const draft = [...this.#drafts.values()].find(({ key }) => name === `draft:${key}`);
+      if (draft && stored?.sent?.text === draft.text) draft.sent = stored.sent;
+      else if (draft && !stored?.sent) this.#checkSent(draft);
+    });
     submitOnEnter(ui.input);
     addEventListener("focus", () => config.framed && document.activeElement === document.body && this.focus());
     addEventListener("resize", () => fitToText(ui.input));
     ui.input.addEventListener("input", () => {
       this.#draft.text = ui.input.value;
+      if (!ui.input.value && !this.#sending) this.#draft.sent = null; // the same words would now be a new message
       this.#save(this.#draft);
       this.#showButtons();
     });
@@ -44,6 +56,7 @@ export class Composer {
     this.#draft = this.#draftOf(key);
     if (typedEarly) this.#draft.text = typedEarly;
     this.#changed(this.#draft);
+    this.#checkSent(this.#draft);
   }
 
   set busy(busy) {
@@ -59,6 +72,7 @@ export class Composer {
 
   /** Send a starter prompt. What was typed before is not overwritten: the starter joins it, unsent. */
   start(prompt) {
+    if (this.#sending) return;
     const typed = this.#draft.text.trim();
     this.#draft.text = typed ? `${typed}\n${prompt}` : prompt;
     this.#changed(this.#draft);
@@ -73,32 +87,51 @@ export class Composer {
 
   async #submit() {
     const draft = this.#draft;
-    const [text, files] = [draft.text, [...draft.files]];
+    const [text, files] = [draft.text, draft.files.map((file) => file.id)];
     if (this.#sending || !(text.trim() || files.length)) return;
     if (this.#busy) return complain(words.busy);
-    if (files.some((file) => !file.id)) return complain(words.stillUploading);
+    if (!files.every(Boolean)) return complain(words.stillUploading);
+    const again = draft.sent?.text === text && draft.sent.files.join() === files.join();
+    const sent = (draft.sent = again ? draft.sent : { text, files, key: newKey() });
+    this.#save(draft);
     this.#sending = true;
     this.#showButtons();
-    try {
-      const next = this.#draftOf(await this.send(text, files.map((file) => file.id)));
-      // What was added while the message travelled is the start of the next one.
-      const typed = draft.text.startsWith(text) ? draft.text.slice(text.length) : draft.text;
-      const added = draft.files.splice(0).filter((file) => !files.includes(file));
-      draft.text = "";
-      next.text += typed;
-      next.files.push(...added.filter((file) => file.id));
-      this.#changed(draft);
-      this.#changed(next);
-    } catch (error) {
-      complain(error);
-    }
+    const failure = await this.send(text, files, sent.key).then(
+      (conversation) => this.#accept(draft, sent, conversation),
+      (error) => error,
+    );
     this.#sending = false;
     this.#showButtons();
+    if (failure?.code === "idempotency_conflict") this.#checkSent(draft); // it has gone to another agent
+    else if (failure) complain(failure);
   }
 
-  #save({ key, text, files }) {
+  async #checkSent(draft) {
+    const { sent } = draft;
+    if (!sent || this.#sending) return;
+    const found = await request("GET", `chat/sent/${sent.key}/`).catch(() => null); // sending again is safe
+    if (!found?.arrived || draft.sent !== sent || this.#sending) return;
+    this.#accept(draft, sent, found.conversation ?? draft.key);
+    if (found.conversation && draft === this.#draft) this.arrived(found.conversation);
+  }
+
+  /** What was added while the message travelled is the start of the next one. */
+  #accept(draft, { text, files }, conversation) {
+    const typed = draft.text.startsWith(text) ? draft.text.slice(text.length) : draft.text;
+    const added = draft.files.filter((file) => file.id && !files.includes(file.id));
+    draft.files.length = 0;
+    Object.assign(draft, { text: "", sent: null });
+    this.#changed(draft);
+    if (!typed && !added.length) return;
+    const next = this.#draftOf(conversation);
+    next.text += typed;
+    next.files.push(...added);
+    this.#changed(next);
+  }
+
+  #save({ key, text, files, sent }) {
     const stored = files.filter((file) => file.id);
-    remember(`draft:${key}`, text || stored.length ? { text, files: stored } : null);
+    remember(`draft:${key}`, text || stored.length ? { text, files: stored, sent } : null);
   }
 
   #changed(draft) {
@@ -116,7 +149,6 @@ export class Composer {
   }
 
   #showButtons() {
-    ui.send.hidden = this.#busy;
     ui.stop.hidden = !this.#busy;
     ui.send.disabled = this.#sending || !(this.#draft?.text.trim() || this.#draft?.files.length);
   }

@@ -1,7 +1,9 @@
 // The page's own switches and keys: theme, logging out, Escape, and arrows within a menu.
 
+import { currentToken } from "./api.js";
 import { closeDrawer, drawerIsOpen } from "./drawer.js";
 import { forgetAll } from "./memory.js";
+import { complain } from "./notices.js";
 import { config, ui } from "./page.js";
 
 function closeBubble() {
@@ -9,7 +11,19 @@ function closeBubble() {
 }
 
 ui.closeBubble?.addEventListener("click", closeBubble);
-ui.logOut?.addEventListener("submit", forgetAll); // the next person at this computer finds no drafts
+
+ui.logOut?.addEventListener("submit", async (event) => {
+  event.preventDefault();
+  forgetAll(); // the next person at this computer finds no drafts
+  try {
+    // Any login since this page was opened has changed the token.
+    ui.logOut.elements.csrfmiddlewaretoken.value = await currentToken();
+    ui.logOut.submit();
+  } catch (error) {
+    if (error.status === 401) location.assign(config.loginUrl);
+    else complain(error);
+  }
+});
 
 ui.theme?.addEventListener("click", () => {
   const { style } = document.documentElement;

@@ -1,8 +1,9 @@
 // Ties the page together: which conversation is open, sending, and keeping tabs in step.
 
-import { address, request, startRun } from "./api.js";
+import { address, startRun } from "./api.js";
 import { Composer } from "./composer.js";
 import "./controls.js";
+import { ask } from "./dialogs.js";
 import { resetDrawer } from "./drawer.js";
 import { recall, remember } from "./memory.js";
 import { clearComplaint, complain, watchWorkers } from "./notices.js";
@@ -11,6 +12,7 @@ import { Picker } from "./picker.js";
 import { followLatest } from "./scrolling.js";
 import { Sidebar } from "./sidebar.js";
 import { Thread } from "./thread.js";
+import { stopRun } from "./withdrawing.js";
 
 const TITLE_CHECKS_MS = [700, 2000, 5000, 12000, 30000];
 const site = document.title;
@@ -19,7 +21,7 @@ const tabs = new BroadcastChannel(`steward:${config.root}`);
 let thread;
 let resending = false;
 
-const composer = new Composer({ send, stop });
+const composer = new Composer({ send, stop, arrived });
 const picker = new Picker({ start: (prompt) => composer.start(prompt), picked: () => composer.focus() });
 const sidebar = new Sidebar({
   open: (id) => visit(id),
@@ -52,6 +54,7 @@ function open(id, agent) {
       first = false;
       clearComplaint(words.offline);
       clearComplaint(words.signedOut);
+      clearComplaint(words.userChanged);
     },
     moved,
     answered,
@@ -113,11 +116,11 @@ function spreadNews(id) {
   refreshList();
 }
 
-async function send(message, attachments, replace) {
+async function send(message, attachments, key, replace) {
   const from = thread;
   const body = { agent: picker.agent?.name, conversation: from.id, message, attachments, replace };
   clearComplaint();
-  const run = await startRun(body).catch((error) => {
+  const run = await startRun(body, key).catch((error) => {
     if (error.status === 409 && from === thread) thread.sync(); // another device is ahead of this one
     throw error;
   });
@@ -130,17 +133,34 @@ async function send(message, attachments, replace) {
   return run.conversation;
 }
 
+function arrived(conversation) {
+  clearComplaint();
+  if (conversation === thread.id) thread.sync();
+  else visit(conversation);
+  refreshList();
+}
+
 async function resend(turn, text) {
   if (resending) return;
   resending = true;
   const files = turn.data.attachments.map((file) => file.id);
-  await send(text, files, turn.data.id).then(() => composer.focus(), complain);
-  resending = false;
+  const replace = () => send(text, files, null, turn.data.id);
+  try {
+    const acted = await thread.actedSince(turn);
+    if (!turn.root.isConnected) return; // the user has gone to another conversation
+    if (acted) return ask(ui.retryDialog, replace, () => composer.focus());
+    await replace();
+    composer.focus();
+  } catch (error) {
+    complain(error);
+  } finally {
+    resending = false;
+  }
 }
 
 function stop() {
   const run = thread.activeTurn?.data.run;
-  if (run) request("POST", `api/v1/runs/${run.id}/cancel/`).catch(complain);
+  if (run) stopRun(run.id).catch(complain);
 }
 
 function catchUp() {

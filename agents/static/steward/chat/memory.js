@@ -24,6 +24,13 @@ export function remember(key, value) {
   }
 }
 
+/** Calls `changed(key, value)` when another tab has remembered or forgotten something. */
+export function onOtherTab(changed) {
+  addEventListener("storage", ({ key, newValue }) => {
+    if (key?.startsWith(prefix)) changed(key.slice(prefix.length), JSON.parse(newValue));
+  });
+}
+
 export function forgetAll() {
   for (const key of Object.keys(localStorage)) {
     if (key.startsWith(prefix)) localStorage.removeItem(key);

@@ -3,6 +3,7 @@
 import { address, request } from "./api.js";
 import { ask } from "./dialogs.js";
 import { place, ui } from "./page.js";
+import { deleteConversation } from "./withdrawing.js";
 
 /** `changed` is called once the server has renamed or deleted it. */
 export function showOptions(conversation, button, changed) {
@@ -14,10 +15,7 @@ export function showOptions(conversation, button, changed) {
     ask(ui.renameDialog, () => request("PATCH", `api/v1/${path}`, { title: ui.newTitle.value }), () => changed(false));
     ui.newTitle.select();
   };
-  ui.remove.onclick = () => {
-    ui.doomedTitle.textContent = conversation.title;
-    ask(ui.removeDialog, () => request("DELETE", `api/v1/${path}`), () => changed(true));
-  };
+  ui.remove.onclick = () => deleteConversation(conversation, () => changed(true));
   ui.options.showPopover();
   place(ui.options, button);
   ui.rename.focus();

@@ -32,6 +32,14 @@ export class Thread {
     return this.turns.findLast((turn) => turn.active);
   }
 
+  /** Whether this turn or a later one may have changed something, counting those that the page has not seen. */
+  async actedSince({ data: { id } }) {
+    const latest = await request("GET", `chat/conversations/${this.id}/turns/`);
+    // Once the log is purged, nothing tells a call that acted from one that only read.
+    const acted = ({ run, parts }) => (run ? run.acted : parts.some((part) => part.type === "call"));
+    return [...this.turns.map((turn) => turn.data), ...latest.turns].some((turn) => turn.id >= id && acted(turn));
+  }
+
   close() {
     this.pause();
     this.#nearTop.disconnect();

@@ -2,7 +2,6 @@
 
 import { approvalView, callView } from "./cards.js";
 import { copyOnClick } from "./clipboard.js";
-import { ask } from "./dialogs.js";
 import { feedbackControls } from "./feedback.js";
 import { fileChip } from "./files.js";
 import { announce } from "./notices.js";
@@ -23,8 +22,7 @@ export class Turn {
     view.files.append(...data.attachments.map((file) => fileChip(file)));
     copyOnClick(view.copyMessage, () => data.message);
     copyOnClick(view.copyAnswer, () => this.data.answer);
-    const retry = () => resend(this, data.message);
-    view.retry.onclick = view.tryAgain.onclick = () => (this.data.run?.acted ? ask(ui.retryDialog, retry) : retry());
+    view.retry.onclick = view.tryAgain.onclick = () => resend(this, data.message);
 
     submitOnEnter(view.edited);
     view.edit.onclick = () => this.#setEditing(true);

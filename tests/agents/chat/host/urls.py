@@ -1,4 +1,4 @@
-from django.contrib.auth.views import LoginView
+from django.contrib.auth.views import LoginView, LogoutView
 from django.http import HttpResponse
 from django.template import RequestContext, Template
 from django.urls import include, path
@@ -23,5 +23,6 @@ def shop(request):
 urlpatterns = [
     path("", shop),
     path("accounts/login/", LoginView.as_view(template_name="steward/login.html")),
+    path("accounts/logout/", LogoutView.as_view(next_page="/accounts/login/"), name="logout"),
     path("help/ai/", include("agents.urls")),
 ]
