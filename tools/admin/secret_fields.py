@@ -41,8 +41,9 @@ class SecretInput(forms.PasswordInput):
         if not isinstance(value, Expired):
             value = signing.dumps(secrets.encrypt(value), salt=f"steward.{name}")
         return format_html(
-            '<div>{}<p><label class="vCheckboxLabel">'
-            '<input type="checkbox" name="{}_kept" value="{}" checked> {}</label></p><p>{}</p></div>',
+            '<div>{0}<div class="checkbox-row">'
+            '<input type="checkbox" name="{1}_kept" id="id_{1}_kept" value="{2}" checked>'
+            '<label class="vCheckboxLabel" for="id_{1}_kept">{3}</label></div>{4}</div>',
             *(empty, name, value, _("Use what you typed before"), self.hint),
         )
 

@@ -75,7 +75,7 @@ def test_a_kept_secret_that_is_too_old_or_not_ours_stops_every_save(boss, monkey
     page, form = "/admin/steward/provider/add/", {"name": "crm", "kind": "openai"}
 
     def kept_by(values):
-        return re.search(r'name="api_key_kept" value="([^"]+)"', boss.post(page, values).text)[1]
+        return re.search(r'id="id_api_key_kept" value="([^"]+)"', boss.post(page, values).text)[1]
 
     kept = kept_by(form | {"name": "", "api_key": "brand-new"})
     later = time.time() + KEPT_FOR.total_seconds() + 1
