@@ -41,7 +41,7 @@ class SecretInput(forms.PasswordInput):
         if not isinstance(value, Expired):
             value = signing.dumps(secrets.encrypt(value), salt=f"steward.{name}")
         return format_html(
-            '<div>{0}<div class="checkbox-row">'
+            '<div>{0}<div class="flex-container checkbox-row">'
             '<input type="checkbox" name="{1}_kept" id="id_{1}_kept" value="{2}" checked>'
             '<label class="vCheckboxLabel" for="id_{1}_kept">{3}</label></div>{4}</div>',
             *(empty, name, value, _("Use what you typed before"), self.hint),

@@ -113,3 +113,4 @@ def test_a_double_click_on_save_as_draft_is_no_conflict(page, visit):
     page.locator("#id_label").fill("Mine")
     save_twice(page, "Save as draft")
     expect(page.get_by_text("The draft is saved.").first).to_be_visible()
+    expect(page.locator(".errornote")).to_have_count(0)
