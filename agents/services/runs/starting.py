@@ -22,7 +22,7 @@ from agents.services.access import Actor, usable_agent
 from agents.services.access.lookup import get_or_not_found
 from agents.services.conversations.files import get_file
 from agents.services.conversations.own import get_conversation, provisional_title
-from agents.services.runs.idempotency import Fingerprint
+from agents.services.runs.idempotency import Fingerprint, users_key
 from tools.plumbing import jsontext, sql
 
 PASSED_ON = "a message that was passed on"  # the source of a message that its sender marks as untrusted
@@ -130,7 +130,7 @@ def _fingerprint(run: Run, request: RunRequest) -> Fingerprint:
     references = [str(getattr(source, "pk", source)) for source in sources]
     marks = ["untrusted"] if request.untrusted == PASSED_ON else []  # other requests keep their digest
     return Fingerprint(
-        jsontext.digest([str(run.user_id), request.idempotency_key]),
+        users_key(run.user_id, request.idempotency_key),
         jsontext.digest([run.agent, run.message, request.stateless, request.data, references, *marks]),
     )
 

@@ -5,7 +5,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("steward", "0002_run_purpose"),
+        ("steward", "0005_recorded_cases"),
     ]
 
     operations = [

@@ -6,7 +6,7 @@ import tools.plumbing.fields
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("steward", "0002_run_purpose"),
+        ("steward", "0004_budget_counts"),
     ]
 
     operations = [

@@ -7,7 +7,7 @@ import tools.plumbing.fields
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("steward", "0002_run_purpose"),
+        ("steward", "0003_approvals"),
     ]
 
     operations = [
