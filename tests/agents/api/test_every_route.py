@@ -79,6 +79,7 @@ TABLE = [
     Row("chat-bubble", "GET", PUBLIC, "helper", logins=COOKIE),
     Row("chat-status", "GET", SIGNED_IN),
     Row("chat-changes", "GET", OWNER_ONLY, "run"),
+    Row("chat-sent", "GET", SIGNED_IN, "some-key"),
     Row("chat-turns", "GET", OWNER_ONLY, "conversation"),
     Row("chat-export", "GET", OWNER_ONLY, "conversation md"),
 ]
