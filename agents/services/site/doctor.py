@@ -172,7 +172,12 @@ def _agents() -> Iterator[Finding]:
         else:
             continue
         text = f"{who} names the {target.noun} {name!r}, which is missing or inactive."
-        yield Finding("failed", text, f"Add or switch on that {target.noun}, or change {where}.")
+        is_switched_off = target is TOOL and name in target.names(inventory)
+        yield Finding(
+            "warning" if is_switched_off else "failed",
+            text,
+            f"Add or switch on that {target.noun}, or change {where}.",
+        )
     switched_off = inventory.tools.keys() - registry.all_tools().keys()
     for agent, tools in held.items():
         for name in sorted(tools & switched_off):

@@ -125,3 +125,10 @@ def test_a_tools_own_log_lines_carry_the_run_id(owner, add_tool, caplog):
     logger.warning("outside")
     caplog.handler.removeFilter(marker)
     assert [record.run_id for record in caplog.records if record.name == "shop"] == [*[str(run.pk)] * 2, "-"]
+
+
+def test_the_doctor_only_warns_of_a_tool_whose_source_is_off(server, no_code_agents):
+    HttpSource.objects.create(name="send", url="https://api.example/", active=False)
+    make_agent("send")
+    passed, said = steward("doctor")
+    assert (passed, "helper names the tool 'send'" in said) == (True, True)
