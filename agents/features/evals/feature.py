@@ -42,6 +42,14 @@ def _start_page(request: HttpRequest, agent: str, version: str) -> str:
     return link_if(request, ["add_evalrun"], "admin:steward_evalrun_add", agent=agent, version=version)
 
 
+def _tool_names(model: Any, key: str, column: str, **more: Any) -> list[Reference]:
+    """A delegate is among the tools, as `ask_NAME`."""
+    return [
+        Reference(model, key, TOOL, within=column, **more),
+        Reference(model, key, AGENT, within=column, prefix="ask_", **more),
+    ]
+
+
 feature = Feature(
     index={
         "agents": {
@@ -58,8 +66,11 @@ feature = Feature(
     sections=[Section("tests", EvalCase, ("agent", "name"))],
     references=[
         Reference(EvalCase, "agent", AGENT),
-        Reference(EvalCase, "tool", TOOL, within="calls"),
-        Reference(EvalCase, "tool", AGENT, within="calls", prefix="ask_"),
+        *_tool_names(EvalCase, "tool", "calls"),
+        *_tool_names(EvalCase, "tool", "tool_results"),
+        *_tool_names(EvalCase, "", "offered_tools"),
+        *_tool_names(EvalRun, "*.tools", "recordings", rows=Q(finished_at=None)),
+        *_tool_names(EvalRun, "*.results.tool", "recordings", rows=Q(finished_at=None)),
         Reference(
             EvalResult, "calls.tool", TOOL, within="expected", rows=Q(status__in=("pending", "running"))
         ),

@@ -75,7 +75,7 @@ class Reference:
     key: str
     target: Target
     essential: bool = False  # its holder does not work as it should while the name leads nowhere
-    within: str = ""  # the JSON column or the foreign key that `key` is a part of; `key` may then have dots
+    within: str = ""  # a JSON column or a foreign key; `key` is then a dotted path in it, or empty
     prefix: str = ""  # written before the name
     rows: Q = field(default_factory=Q)  # those in which the name still matters
 
@@ -107,7 +107,7 @@ class Reference:
 
     @property
     def _path(self) -> list[str]:
-        return self.key.split(".") if self.within else []
+        return self.key.split(".") if self.within and self.key else []
 
     @property
     def _is_relation(self) -> bool:

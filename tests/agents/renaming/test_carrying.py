@@ -25,7 +25,10 @@ def test_a_tool_takes_along_all_that_names_it(http_tool):
     ToolPolicy.objects.create(tool="pay", enabled=False, approval="staff")
     ToolGroup.objects.create(name="pay", tools=["pay"])
     PublishedTool.objects.create(tool="pay")
-    EvalCase.objects.create(agent="helper", calls=[{"tool": "pay", "arguments": {"tool": "pay"}}])
+    recording = {"offered_tools": ["pay"], "tool_results": [{"tool": "pay", "result": "pay"}]}
+    EvalCase.objects.create(
+        agent="helper", calls=[{"tool": "pay", "arguments": {"tool": "pay"}}], **recording
+    )
     versions.save_draft(ROOT, agent, {"allowed_tools": ["pay"]})
 
     rename(source, "send")
@@ -35,6 +38,10 @@ def test_a_tool_takes_along_all_that_names_it(http_tool):
     assert ToolGroup.objects.get(name="pay").tools == ["send"]
     assert [(row.tool, row.name) for row in PublishedTool.objects.all()] == [("send", "pay")]
     assert EvalCase.objects.get().calls == [{"tool": "send", "arguments": {"tool": "pay"}}]
+    assert EvalCase.objects.get().recording == {
+        "tools": ["send"],
+        "results": [{"tool": "send", "result": "pay"}],
+    }
     agent.refresh_from_db()
     assert (agent.allowed_tools, agent.system_prompt) == (["calculate", "send"], "pay")
     assert versions.publish_draft(ROOT, agent).allowed_tools == ["send"]
