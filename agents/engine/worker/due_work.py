@@ -75,7 +75,7 @@ class WorkQueue:
         return None
 
     def _due(self, **lookups: Any) -> QuerySet[Any]:
-        return self.rows.filter(status="pending", due_at__lte=timezone.now(), **lookups)
+        return self.rows.filter(status="pending", due_at__lte=timezone.now()).filter(**lookups)
 
     def _work(self, lane: Any) -> None:
         try:

@@ -2,10 +2,11 @@ import pytest
 
 import agents
 from agents.engine.worker.runner import drive
-from agents.models import Step
+from agents.models import Approval, Step
 from tests.agents.admin.pages import INBOX, RUNS, page_of, words
 from tests.support.agent_kit import grant, make_agent, results
 from tests.support.model_server import call
+from tools import ToolError, registry
 
 pytestmark = pytest.mark.postgres
 
@@ -97,3 +98,51 @@ def test_a_user_with_runs_and_approvals_can_be_deleted_in_the_admin(boss, ask, o
     assert not django_user_model.objects.filter(pk=owner.pk).exists()
     for url in (RUNS, page_of(run), f"{INBOX}?tab=decided", "/admin/steward/spending/?by=user"):
         assert "owner" not in words(boss.get(url)).replace("“owner”", "")
+
+
+def test_an_approver_without_the_log_sees_what_became_of_the_action(approver, server, add_tool, owner):
+    @add_tool(effect="external", approval="staff")
+    def refund(amount: int):
+        if amount > 100:
+            raise ToolError("The card has <b>expired</b>.")
+
+    make_agent("refund")
+    for amount, outcome in [(60, "Done"), (600, "Not done: it failed The card has <b>expired</b>.")]:
+        server.script(call("refund", amount=amount), "Over.")
+        run = agents.run("helper", "Refund", user=owner)
+        [approval] = run.approvals
+        post(approver, approval, "approve")
+        assert "Being carried out" in words(approver.get(INBOX, {"tab": "decided"}))
+        drive(run.pk)
+        assert outcome in words(approver.get(INBOX, {"tab": "decided"}))
+    approver.force_login(owner)
+    described = approver.get(f"/api/v1/approvals/{approval.pk}/").json()
+    assert (described["outcome"], described["outcome_error"]) == ("failed", None)
+
+
+def test_the_message_is_shown_only_while_it_is_needed_to_decide(approver, ask, owner):
+    [approval] = ask(owner).approvals
+    post(approver, approval, "approve")
+    assert "Pay my bill" not in words(approver.get(INBOX, {"tab": "decided"}))
+
+
+def test_of_several_selected_cards_a_refused_one_stops_no_other(approver, ask, server, owner, staff):
+    cards = []
+    for user in (staff, owner, owner, owner):
+        server.reset()
+        cards.append(ask(user).approvals[0].pk)
+    several = f"{INBOX}several/"
+    assert "Tick the cards first" in words(approver.post(several, {"decision": "approve"}, follow=True))
+    shown = words(approver.post(several, {"decision": "approve", "approval": cards[:3]}, follow=True))
+    assert "Approved: Pay (2)" in shown
+    assert "someone else must approve it" in shown
+    statuses = [Approval.objects.get(pk=card).status for card in cards]
+    assert statuses == ["pending", "approved", "approved", "pending"]
+
+
+def test_a_clerk_without_the_tools_permission_does_not_read_its_unknown_outcomes(approver, ask, owner):
+    run = ask(owner, memo="For the roof")
+    run.steps.filter(kind="tool").update(status="unknown")
+    assert "For the roof" in words(approver.get(INBOX, {"tab": "unknown"}))
+    registry.code_tools()["pay"].approver_permission = "shop.refund_order"
+    assert "For the roof" not in words(approver.get(INBOX, {"tab": "unknown"}))

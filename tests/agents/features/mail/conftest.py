@@ -1,0 +1,1 @@
+from tests.support.agent_kit import add_tool  # noqa: F401
