@@ -37,7 +37,15 @@ DOCUMENTED = {
     "tools.testing": "call_tool",
 }
 # Members and arguments of those that only Steward uses.
-INTERNAL_MEMBERS = {"approval_for", "detail", "do_not_call_in_templates", "source", "status", "turns"}
+INTERNAL_MEMBERS = {
+    "approval_for",
+    "detail",
+    "do_not_call_in_templates",
+    "edition",
+    "source",
+    "status",
+    "turns",
+}
 INTERNAL_ARGUMENTS = {"detail", "stamp"}
 # Public by name alone.
 NAMED = {

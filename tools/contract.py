@@ -73,6 +73,7 @@ class Tool(ABC):
     timeout: float | None = None
     sensitive: Sequence[str] = ()  # parameters that are masked in the log
     source: str = "code"
+    edition: str = ""  # changes when staff edit what a call does, which outdates its approvals
     do_not_call_in_templates = True  # a decorated function is callable, and a template would run it
 
     def __init_subclass__(cls, **kwargs: Any) -> None:

@@ -130,6 +130,11 @@ class Migration(migrations.Migration):
         ),
         migrations.AddField(
             model_name="approval",
+            name="edition",
+            field=models.CharField(db_default="", default="", max_length=64),
+        ),
+        migrations.AddField(
+            model_name="approval",
             name="outdated",
             field=models.BooleanField(db_default=False, default=False),
         ),

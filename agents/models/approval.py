@@ -3,6 +3,7 @@ import uuid
 from django.conf import settings
 from django.db import models
 from django.utils import timezone
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from agents.models.run import Run
@@ -34,6 +35,7 @@ class Approval(models.Model):
     # another approver, the approval is outdated, and a new one holds what this one said.
     outdated = models.BooleanField(default=False, db_default=False)
     earlier_changes = JSONTextField(null=True)
+    edition = models.CharField(max_length=64, default="", db_default="")  # the tool's
     approver = models.CharField(_("approver"), max_length=10, choices=Approver)
     approver_permission = models.CharField(max_length=200, blank=True)
     why = models.TextField(_("why it needs approval"))
@@ -64,6 +66,11 @@ class Approval(models.Model):
 
     def __str__(self) -> str:
         return self.label
+
+    def edit_notice(self, edition: str) -> str:
+        """For the card that replaces this one, if its tool now has another edition."""
+        is_edited = self.edition and self.edition != edition
+        return gettext("The tool has been edited since this was first asked.") + " " if is_edited else ""
 
     @property
     def outcome(self) -> str | None:

@@ -57,6 +57,11 @@ class HttpTool(RemoteTool):
         self.idempotent = row.idempotent
         self.sensitive = [parameter.name for parameter in parameters if parameter.sensitive]
 
+    @property
+    def edition(self) -> str:  # type: ignore[override]
+        filled = [(each.name, each.place, each.filled_by) for each in self.parameters]
+        return jsontext.digest([self.row.method, self.row.url, self.row.headers, self.row.body, filled])
+
     def get_definition(self) -> dict[str, Any]:
         asked = [parameter for parameter in self.parameters if parameter.filled_by == "model"]
         schema = {

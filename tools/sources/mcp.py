@@ -61,6 +61,10 @@ class McpServerTool(RemoteTool):
         self.untrusted = not row.trusted
         self.outbound = row.outbound
 
+    @property
+    def edition(self) -> str:  # type: ignore[override]
+        return jsontext.digest([self.server.url, self.server.headers, self.row.definition])
+
     def get_definition(self) -> dict[str, Any]:
         definition = self.row.definition
         function = {

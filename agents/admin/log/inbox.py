@@ -18,8 +18,14 @@ from agents.admin.pages import OwnPagesAdmin, showing_refusals
 from agents.links import link
 from agents.models import Approval, Step
 from agents.services.access import APPROVE, Actor
-from agents.services.runs.approvals import decide, fresh_approval, obstacle, successor, visible_approvals
-from agents.services.runs.cards import refresh
+from agents.services.runs.approvals import (
+    decide,
+    fresh_approval,
+    fresh_approvals,
+    obstacle,
+    successor,
+    visible_approvals,
+)
 from agents.services.runs.control import worker_is_alive
 from agents.services.runs.describing import describe_approval
 from agents.services.runs.outcomes import settle_outcome, settleable, unknown_outcomes
@@ -64,7 +70,7 @@ class InboxAdmin(OwnPagesAdmin):
     def inbox_view(self, request: HttpRequest) -> HttpResponse:
         actor = Actor(request.user)
         if request.GET.get("tab") not in ("unknown", "decided"):
-            refresh(visible_approvals(actor))
+            fresh_approvals(actor)
         lists = queues(actor)
         sizes = {name: size_of(queue) for name, queue in lists.items()}
         lists["decided"] = visible_approvals(actor).exclude(status="pending")
@@ -107,7 +113,7 @@ class InboxAdmin(OwnPagesAdmin):
 
     def decide_view(self, request: HttpRequest, approval_id: str = "") -> HttpResponse:
         """One card, or those that are selected. Each is decided alone, so a refusal stops no other."""
-        decision, reason = request.POST.get("decision"), request.POST.get("reason", "")
+        decision = request.POST.get("decision")
         if decision not in ("approve", "reject"):
             return HttpResponseBadRequest(_("Choose Approve or Reject."))
         chosen = [approval_id] if approval_id else request.POST.getlist("approval")
@@ -115,6 +121,7 @@ class InboxAdmin(OwnPagesAdmin):
             messages.warning(request, _("Nothing was decided. Tick the cards first."))
         decided: Counter[str] = Counter()
         for each in chosen:
+            reason = request.POST.get(f"reason-{each}") or request.POST.get("reason", "")
             with showing_refusals(request):
                 approval = decide(Actor(request.user), each, approve=decision == "approve", reason=reason)
                 decided[f"{approval.get_status_display()}: {approval.label}"] += 1

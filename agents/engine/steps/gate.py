@@ -30,15 +30,16 @@ def pass_through(execution: Execution, plan: Plan, tool: Tool) -> None:
         return  # it passed before a crash, and may itself have changed what the tool would find
     call = tool, step.input["arguments"], execution.tool_context(step)
     plan.outcome = next(filter(None, map(_refusal, standing)), None) or tool_execution.check(*call)
+    is_edited = given and given.edit_notice(tool.edition)
     # A write takes its preview again inside its transaction.
-    if plan.outcome or (given and tool.effect == "write") or not (given or need):
+    if plan.outcome or (given and tool.effect == "write" and not is_edited) or not (given or need):
         return
     preview = (
         tool_execution.start_preview(*call).wait() if tool_execution.has_preview(tool) else Outcome.of([])
     )
     if not preview.ok:
         plan.outcome = preview
-    elif given and given.changes != preview.payload["result"]:
+    elif given and (is_edited or given.changes != preview.payload["result"]):
         outdate(execution, step)
         pass_through(execution, plan, tool)
     elif need and not given:
@@ -88,7 +89,8 @@ def _ask(
             earlier_changes=asked[-1].changes if asked and asked[-1].changes != changes else None,
             approver=need.approver,
             approver_permission=tool.approver_permission or "",
-            why=need.why,
+            edition=tool.edition,
+            why=(asked[-1].edit_notice(tool.edition) if asked else "") + need.why,
             expires_at=timezone.now() + timedelta(days=conf.APPROVAL_EXPIRY_DAYS),
         )
         hooks.announce(signals.approval_requested, Approval, run=root.run, approval=approval)

@@ -7,10 +7,12 @@ from django.core.management import BaseCommand, CommandError
 
 from agents.conf import conf
 from agents.engine import RunThreads, dispatch, keeper
+from agents.errors import Conflict
 from agents.management.accounts import find_user
 from agents.management.terminal import inert
 from agents.models import Run
 from agents.principals import SITE
+from agents.reports.figures import exact, superseded
 from agents.services.access import Actor
 from agents.services.runs import approvals, control
 from agents.services.runs.events import Event, follow
@@ -97,11 +99,17 @@ class Terminal:
 
     def _ask_approval(self, approval: dict[str, Any]) -> None:
         self._note(f"{approval['label']} {jsontext.dumps(approval['arguments'])}\n{approval['why']}")
+        for prefix, changes in (("", approval["changes"]), ("It said before: ", superseded(approval))):
+            for change in changes:
+                self._note(f"{prefix}{change['field']}: {exact(change['before'])} → {exact(change['after'])}")
         if not (approval["can_decide"] and sys.stdin.isatty()):
             message = f"The run {self.run.pk} is waiting for approval, in the chat page or the admin."
             raise CommandError(message, returncode=WAITING)
         self.err.write("Approve? [y/N] ", style_func=str, ending="")
-        approvals.decide(self.actor, approval["id"], approve=input().strip().lower() in ("y", "yes"))
+        try:
+            approvals.decide(self.actor, approval["id"], approve=input().strip().lower() in ("y", "yes"))
+        except Conflict as error:  # the run goes on, perhaps with a new approval
+            self._note(str(error))
 
     def _failure(self) -> str:
         self.run.refresh_from_db()

@@ -37,8 +37,11 @@ def _for_staff(actor: Actor) -> Q:
 
 
 def fresh_approvals(actor: Actor) -> QuerySet[Approval]:
-    """For showing their cards."""
-    cards.refresh(visible_approvals(actor))
+    """For showing their cards. One may have become the actor's to decide since it was asked for."""
+    could_be_theirs = Q(approver="staff") if actor.has(APPROVE, "approve") else NOTHING
+    cards.refresh(
+        Approval.objects.filter(Q(pk__in=visible_approvals(actor).filter(status="pending")) | could_be_theirs)
+    )
     return visible_approvals(actor)
 
 
@@ -74,6 +77,8 @@ def decide(actor: Actor, approval_id: object, *, approve: bool, reason: str = ""
     tool = cards.tools_of([approval.step]).get(approval.step_id)
     if why_not := obstacle(actor, approval, tool.approver_permission if tool else ""):
         raise Forbidden("forbidden", why_not)
+    if approve:  # so that they hear at once if it no longer holds
+        cards.refresh(Approval.objects.filter(pk=approval.pk))
     now = timezone.now()
     in_time = approval.expires_at > now
     decision = {

@@ -32,7 +32,7 @@ def tools_of(steps: Iterable[Step]) -> dict[int, Tool]:
 
 
 def refresh(approvals: QuerySet[Approval]) -> None:
-    """Replace those whose preview or approver has changed, and withdraw those that their tool now refuses."""
+    """Replace those whose preview, approver or tool has changed, and withdraw those that it now refuses."""
     newest = approvals.filter(status="pending").select_related("run__user", "step").order_by("-created_at")
     pending = list(newest[:MOST_CARDS])
     tools = tools_of(approval.step for approval in pending)
@@ -53,6 +53,8 @@ def refresh(approvals: QuerySet[Approval]) -> None:
                 changed = {"changes": now.payload["result"], "earlier_changes": approval.changes}
         if approval.approver == "staff" and (tool.approver_permission or "") != approval.approver_permission:
             changed["approver_permission"] = tool.approver_permission or ""
+        if notice := approval.edit_notice(tool.edition):
+            changed |= {"edition": tool.edition, "why": notice + approval.why.removeprefix(notice)}
         if changed:
             engine.ask_anew(approval, **changed)
 

@@ -13,6 +13,7 @@ import agents
 from agents.admin_site import APPS, GROUPS
 from agents.feature import features
 from agents.features.batches.models import Batch
+from agents.features.mail.models import MailSetting
 from agents.features.webhooks.models import Webhook, WebhookDelivery
 from agents.models import Agent, ApiKey, Budget, MasterPrompt, Preset, Provider, Run, Tone
 from agents.models.published_tool import PublishedTool
@@ -88,7 +89,7 @@ def test_no_list_takes_more_queries_for_more_rows(client, superuser, grow):
     rows, before = {model: model.objects.count() for model in MODELS}, counts()
     grow("second")
     grow("third")
-    assert [model for model in MODELS if model.objects.count() == rows[model]] == [MasterPrompt]
+    assert [model for model in MODELS if model.objects.count() == rows[model]] == [MasterPrompt, MailSetting]
     assert counts() == before
 
 

@@ -4,14 +4,16 @@ import threading
 from decimal import Decimal
 
 import pytest
+from django.core.management import BaseCommand, CommandError
 from django.db import connection, connections, transaction
 from django.utils import timezone, translation
 
 import agents
 from agents.errors import Conflict, Forbidden, NotFound
+from agents.management.subcommands.ask import Terminal
 from agents.models import Approval, Step
 from agents.services.access import Actor
-from agents.services.runs import approvals, outcomes
+from agents.services.runs import approvals, cards, outcomes
 from agents.services.runs.describing import describe_approval
 from agents.testing import ScriptedModel, call, decide, finish
 from examples.shop.ai_tools import refund_order
@@ -72,6 +74,12 @@ def run(refund, model, owner):
     return agents.run("helper", "Refund it", user=owner)
 
 
+def change_after_the_click(run, user, rows, **values):
+    approvals.decide(Actor(user), run.approvals[0], approve=True)
+    rows.objects.update(**values)
+    return finish(run)
+
+
 def amounts(changes):
     return [change["after"] for change in changes]
 
@@ -83,9 +91,8 @@ def test_an_unchanged_call_runs_and_knows_what_was_approved(run, refund, manager
     assert Approval.objects.get().outcome == "succeeded"
 
 
-def test_a_change_after_the_card_was_shown_asks_again_with_the_difference(run, refund, manager):
-    Order.objects.update(total=600)
-    run = decide(run, manager)
+def test_a_change_after_the_click_asks_again_with_the_difference(run, refund, manager):
+    run = change_after_the_click(run, manager, Order, total=600)
     assert (run.status, refund.made) == ("waiting", [])
     first, second = Approval.objects.order_by("created_at")
     assert (first.status, first.outcome, first.decided_by) == ("approved", "changed", manager)
@@ -95,10 +102,16 @@ def test_a_change_after_the_card_was_shown_asks_again_with_the_difference(run, r
 
 
 def test_changing_it_back_does_not_revive_the_first_approval(run, refund, manager):
+    for total in (600, 60):
+        run = change_after_the_click(run, manager, Order, total=total)
+    assert (run.status, refund.made) == ("waiting", [])
+
+
+def test_a_click_on_a_card_that_no_longer_holds_says_so_at_once(run, refund, manager):
     Order.objects.update(total=600)
-    run = decide(run, manager)
-    Order.objects.update(total=60)
-    assert (decide(run, manager).status, refund.made) == ("waiting", [])
+    with pytest.raises(Conflict, match="changed since you saw it"):
+        decide(run, manager)
+    assert amounts(run.approvals[0].changes) == [600]
 
 
 def test_a_card_is_made_anew_when_it_is_shown_and_the_old_one_cannot_be_approved(run, refund, manager):
@@ -115,10 +128,10 @@ def test_a_card_is_made_anew_when_it_is_shown_and_the_old_one_cannot_be_approved
 
 @pytest.mark.parametrize("shown", [False, True])
 def test_a_call_that_its_check_now_refuses_does_not_run(shown, run, refund, model, manager, outsider):
-    Order.objects.update(customer=outsider)
     if shown:
+        Order.objects.update(customer=outsider)
         assert not approvals.fresh_approvals(Actor(manager)).filter(status="pending")
-    run = finish(run) if shown else decide(run, manager)
+    run = finish(run) if shown else change_after_the_click(run, manager, Order, customer=outsider)
     assert (run.status, refund.made) == ("succeeded", [])
     assert results(model.requests[-1]) == [{"status": "error", "message": "There is no such order."}]
 
@@ -178,8 +191,7 @@ def test_a_model_source_asks_again_too(verb, more, owner):
     make_agent(f"{verb}_accounts")
     with ScriptedModel(call(f"{verb}_accounts", id=account.pk, **more), "Done."):
         run = agents.run("helper", "Empty it", user=owner)
-        Account.objects.update(balance=600)
-        run = decide(run, owner)
+        run = change_after_the_click(run, owner, Account, balance=600)
         assert (run.status, Account.objects.get().balance) == ("waiting", 600)
         assert {change["field"]: change["before"] for change in run.approvals[0].changes}["balance"] == 600
         assert decide(run, owner).answer == "Done."
@@ -237,6 +249,23 @@ def test_so_does_one_that_was_tightened_between_the_click_and_the_call(
     approvals.decide(Actor(approver), run.approvals[0], approve=True)
     refund.approver_permission = "shop.refund_order"
     assert (finish(run).status, len(refund.made)) == (("succeeded", 1) if by_manager else ("waiting", 0))
+
+
+def test_whoever_holds_the_new_permission_gets_the_card(refund, model, owner, manager):
+    refund.approver_permission = "auth.change_group"
+    agents.run("helper", "Refund it", user=owner)
+    refund.approver_permission = "shop.refund_order"
+    assert approvals.fresh_approvals(Actor(manager)).get().status == "pending"
+
+
+def test_the_terminal_shows_the_preview(refund, model, owner, capsys):
+    run = agents.run("helper", "Refund it", user=owner)
+    Order.objects.update(total=600)
+    cards.refresh(Approval.objects.all())
+    terminal = Terminal(BaseCommand(), Actor(owner), run)
+    with pytest.raises(CommandError, match="waiting for approval"):
+        terminal.watch()
+    assert "refunded: 0 → 600.00\nIt said before: refunded: 0 → 60.00" in capsys.readouterr().err
 
 
 def test_settling_an_unknown_outcome_takes_the_tools_permission(run, refund, manager, staff):

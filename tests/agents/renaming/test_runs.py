@@ -12,6 +12,7 @@ from agents.features.evals.suites import Plan, start
 from agents.models import EvalCase, PublishedTool, Run, Step, Tone
 from agents.services.access import Actor
 from agents.services.configuration.publishing import publications
+from agents.services.runs import approvals
 from agents.services.runs.starting import RunRequest, create_run
 from agents.testing import ScriptedModel, call, decide, finish
 from tests.agents.admin.pages import page_of
@@ -148,3 +149,21 @@ def test_a_test_run_under_way_follows(http_tool, superuser):
             finish(Run.objects.get(status="queued"))
         advance(suite.pk)
     assert [result.status for result in suite.results.all()] == ["passed", "passed"]
+
+
+@pytest.mark.parametrize("clicked", [False, True])
+def test_an_edit_of_the_request_outdates_its_approval(clicked, http_tool, web_server, owner):
+    source = http_tool("pay")
+    make_agent("pay")
+    with ScriptedModel(call("pay"), "Done."):
+        run = agents.run("helper", "Pay", user=owner)
+        if clicked:
+            approvals.decide(Actor(owner), run.approvals[0], approve=True)
+        source.url += "?eur=500"
+        source.save()
+        finish(run) if clicked else approvals.fresh_approvals(Actor(owner))
+        run.refresh_from_db()
+        assert (paths(web_server), "has been edited" in run.approvals[0].why) == ([], True)
+        source.description = "Only the words change."
+        source.save()
+        assert (decide(run, owner).answer, paths(web_server)) == ("Done.", ["/pay?eur=500"])

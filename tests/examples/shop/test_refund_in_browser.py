@@ -82,8 +82,8 @@ def test_the_manager_is_mailed_and_approves_only_the_amount_that_is_refunded(pag
 
     set_total(site, "600.00")
     button(manager, "Approve").click()
+    expect(manager.get_by_text("has changed since you saw it")).to_be_visible()
     expect(page.locator(".approval[data-status=pending]")).to_contain_text("600.00")
-    manager.reload()
     expect(manager.locator(".sl-request del").last).to_contain_text("540.00")
     button(manager, "Approve").click()
     expect_answer(page, "600.00")
@@ -101,7 +101,11 @@ def test_the_manager_decides_the_selected_cards(manager, site):
     manager.reload()
     for number in ("A-1003", "A-1005"):
         manager.locator(".sl-request", has_text=number).get_by_role("checkbox").check()
+    manager.locator("article", has_text="A-1003").get_by_label("Reason").fill("It was worn.")
+    manager.get_by_role("checkbox").first.press("Enter")
     assert_accessible(manager, ".steward-log")
     button(manager, "Reject selected").click()
     expect(manager.get_by_text("Rejected: Refund order (2)")).to_be_visible()
     expect(manager.locator("article", has_text="customer2")).to_contain_text("A-1004")
+    manager.get_by_role("link", name="Decided").click()
+    expect(manager.locator("article", has_text="A-1003")).to_contain_text("It was worn.")
