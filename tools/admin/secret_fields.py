@@ -43,7 +43,7 @@ class SecretInput(forms.PasswordInput):
         return format_html(
             '<div>{0}<div class="flex-container checkbox-row">'
             '<input type="checkbox" name="{1}_kept" id="id_{1}_kept" value="{2}" checked>'
-            '<label class="vCheckboxLabel" for="id_{1}_kept">{3}</label></div>{4}</div>',
+            '<label class="vCheckboxLabel inline" for="id_{1}_kept">{3}</label></div>{4}</div>',
             *(empty, name, value, _("Use what you typed before"), self.hint),
         )
 

@@ -9,6 +9,7 @@ from django.template.response import TemplateResponse
 from django.utils.translation import gettext as _
 
 from tools import naming, registry
+from tools.admin.stale_forms import RefusesStaleForms
 
 
 class UsedByAdmin(admin.ModelAdmin):
@@ -31,7 +32,7 @@ class UsedByAdmin(admin.ModelAdmin):
         return response
 
 
-class SourceAdmin(UsedByAdmin):
+class SourceAdmin(UsedByAdmin, RefusesStaleForms):
     """A source also takes tools away when it is switched off, or one of them is unticked."""
 
     def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:

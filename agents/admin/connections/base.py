@@ -3,7 +3,7 @@
 from functools import partial
 from typing import Any
 
-from django.contrib import admin, messages
+from django.contrib import messages
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
@@ -11,9 +11,10 @@ from django.shortcuts import redirect
 from agents.services.access import Actor
 from agents.services.configuration.providers import try_connection
 from agents.services.site.setup import demo_is_active
+from tools.admin.stale_forms import RefusesStaleForms
 
 
-class ConnectionAdmin(admin.ModelAdmin):
+class ConnectionAdmin(RefusesStaleForms):
     change_form_template = "admin/steward/connections/change_form.html"
     change_list_template = "admin/steward/connections/change_list.html"
 

@@ -17,6 +17,7 @@ from agents.models import Budget
 from agents.models.budget import TARGETS
 from agents.models.money import money_text
 from agents.reports import budgets
+from tools.admin.stale_forms import RefusesStaleForms
 
 
 class BudgetForm(forms.ModelForm):
@@ -55,7 +56,7 @@ class BudgetList(ChangeList):
 
 
 @admin.register(Budget)
-class BudgetAdmin(admin.ModelAdmin):
+class BudgetAdmin(RefusesStaleForms):
     form = BudgetForm
     change_list_template = "admin/steward/costs/budget_list.html"
     list_display = ["__str__", "scope", "used", "renews"]

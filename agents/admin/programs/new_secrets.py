@@ -8,7 +8,7 @@ import secrets
 from datetime import timedelta
 from typing import Any, ClassVar
 
-from django.contrib import admin, messages
+from django.contrib import messages
 from django.contrib.admin.models import LogEntry
 from django.contrib.admin.options import get_content_type_for_model
 from django.contrib.contenttypes.models import ContentType
@@ -23,12 +23,13 @@ from django.utils.translation import gettext as _
 from django.views.decorators.debug import sensitive_post_parameters, sensitive_variables
 
 from tools.admin.base import admin_page
+from tools.admin.stale_forms import RefusesStaleForms
 
 TOKEN = "form_token"
 SHOWN_AGAIN_FOR = timedelta(minutes=5)
 
 
-class NewSecretAdmin(admin.ModelAdmin):
+class NewSecretAdmin(RefusesStaleForms):
     change_form_template = "admin/steward/programs/secret_form.html"
     secret_template: ClassVar[str]
 

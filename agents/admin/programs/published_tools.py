@@ -13,6 +13,7 @@ from agents.models.published_tool import PublishedTool
 from agents.services.access import Actor
 from agents.services.configuration.publishing import publishable_tools
 from tools import registry
+from tools.admin.stale_forms import RefusesStaleForms
 
 
 class PublishedToolForm(forms.ModelForm):
@@ -31,7 +32,7 @@ class PublishedToolList(ChangeList):
 
 
 @admin.register(PublishedTool)
-class PublishedToolAdmin(admin.ModelAdmin):
+class PublishedToolAdmin(RefusesStaleForms):
     form = PublishedToolForm
     fields = ["tool", "alias", "audience", "groups", "active"]
     list_display = ["tool", "alias", "audience", "active", "is_usable"]

@@ -30,6 +30,7 @@ from agents.services.runs.approvals import decide
 from agents.services.runs.control import wait_for
 from agents.services.runs.describing import describe_run
 from tools.admin.base import admin_page
+from tools.admin.stale_forms import opened_with
 from tools.models import ToolPolicy
 from tools.plumbing import jsontext
 
@@ -103,6 +104,7 @@ class ToolCatalogueAdmin(admin.ModelAdmin):
             title=name,
             listing=listing,
             forms=forms,
+            opened_with=opened_with([forms["policy"]]),
             used_by=used_by(TOOL, [name], request),
             schema=jsontext.dumps(schema, indent=2),
             may_change=self.has_change_permission(request),

@@ -6,6 +6,7 @@ from django import forms
 from django.utils.translation import gettext_lazy as _
 
 from agents.admin.fields import JsonField
+from tools.admin.stale_forms import refuse_stale
 from tools.models import ToolPolicy
 from tools.plumbing import jsontext
 
@@ -14,6 +15,9 @@ class PolicyForm(forms.ModelForm):
     class Meta:
         model = ToolPolicy
         fields = ["enabled", "approval"]
+
+    def clean(self) -> None:
+        refuse_stale(self)
 
 
 class JsonForm(forms.Form):

@@ -11,6 +11,7 @@ from django.utils.translation import gettext_lazy as _
 from agents.services.access import Actor
 from agents.services.configuration.inventory import Inventory
 from agents.services.configuration.tool_rules import group_obstacle, group_users, save_group
+from tools.admin.stale_forms import RefusesStaleForms
 from tools.admin.used_by import UsedByAdmin
 from tools.models import ToolGroup
 
@@ -47,7 +48,7 @@ class ToolGroupForm(forms.ModelForm):
 
 
 @admin.register(ToolGroup)
-class ToolGroupAdmin(UsedByAdmin):
+class ToolGroupAdmin(UsedByAdmin, RefusesStaleForms):
     form = ToolGroupForm
     list_display = ["name", "description", "on_demand", "tool_list"]
     search_fields = ["name", "description"]

@@ -23,6 +23,7 @@ from agents.features.evals.suites import visible_suites
 from agents.links import link
 from agents.services.access import Actor
 from agents.services.configuration.inventory import Inventory
+from tools.admin.stale_forms import RefusesStaleForms
 
 RECORDING = ["replays", "tool_results", "offered_tools"]
 
@@ -96,7 +97,7 @@ class RecordedCaseForm(CaseForm):
 
 
 @admin.register(EvalCase)
-class EvalCaseAdmin(admin.ModelAdmin):
+class EvalCaseAdmin(RefusesStaleForms):
     form = CaseForm
     change_form_template = "admin/steward/evals/case_form.html"
     change_list_template = "admin/steward/evals/case_list.html"
