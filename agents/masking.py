@@ -44,13 +44,14 @@ def mask_changes(changes: Sequence[dict[str, Any]], names: Sequence[str]) -> lis
 
 
 def mask_calls(value: Any, sensitive: Mapping[str, Sequence[str]]) -> Any:
-    """Mask every call within a message or a request body. All formats pair `name` with `arguments`."""
+    """Mask every call within a message or a request body. A call has `name`, and `arguments` or `input`."""
     if sensitive and isinstance(value, list):
         return [mask_calls(item, sensitive) for item in value]
     if not (sensitive and isinstance(value, dict)):
         return value
-    if "arguments" in value and isinstance(value.get("name"), str):
-        return value | {"arguments": mask_arguments(value["arguments"], sensitive.get(value["name"], ()))}
+    field = "input" if value.get("type") == "tool_use" else "arguments"
+    if field in value and isinstance(value.get("name"), str):
+        return value | {field: mask_arguments(value[field], sensitive.get(value["name"], ()))}
     return {key: mask_calls(item, sensitive) for key, item in value.items()}
 
 

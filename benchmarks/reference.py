@@ -16,10 +16,15 @@ from tests.support.services import Postgres, Redis
 
 QUESTION = "What is 15% of 2,450,000, plus 350,000?"
 ANSWER = "717500" + " word" * 199
-MODEL = "gpt-4o-mini"  # a name with a bundled price, so that pricing does its work
+MODEL = "gpt-4o-mini"
 
 # A budget far too large to be reached, so that every call is reserved and settled.
-ADD_BUDGET = "from agents.models import Budget; Budget.objects.create(scope='site', period='day', cost=10**9)"
+# It needs prices, which a server on this machine has only from its preset.
+ADD_BUDGET = (
+    "from agents.models import Budget, Preset; "
+    "Preset.objects.update(input_price='0.15', cached_input_price='0.075', output_price='0.6'); "
+    "Budget.objects.create(scope='site', period='day', cost=10**9)"
+)
 
 
 def reference_turn(body: dict[str, Any], answer: str = ANSWER) -> Any:

@@ -10,6 +10,7 @@ from tests.support.browser import _ARGUMENTS, log_in
 from tests.support.model_server import ModelServer, call, calls, say
 from tests.support.site import ROOT, Site
 
+PRICES = "from agents.models import Preset; Preset.objects.update(input_price=0.25, output_price=2)"
 IMAGES = ROOT / "docs/images"
 STOCK = """We sold seven items for **€232.50** in the last 30 days. Size L of the best seller is running out:
 
@@ -57,9 +58,10 @@ def photograph(page: Page, model: ModelServer, url: str) -> None:
 
 def main() -> None:
     with ModelServer() as model:
-        env = {"OPENAI_BASE_URL": model.url, "OPENAI_MODEL": "gpt-5-mini"}  # a name with a known price
+        env = {"OPENAI_BASE_URL": model.url, "OPENAI_MODEL": "gpt-5-mini"}
         with Site(apps=["examples.shop"], env=env) as site, sync_playwright() as playwright:
             site.manage("shop_demo")
+            site.manage("shell", "-c", PRICES)
             browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=_ARGUMENTS)
             page = browser.new_page(viewport={"width": 1280, "height": 1000})
             page.set_default_timeout(90_000)

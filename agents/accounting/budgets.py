@@ -9,7 +9,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from agents.accounting import counts
-from agents.accounting.pricing import price
+from agents.accounting.pricing import highest_price
 from agents.accounting.totals import today
 from agents.definitions.configuration import PresetSpec
 from agents.errors import RunFailed
@@ -48,7 +48,7 @@ def reserve(budgets: Sequence[Budget], runs: Sequence[Run], step: Step, preset: 
     Either must roll the transaction back.
     """
     tokens = step.input["estimate"], step.input["max_output_tokens"]
-    cost = price(preset, *tokens)
+    cost = highest_price(preset, *tokens)
     if cost is None and any(budget.cost is not None for budget in budgets):
         raise RunFailed(
             "price_unknown",

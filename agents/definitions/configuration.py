@@ -1,7 +1,7 @@
 """The configuration that a run starts with and keeps, however long it waits."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from django.utils.translation import gettext as _
@@ -39,6 +39,13 @@ class PresetSpec(Stored):
     cached_input_price: str | None = None
     output_price: str | None = None
     active: bool = False
+    # Only `at` sets these, for pricing, so no run keeps them.
+    address: str | None = None
+    deployed_model: str = ""
+
+    def at(self, provider: Provider) -> "PresetSpec":
+        deployed = (provider.deployments or {}).get(self.model, "")
+        return replace(self, address=provider.address, deployed_model=deployed)
 
 
 @dataclass(frozen=True)

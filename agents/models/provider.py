@@ -1,4 +1,5 @@
 import os
+import re
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -36,6 +37,8 @@ class Provider(models.Model):
         validators=[RegexValidator(r"^[A-Za-z_]\w*\Z", _("Give the variable's name, not its value."))],
         help_text=_("The name of a variable that holds the key, instead of storing the key here."),
     )
+    # The model that last answered under each name, so that a call can be priced before it is made.
+    deployments = JSONTextField(null=True, blank=True, editable=False)
 
     class Meta:
         ordering = ["name"]
@@ -53,6 +56,16 @@ class Provider(models.Model):
             if kwargs.get("update_fields"):
                 kwargs["update_fields"] = [*kwargs["update_fields"], "encrypted_key"]
         super().save(*args, **kwargs)
+        if stored and stored.address != self.address:
+            self.deployments = None
+            Provider.objects.filter(pk=self.pk).update(deployments=None)
+
+    def note_deployment(self, name: str, model: str) -> None:
+        """Of two notes at once one may be lost, and is then made again by the next call."""
+        if model and (self.deployments or {}).get(name) != model:
+            unmoved = Provider.objects.filter(pk=self.pk, base_url=self.base_url)
+            self.deployments = (unmoved.values_list("deployments", flat=True).first() or {}) | {name: model}
+            unmoved.update(deployments=self.deployments)
 
     def clean(self) -> None:
         if self.kind == "demo" or self.kind not in KINDS:
@@ -62,8 +75,11 @@ class Provider(models.Model):
             valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
         except ValueError:
             valid = False
+        example = KINDS[self.kind].example_url or "https://example.com/v1"
         if not valid:
-            raise ValidationError({"base_url": _("Give an address such as https://example.com/v1.")})
+            raise ValidationError({"base_url": _("Give an address such as %s.") % example})
+        if left := {*re.findall("[A-Z]{4,}", example)} & {*re.split("[./:]", self.address)}:
+            raise ValidationError({"base_url": _("Replace %s in the address with your own.") % left.pop()})
         if parts.username or parts.password:
             raise ValidationError({"base_url": _("Keep credentials out of the address; use the key.")})
 

@@ -7,6 +7,7 @@ from agents.providers.errors import ProviderError
 from agents.providers.kinds import KINDS, Kind
 from agents.providers.messages import Endpoint, Image, Message, Reply, Request, ToolCall, Usage
 from agents.providers.requests.bodies import build_body, outline_body
+from agents.providers.requests.caching import cache_mark
 from agents.providers.requests.history import ANSWER_NOW, NOT_RUN
 
 __all__ = [
@@ -26,6 +27,7 @@ __all__ = [
     "ToolCall",
     "Usage",
     "build_body",
+    "cache_mark",
     "check_connection",
     "complete",
     "list_models",

@@ -10,7 +10,7 @@ from agents.providers import demo
 from agents.providers.abort import Abort, Aborted
 from agents.providers.errors import ProviderError
 from agents.providers.kinds import get_kind
-from agents.providers.messages import CAP_FIELDS, Channel, Delta, Endpoint, Reply, Request, Usage
+from agents.providers.messages import CAP_FIELDS, Channel, Delta, Endpoint, Reply, Request
 from agents.providers.replies.classify import classify
 from agents.providers.replies.events import DONE, LULL, read_events
 from agents.providers.replies.reader import ReplyReader
@@ -82,15 +82,19 @@ def _attempt(endpoint: Endpoint, request: Request, abort: Abort) -> Generator[De
         raise ProviderError("bad_request", f"The request could not be built: {error!r}") from error
     cap = next((body[field] for field in CAP_FIELDS if field in body), None)
     reader = get_kind(endpoint.kind).wire.Reader(endpoint, request, cap)
+    reader.body = body
     try:
         with exchange(endpoint, body, abort) as opened:
-            yield from _read(read_events(opened.chunks), reader)
+            try:
+                yield from _read(read_events(opened.chunks), reader)
+            finally:
+                reader.counts.note(deployed_model=opened.headers.get("x-ms-served-model"))
             opened.drain()
             abort.check()
             reply = reader.reply()
     except ProviderError as error:
         error.usage = reader.counts.usage
-        worked = reader.calls or reader.text["text"] or reader.text["reasoning"] or error.usage != Usage()
+        worked = reader.calls or reader.text["text"] or reader.text["reasoning"] or reader.counts
         error.billable = error.billable or bool(worked)
         raise
     yield from reader.text.take()

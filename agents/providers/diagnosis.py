@@ -41,6 +41,7 @@ _PROBE = Request(
 class ConnectionCheck(NamedTuple):
     ok: bool
     text: str
+    deployed_model: str = ""  # if the test call told it
 
 
 def list_models(endpoint: Endpoint) -> list[str]:
@@ -100,12 +101,13 @@ def _try_call(endpoint: Endpoint) -> ConnectionCheck:
     except ProviderError as error:
         return _failure(_("The test call to %(model)s failed.") % names, error)
     if any(call["name"] == "add" for call in reply.message.get("tool_calls", ())):
-        return ConnectionCheck(True, _("%(model)s answered with a tool call, as asked.") % names)
+        text = _("%(model)s answered with a tool call, as asked.")
+        return ConnectionCheck(True, text % names, reply.usage.deployed_model)
     text = _(
         "%(model)s answered, but did not call the tool. For agents with tools, choose a model that supports "
         "them, or switch on tool calling at the server."
     )
-    return ConnectionCheck(False, text % names)
+    return ConnectionCheck(False, text % names, reply.usage.deployed_model)
 
 
 def _failure(what: str, error: ProviderError) -> ConnectionCheck:

@@ -4,9 +4,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from django.utils.translation import gettext_lazy as _
+
 from agents.providers import identities
 from agents.providers.errors import ProviderError
-from agents.providers.wires import Wire, chat, responses
+from agents.providers.wires import Wire, anthropic, chat, responses
 
 
 @dataclass(frozen=True)
@@ -18,6 +20,9 @@ class Kind:
     identity: Callable[[str], dict[str, Any]] | None = None  # signs in as the machine, and takes no key
     wire: Wire = chat
     base_path: str = ""  # added to an address that names only a host
+    example_url: str = ""  # for a kind that has no usual address; what is in capitals must be replaced
+    url_hint: Any = ""  # lazy text that explains the example
+    list_query: Mapping[str, Any] = field(default_factory=dict)  # with the request for its models
     key_headers: tuple[str, ...] = ("Authorization",)
     headers: Mapping[str, str] = field(default_factory=dict)
     cap_field: str = "max_tokens"
@@ -30,6 +35,7 @@ class Kind:
     # What a foreign message with calls, or its first call, carries in place of reasoning that is demanded.
     unsigned_message: Mapping[str, Any] = field(default_factory=dict)
     unsigned_call: Mapping[str, Any] = field(default_factory=dict)
+    cache_marks_for: str = ""  # a pattern of the models that cache only what is marked
     id_pattern: str = r".+"  # of a call id that it takes back
     alternates: bool = False  # a user message may follow only an assistant's
     max_tools: int = 128
@@ -44,28 +50,57 @@ _RESPONSES: dict[str, Any] = {
     "id_pattern": r".{1,64}",
 }
 
-KINDS: dict[str, Kind] = {
-    "openai": Kind("OpenAI", "https://api.openai.com/v1", "openai", **_RESPONSES),
-    "azure": Kind(
-        "Azure OpenAI", "", "azure", base_path="/openai/v1", key_headers=("api-key",), **_RESPONSES
+_AZURE: dict[str, Any] = {
+    "base_path": "/openai/v1",
+    "example_url": "https://RESOURCE.openai.azure.com",
+    "url_hint": _(
+        "Put in your resource's name. The Azure portal shows the whole address under Keys and Endpoint. "
+        "Leave out the deployment: its name goes in a preset, as the model."
     ),
+}
+_BEDROCK: dict[str, Any] = {
+    "base_path": "/openai/v1",
+    "example_url": "https://bedrock-runtime.REGION.amazonaws.com",
+    "url_hint": _(
+        "Put in the region that serves your model, such as us-east-1. For a model on bedrock-mantle, give "
+        "that address with the path that the model needs."
+    ),
+}
+
+KINDS: dict[str, Kind] = {
+    "anthropic_messages": Kind(
+        "Anthropic (Claude)",
+        "https://api.anthropic.com/v1",
+        "anthropic",
+        wire=anthropic,
+        base_path="/v1",
+        list_query={"limit": 1000},
+        key_headers=("Authorization", "x-api-key"),  # Anthropic takes either, and gateways one or the other
+        headers={"anthropic-version": "2026-10-21"},
+        usage_option=False,
+        structured_with_tools=True,
+        cache_marks_for=".",
+        id_pattern=r"[A-Za-z0-9_-]+",
+    ),
+    "openai": Kind("OpenAI", "https://api.openai.com/v1", "openai", **_RESPONSES),
+    "azure": Kind("Azure OpenAI", "", "azure", key_headers=("api-key",), **_AZURE, **_RESPONSES),
     "azure_entra": Kind(
         "Azure OpenAI, as this machine (Entra ID)",
         "",
         "azure",
         needs_key=False,
         identity=identities.entra,
-        base_path="/openai/v1",
+        **_AZURE,
         **_RESPONSES,
     ),
-    "bedrock": Kind("Amazon Bedrock", "", "aws", base_path="/openai/v1", **_RESPONSES),
+    "bedrock": Kind("Amazon Bedrock", "", "aws", **_BEDROCK, **_RESPONSES),
     "bedrock_iam": Kind(
         "Amazon Bedrock, as this machine (IAM)",
         "",
         "aws",
         needs_key=False,
         identity=identities.aws,
-        base_path="/openai/v1",
+        **_BEDROCK,
         **_RESPONSES,
     ),
     "vertex": Kind(
@@ -74,10 +109,12 @@ KINDS: dict[str, Kind] = {
         "google",
         needs_key=False,
         identity=identities.google,
+        example_url="https://aiplatform.googleapis.com/v1/projects/PROJECT/locations/global/publishers/openai/v1",
+        url_hint=_("Put in the ID of your Google Cloud project, which may differ from its name."),
         **_RESPONSES,
     ),
     "anthropic": Kind(
-        "Anthropic",
+        "Anthropic, OpenAI-compatible (no prompt caching)",
         "https://api.anthropic.com/v1",
         "anthropic",
         base_path="/v1",
@@ -133,6 +170,7 @@ KINDS: dict[str, Kind] = {
         base_path="/api/v1",
         usage_option=False,
         replays=("reasoning_details", "extra_content"),
+        cache_marks_for="claude",
     ),
     "ollama": Kind(
         "Ollama",
@@ -144,6 +182,8 @@ KINDS: dict[str, Kind] = {
     ),
     "compatible": Kind(
         "OpenAI-compatible (vLLM, llama.cpp, ...)",
+        example_url="http://HOST:8000/v1",
+        url_hint=_("Put in your server's host and port. The address usually ends in /v1."),
         needs_key=False,
         strict=True,
         obeys_tool_choice=False,

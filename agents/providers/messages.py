@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from decimal import Decimal
 from typing import Any, Literal, NotRequired, TypedDict
 
 Channel = Literal["text", "reasoning"]
@@ -31,6 +32,7 @@ class Message(TypedDict):
     origin: NotRequired[str]  # assistant: the `Endpoint.origin` that wrote it
     native: NotRequired[dict[str, Any]]  # assistant: what only its origin may get back
     tool_call_id: NotRequired[str]  # tool
+    cache_mark: NotRequired[dict[str, Any]]  # on its way to a wire: all up to here is to be cached
 
 
 @dataclass(frozen=True)
@@ -63,12 +65,21 @@ class Request:
 
 @dataclass(frozen=True)
 class Usage:
-    """Token counts; None is unknown. Cached tokens are part of the input, reasoning part of the output."""
+    """What a call is billed by. A count of None is unknown.
+
+    Tokens read from the cache or written to it are part of the input, and reasoning is part of the output.
+    """
 
     input_tokens: int | None = None
     output_tokens: int | None = None
     cached_tokens: int | None = None
     reasoning_tokens: int | None = None
+    cache_writes: int = 0
+    hour_cache_writes: int = 0  # those of them that are kept for an hour
+    service_tier: str = ""
+    speed: str = ""
+    deployed_model: str = ""  # the model behind an Azure deployment
+    cost: Decimal | None = None  # as the server reports it
 
 
 @dataclass(frozen=True)

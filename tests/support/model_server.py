@@ -1,4 +1,4 @@
-"""A scripted model server on loopback that speaks Chat Completions and Responses, streamed or not.
+"""A scripted model server on loopback that speaks Chat Completions, Responses and Messages, streamed or not.
 
     with ModelServer() as server:
         server.script(call("calculate", operation="add", a=1, b=2), say("It is 3."))
@@ -16,7 +16,7 @@ import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from tests.support import model_rules
+from tests.support import claude_rules, claude_turns, model_rules
 from tests.support.model_turns import Hold, Turn, call, calls, fail, hold, raw, render, say, sse
 
 __all__ = ["ModelServer", "Turn", "call", "calls", "fail", "hold", "raw", "say", "sse"]
@@ -77,10 +77,14 @@ class ModelServer:
         if denied := self._denial(headers):
             return denied
         try:
-            if self.flavour:
+            if self.flavour and path.endswith("/messages"):
+                claude_rules.check(body, headers)
+            elif self.flavour:
                 model_rules.check(body, self.flavour, responses="/responses" in path)
         except model_rules.Refusal as refusal:
             self.refusals.append(str(refusal))
+            if path.endswith("/messages"):
+                return fail(400, claude_turns.error("invalid_request_error", str(refusal)))
             return fail(400, {"error": {"message": str(refusal), "type": "invalid_request_error"}})
         with self._lock:
             turn = self.turns.popleft() if self.turns else self.respond
@@ -121,7 +125,10 @@ class _Handler(BaseHTTPRequestHandler):
         self.model.listings.append(self.headers)
         if self.path.partition("?")[0] != "/v1/models" or self.model.models is None:
             return self._play(fail(404, "Not found"), {})
-        listing = json.dumps({"object": "list", "data": [{"id": name} for name in self.model.models]})
+        names = self.model.models
+        if self.model.flavour == "anthropic_messages":  # which lists them in pages
+            names = names[: int(self.path.partition("limit=")[2] or 20)]
+        listing = json.dumps({"object": "list", "data": [{"id": name} for name in names]})
         return self._play(
             self.model._denial(self.headers) or raw(listing, content_type="application/json"), {}
         )
@@ -134,6 +141,7 @@ class _Handler(BaseHTTPRequestHandler):
         if self.path.partition("?")[0].removeprefix("/openai") not in (
             "/v1/chat/completions",
             "/v1/responses",
+            "/v1/messages",
         ):
             return self._play(fail(404, "Not found"), {})
         body = json.loads(content)
@@ -142,9 +150,8 @@ class _Handler(BaseHTTPRequestHandler):
     def _play(self, turn, body):
         held = turn if isinstance(turn, Hold) else None
         turn = held.turn if held else turn
-        chunks = (
-            render(turn, body, responses="/responses" in self.path) if turn.chunks is None else turn.chunks
-        )
+        wire = {"responses": "/responses" in self.path, "messages": self.path.endswith("/messages")}
+        chunks = render(turn, body, **wire) if turn.chunks is None else turn.chunks
         if held and held.after is None:
             self._wait(held)
         self.send_response(turn.status)

@@ -6,6 +6,8 @@ import threading
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from tests.support import claude_turns
+
 _ids = itertools.count(1)
 
 
@@ -15,7 +17,7 @@ class Turn:
     calls: tuple = ()  # (name, arguments as text)
     reasoning: str = ""
     finish: str = ""  # "length" or "content_filter"; by default as the content suggests
-    usage: tuple | None = (10, 5)  # input, output and optionally cached tokens
+    usage: tuple | None = (10, 5)  # input, output, optionally cached tokens, and for Claude cache writes
     delay: float = 0  # seconds before each piece, or once before a reply that is not streamed
     cut_after: int | None = None  # drop the connection after this many pieces
     status: int = 200
@@ -92,9 +94,11 @@ def sse(*events):
     return "".join(f"data: {line}\n\n" for line in lines).encode()
 
 
-def render(turn, body, *, responses):
+def render(turn, body, *, responses, messages=False):
     """The chunks of a reply. In a stream there is one for each piece of text and each half of a call."""
     numbered = [(f"c{next(_ids):08}", name, arguments) for name, arguments in turn.calls]
+    if messages:
+        return claude_turns.render(turn, body, numbered)
     whole, groups = (_responses if responses else _chat)(turn, body, numbered)
     return [sse(*group) for group in groups] if body.get("stream") else [json.dumps(whole).encode()]
 

@@ -43,5 +43,5 @@ class ConnectionAdmin(RefusesStaleForms):
         return redirect(f"{self.admin_site.name}:steward_{self.opts.model_name}_change", row.pk)
 
     def _report(self, request: HttpRequest, row: Any) -> None:
-        for ok, text in try_connection(Actor(request.user), row):
-            self.message_user(request, text, messages.SUCCESS if ok else messages.ERROR)
+        for check in try_connection(Actor(request.user), row):
+            self.message_user(request, check.text, messages.SUCCESS if check.ok else messages.ERROR)

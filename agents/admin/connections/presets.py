@@ -30,6 +30,7 @@ class PresetForm(forms.ModelForm):
             "model": _("As the provider spells it. The connection test lists the names."),
             "active": _("Agents that name no preset use the active one. Exactly one is active."),
             "vision": _("If off, an attached image is refused with a message."),
+            "parameters": _('Sent with every request, for example {"reasoning_effort": "low"}.'),
             "cached_input_price": _("If empty, cached tokens cost as much as other input."),
         }
 

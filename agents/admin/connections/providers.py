@@ -26,6 +26,8 @@ class KindSelect(forms.Select):
     def create_option(self, name: str, value: Any, *args: Any, **kwargs: Any) -> dict[str, Any]:
         option = super().create_option(name, value, *args, **kwargs)
         option["attrs"]["data-address"] = KINDS[value].base_url if value in KINDS else ""
+        if value in KINDS and KINDS[value].example_url:
+            option["attrs"] |= {"data-example": KINDS[value].example_url, "data-hint": KINDS[value].url_hint}
         return option
 
 

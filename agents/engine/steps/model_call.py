@@ -70,6 +70,7 @@ class ModelAttempt:
         self.budgets = budgets.applying_to(self.runs, self.preset, execution.principal)
         self.received: dict[str, list[str]] = defaultdict(list)
         self.lengths: dict[str, int] = defaultdict(int)
+        self.deployed_model = ""
 
     def make(self) -> None:
         step = self.step
@@ -86,6 +87,7 @@ class ModelAttempt:
         release_connections()
         self._send(endpoint, request)
         _finish(self.execution, step, self.budgets)
+        self.provider.note_deployment(self.preset.model, self.deployed_model)
         if step.error_code == INTERRUPTED:
             self.lease.check()
 
@@ -119,6 +121,7 @@ class ModelAttempt:
         provider = sql.first(Provider, pk=self.preset.provider_id)
         if provider is None:
             raise RunFailed("preset_not_found", _("This agent's provider has been removed. Send it again."))
+        self.provider, self.preset = provider, self.preset.at(provider)
         options = prompt.endpoint_options(self.step, self.preset)
         options |= dict.fromkeys(["timeout", "read_timeout"], conf.MODEL_TIMEOUT_SECONDS)
         return provider.endpoint(self.preset.model, **options)
@@ -163,6 +166,7 @@ class ModelAttempt:
             step.output = {"message": reply.message, "model": reply.model, "truncated": reply.truncated}
             step.close("succeeded")
             pricing.charge(step, self.preset, reply.usage)
+            self.deployed_model = reply.usage.deployed_model
 
     def _on_delta(self, kind: str, text: str) -> None:
         if self.step.input["show"] and len(self.runs) == 1:

@@ -34,6 +34,7 @@ class Exchange:
         self._limits = Limits(abort, time.monotonic() + endpoint.timeout)
         self._held = contextlib.ExitStack()
         self._answered = False
+        self.headers = httpx2.Headers()  # the reply's, once reading has begun
         self.chunks = self._read()
 
     def __enter__(self) -> "Exchange":
@@ -57,14 +58,16 @@ class Exchange:
         silence = endpoint.read_timeout if endpoint.stream else endpoint.timeout
         timeout = httpx2.Timeout(silence, connect=CONNECT_SECONDS)
         if self._body is None:
-            return client.models.with_streaming_response.list(extra_headers=self._headers, timeout=timeout)
+            return client.models.with_streaming_response.list(
+                extra_headers=self._headers, extra_query=get_kind(endpoint.kind).list_query, timeout=timeout
+            )
         return self._wire.send(client, self._body, self._headers, timeout)
 
     def _read(self) -> Iterator[bytes]:
         size = 0
         try:
             response = self._held.enter_context(self._send())
-            self._answered = True
+            self._answered, self.headers = True, response.headers
             for chunk in response.iter_bytes():
                 size += len(chunk)
                 if size > MAX_REPLY_BYTES:

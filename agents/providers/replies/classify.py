@@ -20,7 +20,8 @@ _TELLING = (
 _TOO_LARGE = r"request too large.*(per min|tpm)"
 _QUOTA = (
     r"insufficient[_ ](quota|balance|credit|funds)|credit balance|billing_(hard_limit|not_active)|per[ -]?day"
-    r"|(daily|monthly|spending|spend) (\w+ ){0,2}(limit|quota)|specified api usage limits|limit: 0\b"
+    r"|(daily|monthly|spending|spend) (\w+ ){0,2}(limit|quota)|limit: 0\b"
+    r"|(specified|workspace|your) api usage limits"
     r"|exceeded_current_quota|^(?!.*(resource_exhausted|per ?minute|retry in)).*exceeded your current quota"
 )
 _OVERFLOW = (

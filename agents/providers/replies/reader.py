@@ -26,6 +26,7 @@ class ReplyReader(ABC):
     def __init__(self, endpoint: Endpoint, request: Request, cap: Any) -> None:
         self._origin = endpoint.origin
         self._cap = cap if isinstance(cap, int) and cap > 0 else None
+        self.body: dict[str, Any] = {}  # of the request, as it was sent
         self.text = Text()
         self.calls = PartialCalls({tool["function"]["name"] for tool in request.tools})
         self.counts = Counts()
@@ -69,8 +70,9 @@ class ReplyReader(ABC):
         if native := self.native(calls):
             jsontext.check_depth(native)
             message["native"] = jsontext.plain(native)
-        model = jsontext.clean_text(self.model)[:200]
-        return Reply(message, self.counts.usage, model, truncated=self._ending() == "length")
+        usage = self.counts.usage
+        model = usage.deployed_model or jsontext.clean_text(self.model)[:200]
+        return Reply(message, usage, model, truncated=self._ending() == "length")
 
     def _judge(self, message: Message) -> None:
         ending, calls = self._ending(), message.get("tool_calls", [])

@@ -8,7 +8,7 @@ from typing import Any
 from agents.providers.errors import ProviderError
 from agents.providers.kinds import Kind, get_kind
 from agents.providers.messages import CAP_FIELDS, Endpoint, Message, Request
-from agents.providers.requests import history
+from agents.providers.requests import caching, history
 from agents.providers.requests.schemas import can_enforce, portable
 from agents.providers.wires import Outline, Parts
 from tools.plumbing import jsontext
@@ -31,6 +31,9 @@ def build_body(endpoint: Endpoint, request: Request) -> dict[str, Any]:
     messages = history.mend(request.messages, kind, endpoint.origin, note)
     output = _output_format(request, kind, messages) if kind.structured_with_tools or not functions else None
     parameters = jsontext.plain({k: v for k, v in endpoint.parameters.items() if k not in _RESERVED})
+    if mark := caching.cache_mark(endpoint.kind, endpoint.model, parameters):
+        caching.place_marks(messages, mark, has_tools=bool(functions), must_answer=request.must_answer)
+        parameters["cache_control"] = None
 
     body: dict[str, Any] = {"model": endpoint.model}
     if endpoint.stream:
@@ -39,7 +42,8 @@ def build_body(endpoint: Endpoint, request: Request) -> dict[str, Any]:
             body["stream_options"] = {"include_usage": True}
     if endpoint.max_output_tokens and not any(parameters.get(field) for field in CAP_FIELDS):
         body[kind.cap_field] = endpoint.max_output_tokens
-    body |= kind.wire.write(Parts(kind, messages, functions, request.must_answer, output, parameters))
+    cap = endpoint.max_output_tokens
+    body |= kind.wire.write(Parts(kind, messages, functions, request.must_answer, output, parameters, cap))
 
     if not endpoint.stream:
         body["stream_options"] = None

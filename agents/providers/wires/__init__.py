@@ -21,6 +21,7 @@ class Parts(NamedTuple):
     must_answer: bool
     output: dict[str, Any] | None  # type, and for `json_schema` also name, schema, strict
     parameters: dict[str, Any]  # the preset's
+    cap: int | None = None  # already in the body, unless a parameter sets another
 
 
 class Outline(NamedTuple):
@@ -39,7 +40,7 @@ class Wire(Protocol):
     def send(
         self, client: "OpenAI", body: dict[str, Any], headers: Any, timeout: Any
     ) -> AbstractContextManager[Any]:
-        """Post the body as it is, and give a response with `iter_bytes()` that is still unread."""
+        """Post the body as it is, and give a response, still unread, with `headers` and `iter_bytes()`."""
 
     @property
     def Reader(self) -> type[ReplyReader]:

@@ -60,6 +60,9 @@ def _message(message: Message, kind: "Kind") -> dict[str, Any]:
         if message.get("tool_calls"):
             sent |= {"tool_calls": _calls(message, kind), **kind.unsigned_message}
         sent |= _reasoning(message, kind)
+    if "cache_mark" in message:
+        *earlier, last = sent["content"] if message.get("images") else text_part("text", message)
+        sent["content"] = [*earlier, {**last, "cache_control": message["cache_mark"]}]
     return sent
 
 

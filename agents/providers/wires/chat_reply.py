@@ -27,6 +27,7 @@ class ChatReader(ReplyReader):
             return
         groq = as_dict(event.get("x_groq"))
         self.counts.read(event.get("usage") or groq.get("usage"))
+        self.counts.note(service_tier=event.get("service_tier"))
         if is_error(event) or groq.get("error"):
             raise classify([event, groq])
         if "choices" in event:

@@ -79,6 +79,7 @@ class ResponsesReader(ReplyReader):
     def _finish(self, response: dict[str, Any], status: str) -> None:
         self.recognised = self.over = True
         self.counts.read(response.get("usage"))
+        self.counts.note(service_tier=response.get("service_tier"))
         self.model = as_text(response.get("model"))
         if status in ("completed", "done"):
             status = as_text(response.get("status")) or "completed"

@@ -93,7 +93,10 @@ def _code_users(preset: Preset) -> list[str]:
 
 def bundled_prices(preset: Preset) -> list[Decimal] | None:
     """US dollars per million input, cached and output tokens; None if the model is not listed."""
-    spec, n = PresetSpec(preset.key, preset.model, kind=preset.provider.kind), SAMPLE_TOKENS
+    spec, n = (
+        PresetSpec(preset.key, preset.model, kind=preset.provider.kind).at(preset.provider),
+        SAMPLE_TOKENS,
+    )
     found = [price(spec, *tokens) for tokens in ((n, 0, 0), (n, 0, n), (0, n, 0))]
     return [cost * 1_000_000 / n for cost in found if cost is not None] or None
 
@@ -118,4 +121,6 @@ def try_connection(actor: Actor, subject: Provider | Preset) -> list[ConnectionC
         }
         endpoint = replace(endpoint, **settings)
     release_connections()
-    return check_connection(endpoint)
+    checks = check_connection(endpoint)
+    provider.note_deployment(endpoint.model, checks[-1].deployed_model)
+    return checks

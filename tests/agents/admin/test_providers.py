@@ -1,8 +1,11 @@
+import re
+
 import pytest
 from django.contrib.admin.models import LogEntry
 from django.views.debug import ExceptionReporter
 
 from agents.models import Agent, Preset, Provider
+from agents.providers import KINDS
 from tests.support.editor_fixtures import permit
 from tests.support.model_server import ModelServer, call, fail
 from tools import secrets
@@ -120,6 +123,7 @@ def test_what_is_in_use_cannot_be_deleted(boss, preset):
 
 def test_prices_are_the_presets_own_or_bundled_or_unknown(boss, preset):
     assert ">unknown<" in boss.get(PRESETS).text
+    Provider.objects.update(kind="openai")
     page = change(boss, preset, active="on", model="gpt-4o", _continue=1)
     assert "$2.50 input, $1.25 cached input, $10.00 output" in page
     assert "$0.075 / $3.00" in change(boss, preset, active="on", input_price="0.075", output_price="3")
@@ -135,3 +139,31 @@ def test_the_demo_says_that_it_is_no_model_and_a_viewer_cannot_test(client, staf
         assert "is not an AI model" in page
         assert 'name="_test"' not in page
     assert client.post(url, FORM | {"_test": 1}).status_code == 403
+
+
+def test_claude_is_offered_first_and_its_connection_is_tested(transactional_db, boss):
+    kinds = boss.get(f"{PROVIDERS}add/").context["adminform"].form.fields["kind"].choices
+    assert next(name for name, _ in kinds if name) == "anthropic_messages"
+
+    with ModelServer(flavour="anthropic_messages", key=KEY, models=["claude-a", "claude-b"]) as server:
+        form = FORM | {"kind": "anthropic_messages", "base_url": server.url, "_test": 1}
+        assert "(2): claude-a, claude-b" in post(boss, f"{PROVIDERS}add/", **form, api_key=KEY)
+
+        preset = Preset.objects.create(key="claude", provider=Provider.objects.get(), model="claude-a")
+        server.script(call("add", a=17, b=25))
+        thinking = '{"thinking": {"type": "enabled", "budget_tokens": 8000}}'  # more than the test's cap
+        assert "answered with a tool call" in change(boss, preset, active="on", parameters=thinking, _test=1)
+        assert (server.paths, server.refusals) == (["/v1/messages"], [])
+
+
+@pytest.mark.parametrize(
+    "kind", [name for name, kind in KINDS.items() if not kind.base_url and name != "demo"]
+)
+def test_a_missing_address_gets_the_kinds_example_which_must_be_filled_in(boss, kind):
+    example = KINDS[kind].example_url
+    assert f"such as {example}." in post(boss, f"{PROVIDERS}add/", name="cloud", kind=kind)
+    assert "with your own" in post(boss, f"{PROVIDERS}add/", name="cloud", kind=kind, base_url=example)
+    assert not Provider.objects.exists()
+
+    post(boss, f"{PROVIDERS}add/", name="cloud", kind=kind, base_url=re.sub("[A-Z]{4,}", "ours", example))
+    assert Provider.objects.get().kind == kind

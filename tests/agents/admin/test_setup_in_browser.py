@@ -1,4 +1,7 @@
+import re
+
 import pytest
+from playwright.sync_api import expect
 
 from agents.features.webhooks.models import Webhook
 from agents.models import ApiKey
@@ -57,3 +60,26 @@ def test_reloading_a_webhooks_new_secret_does_not_replace_it_again(page, live_se
     page.reload()
     assert secret not in page.content()
     assert secrets.decrypt(Webhook.objects.get().secret) == secret
+
+
+def test_a_kind_without_a_usual_address_says_what_to_type(page, live_server, superuser):
+    log_in(page, live_server.url, "superuser", then="/admin/steward/provider/add/")
+    kind, address = page.get_by_label("Kind"), page.get_by_label("Address")
+    for name, example in {
+        "azure": "RESOURCE.openai.azure.com",
+        "azure_entra": "RESOURCE.openai.azure.com",
+        "bedrock": "bedrock-runtime.REGION",
+        "bedrock_iam": "bedrock-runtime.REGION",
+        "vertex": "projects/PROJECT/locations",
+    }.items():
+        kind.select_option(name)
+        expect(address).to_have_accessible_description(re.compile(f"{example}.*Put in"))
+        assert address.input_value() == ""
+
+    page.get_by_role("button", name="Save", exact=True).click()
+    expect(page.locator("#id_base_url_error")).to_contain_text("projects/PROJECT")
+    expect(page.locator("#address-hint")).to_contain_text("Google Cloud project")
+    assert_accessible(page, "#content")
+    kind.select_option("anthropic_messages")
+    expect(page.locator("#address-hint")).to_be_empty()
+    assert address.input_value() == "https://api.anthropic.com/v1"

@@ -7,7 +7,7 @@ from django.contrib.auth.models import Group
 import agents
 from agents import signals
 from agents.accounting import budgets
-from agents.models import ApiKey, Budget, BudgetUse, Preset, Run, Spending
+from agents.models import ApiKey, Budget, BudgetUse, Preset, Provider, Run, Spending
 from agents.services.access import Actor
 from agents.services.runs import control
 from agents.services.runs.starting import RunRequest, create_run
@@ -47,6 +47,7 @@ def test_cached_tokens_are_priced_once_and_retries_count(server, owner):
 
 
 def test_without_prices_the_bundled_ones_apply_and_an_unknown_one_is_null(server, owner):
+    Provider.objects.update(kind="openai")
     Preset.objects.update(input_price=None, output_price=None, model="gpt-4o-mini")
     server.script(say("Yes.", usage=(1_000_000, 1_000_000)))
     assert agents.run("helper", "Hi", user=owner).usage["cost"] == "0.75"

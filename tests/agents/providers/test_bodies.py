@@ -122,7 +122,8 @@ def test_on_the_last_turn_no_tool_can_be_called(server, kind):
         assert "tools" not in body
         assert ANSWER_NOW in json.dumps(body)
     else:
-        assert (len(body["tools"]), body["tool_choice"]) == (2, "none")
+        none = {"type": "none"} if kind == "anthropic_messages" else "none"
+        assert (len(body["tools"]), body["tool_choice"]) == (2, none)
 
 
 @pytest.mark.parametrize(

@@ -24,7 +24,8 @@ def test_every_kind_calls_tools_and_then_answers(server, kind, streamed):
     sent = build_body(endpoint(server, kind, stream=streamed), Request(answered(first.message), TOOLS))
     assert server.requests[1] == sent
     responds = kind in ("openai", "azure", "bedrock")
-    assert server.paths[1] == ("/v1/responses" if responds else "/v1/chat/completions")
+    other = "/v1/messages" if kind == "anthropic_messages" else "/v1/chat/completions"
+    assert server.paths[1] == ("/v1/responses" if responds else other)
 
 
 def test_what_the_listener_raises_passes_through_unchanged(server):

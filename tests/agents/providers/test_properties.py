@@ -13,7 +13,7 @@ from agents.providers.replies.events import LULL, read_events
 from agents.providers.wires import responses
 from agents.providers.wires.chat_reply import ChatReader
 from tests.agents.providers.wire import NETWORK_KINDS, TOOLS, ask, chunk, made, stream
-from tests.support import model_rules
+from tests.support import claude_rules, model_rules
 from tests.support.model_server import call, calls, raw, say, sse
 from tests.support.model_turns import render
 from tools.plumbing.jsontext import clean_text
@@ -190,7 +190,10 @@ def test_any_history_cut_anywhere_is_valid_to_send_for_every_kind(history, start
     untouched = copy.deepcopy(history)
     for kind, end in itertools.product(NETWORK_KINDS, range(start, max(start, len(history)) + 1)):
         body = build_body(Endpoint(kind, "m"), Request(history[start:end], TOOLS, must_answer))
-        model_rules.check(body, kind, responses=KINDS[kind].wire is responses)
+        if kind == "anthropic_messages":
+            claude_rules.check(body)
+        else:
+            model_rules.check(body, kind, responses=KINDS[kind].wire is responses)
     assert history == untouched
 
 
@@ -202,7 +205,8 @@ def test_any_history_cut_anywhere_is_valid_to_send_for_every_kind(history, start
 )
 def test_the_start_of_the_prompt_stays_as_the_conversation_grows(history, later, kind):
     def prompt(messages):
-        body = build_body(Endpoint(kind, "m"), Request(messages, TOOLS))
+        unmarked = Endpoint(kind, "m", parameters={"cache_control": None})  # marks move, and are no content
+        body = build_body(unmarked, Request(messages, TOOLS))
         return body.get("messages") or body["input"]
 
     history = [*history, {"role": "assistant", "content": "Yes."}, {"role": "user", "content": "And?"}]

@@ -29,8 +29,8 @@ def test_a_new_format_is_one_module_and_one_kind(db, owner, superuser, web_serve
     ]
 
 
-@pytest.mark.parametrize("kind", ["openai", "compatible"])
-def test_either_format_is_outlined_alike(kind):
+@pytest.mark.parametrize("kind", ["openai", "compatible", "anthropic_messages"])
+def test_every_format_is_outlined_alike(kind):
     asked = {
         "role": "assistant",
         "content": "",
