@@ -25,6 +25,7 @@ class Settings(ToolSettings):
     MAX_RUNS_PER_MINUTE: int = 1200
     MAX_UNPACKED_BYTES: int = 100_000_000
     MODEL_TIMEOUT_SECONDS: float = 300
+    PROVIDER_WAIT_SECONDS: float = 600
     REDIS_URL: str = ""
     RETRY_BASE_SECONDS: float = 1
     STORAGE: str = "default"

@@ -37,7 +37,7 @@ def call(name: str, arguments: dict[str, Any] | str | None = None, /, **keywords
 
 
 def fail(code: str = "provider_unavailable", **options: Any) -> ProviderError:
-    """A failed attempt. The engine retries it if it would retry the real thing."""
+    """A failed attempt. The engine retries it as it would the real thing, but waits for no outage."""
     return ProviderError(code, "Scripted.", **options)
 
 
@@ -102,6 +102,7 @@ class ScriptedModel:
             self._failure = self._failure or error
             raise
         if isinstance(turn, ProviderError):
+            turn.scripted = True
             raise turn
         parts = turn if isinstance(turn, list | tuple) else [turn]
         message: Message = {"role": "assistant", "content": "".join(p for p in parts if isinstance(p, str))}

@@ -86,6 +86,8 @@ def _run(run: Run) -> dict[str, Any]:
         "status": run.status,
         "finished": run.finished,
         "error": run.error,
+        "delay": run.delayed_by,
+        "notices": run.notices or [],
         "acted": any(step.behaviour.may_have_acted(step) for step in run.steps.all()),
         "feedback": {"rating": run.feedback, "comment": run.feedback_comment},
     }

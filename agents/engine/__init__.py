@@ -10,8 +10,10 @@ from agents.engine.prompting.attachments import gather_files
 from agents.engine.prompting.logged_history import LoggedHistory, logged_history, request_gaps
 from agents.engine.prompting.transcript import Transcript
 from agents.engine.steps.kinds import CallStep
+from agents.engine.steps.line import waiting_in_place
 from agents.engine.steps.replay import NOT_RECORDED, Recording, recorded_name
 from agents.engine.steps.toolbox import LOADER
+from agents.engine.worker import ushering
 from agents.engine.worker.chores import every
 from agents.engine.worker.dispatch import (
     TASK,
@@ -62,5 +64,8 @@ __all__ = [
     "send_to_celery",
     "serve_embedded",
     "stop",
+    "waiting_in_place",
     "withdraw",
 ]
+
+ushering.connect()

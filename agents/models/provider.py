@@ -39,6 +39,15 @@ class Provider(models.Model):
     )
     # The model that last answered under each name, so that a call can be priced before it is made.
     deployments = JSONTextField(null=True, blank=True, editable=False)
+    max_concurrent = models.PositiveIntegerField(
+        _("calls at once"),
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(1)],
+        help_text=_("For all its models and all workers together. Further calls wait. Empty: no limit."),
+    )
+    # What its recent failures have taught, by model. See `agents.engine.steps.traffic`.
+    strain = JSONTextField(null=True, editable=False)
 
     class Meta:
         ordering = ["name"]
@@ -49,6 +58,7 @@ class Provider(models.Model):
         return self.name
 
     def save(self, *args: Any, **kwargs: Any) -> None:
+        self.strain = None  # whoever edits it may have mended it
         # A key goes only to the address that it was entered for.
         stored = Provider.objects.filter(pk=self.pk).first() if self.pk else None
         if stored and stored.address != self.address and stored.encrypted_key == self.encrypted_key:

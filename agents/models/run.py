@@ -32,6 +32,13 @@ class Run(models.Model):
         TOOL = "tool"  # someone called one tool, without a model
         INTERNAL = "internal"  # Steward's own work, such as naming a conversation
 
+    class Delay(models.TextChoices):
+        PROVIDER_BUSY = "provider_busy", _("The model is busy. Waiting for a turn…")
+        PROVIDER_UNAVAILABLE = (
+            "provider_unavailable",
+            _("The model is unavailable for now. Waiting for it to come back…"),
+        )
+
     class Purged(models.TextChoices):
         """What retention has removed from a tree of runs. Only its root is marked."""
 
@@ -81,6 +88,7 @@ class Run(models.Model):
     error_code = models.CharField(_("error"), max_length=50, blank=True)
     error_message = models.TextField(blank=True)
     error_detail = models.TextField(blank=True)  # for staff
+    notices = JSONTextField(null=True)  # what the model did not get, each a `code` and a `message`
     feedback = models.CharField(
         _("feedback"), max_length=4, blank=True, choices=[("up", _("Good")), ("down", _("Bad"))]
     )
@@ -94,6 +102,10 @@ class Run(models.Model):
     estimated = models.BooleanField(default=False)
 
     run_after = models.DateTimeField(default=timezone.now)
+    # Why a root is parked, and in whose line. These stay until its call is admitted.
+    delay = models.CharField(max_length=30, blank=True, choices=Delay, default="", db_default="")
+    awaited_provider = models.PositiveBigIntegerField(null=True)
+    awaited_model = models.CharField(max_length=200, blank=True, default="", db_default="")
     lease = models.UUIDField(null=True)
     lease_expires_at = models.DateTimeField(null=True)
     worker = models.CharField(max_length=200, blank=True)
@@ -150,6 +162,12 @@ class Run(models.Model):
     @property
     def error(self) -> dict[str, str] | None:
         return {"code": self.error_code, "message": self.error_message} if self.error_code else None
+
+    @property
+    def delayed_by(self) -> dict[str, str] | None:
+        if not self.delay or self.status not in ("queued", "running"):
+            return None
+        return {"code": str(self.delay), "message": self.get_delay_display()}
 
     @property
     def usage(self) -> dict[str, Any]:

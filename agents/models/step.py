@@ -49,6 +49,7 @@ class Step(models.Model):
     action = models.CharField(_("action"), max_length=100, blank=True)
     preset = models.CharField(_("preset"), max_length=100, blank=True)
     model = models.CharField(_("model"), max_length=200, blank=True)
+    provider_id = models.PositiveBigIntegerField(null=True)  # no foreign key: the log outlives a provider
     prompt = models.ForeignKey(Snapshot, models.PROTECT, null=True, related_name="steps")
     input_tokens = models.PositiveIntegerField(_("input tokens"), default=0)
     output_tokens = models.PositiveIntegerField(_("output tokens"), default=0)

@@ -11,6 +11,7 @@ class Fault(NamedTuple):
     message: Any  # lazy text
     retries: int = 0
     billable: bool = False
+    passes: bool = False  # it lies with the provider, and ends without anyone's help
 
 
 FAULTS: dict[str, Fault] = {
@@ -23,14 +24,17 @@ FAULTS: dict[str, Fault] = {
             "that its address is right and its server is running."
         ),
         retries=3,
+        passes=True,
     ),
     "provider_timeout": Fault(
         _("The model took too long to answer. Try again, or ask for something shorter."), 3, billable=True
     ),
     "provider_unavailable": Fault(
-        _("The model provider has a fault or is overloaded. Try again shortly."), 3
+        _("The model provider has a fault or is overloaded. Try again shortly."), 3, passes=True
     ),
-    "rate_limited": Fault(_("The model provider is getting too many requests. Try again in a minute."), 3),
+    "rate_limited": Fault(
+        _("The model provider is getting too many requests. Try again in a minute."), 3, passes=True
+    ),
     "quota_exceeded": Fault(
         _("The credit or quota at the model provider is used up. Ask an administrator to check the account.")
     ),
@@ -107,6 +111,8 @@ class ProviderError(Exception):
         self.detail = detail
         self.message = str(fault.message)
         self.retries = fault.retries
+        self.passes = fault.passes
+        self.scripted = False  # by a test, which counts on the number of attempts
         self.retry_after = retry_after
         self.usage = usage or Usage()
         self.billable = billable or fault.billable

@@ -13,7 +13,7 @@ BATCH = 100
 UNSETTLED = Q(status="unknown", settlement="")
 WITH_PAYLOADS = [Run.Purged.NOTHING, Run.Purged.DUE]
 WITH_TEXT = [*WITH_PAYLOADS, Run.Purged.PAYLOADS, Run.Purged.PAYLOADS_HELD]
-_NO_TEXT: dict[str, Any] = {"message": "", "answer": "", "data": None, "error_message": ""}
+_NO_TEXT: dict[str, Any] = {"message": "", "answer": "", "data": None, "error_message": "", "notices": None}
 _NO_PAYLOAD: dict[str, Any] = {"arguments": {}, "changes": [], "earlier_changes": None}
 
 

@@ -110,8 +110,8 @@ def _shared_server():
 
 @pytest.fixture
 def server(_shared_server, db, settings):
-    """A scripted HTTP model behind the active preset, `main`. Retries hardly wait."""
-    settings.STEWARD = {**settings.STEWARD, "RETRY_BASE_SECONDS": 0.002}
+    """A scripted HTTP model behind the active preset, `main`. Retries hardly wait, and outages not at all."""
+    settings.STEWARD = {**settings.STEWARD, "RETRY_BASE_SECONDS": 0.002, "PROVIDER_WAIT_SECONDS": 0}
     provider = Provider.objects.create(name="local", base_url=_shared_server.url)
     Preset.objects.create(key="main", provider=provider, model="test-model")
     yield _shared_server

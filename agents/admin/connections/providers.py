@@ -93,7 +93,7 @@ class ProviderAdmin(ConnectionAdmin):
             "api_key_env": True,
         }
         return [
-            (None, {"fields": ["name", "kind", "base_url"]}),
+            (None, {"fields": ["name", "kind", "base_url", "max_concurrent"]}),
             (_("Key"), {"fields": [name for name, wanted in shown.items() if wanted]}),
         ]
 

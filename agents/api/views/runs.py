@@ -51,6 +51,10 @@ class Run(Reply):
     data: Any
     """Structured output, or null."""
     error: Problem | None
+    delay: Problem | None
+    """Why it is waiting for its model provider, while it does."""
+    notices: list[Problem]
+    """What had to be left out of the model's requests."""
     usage: Usage
     approvals: list[Approval]
     """The pending ones."""

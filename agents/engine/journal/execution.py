@@ -108,7 +108,7 @@ class Execution:
         self.lease.write(work, quietly=replied, **root_changes)
         self.steps.update((step.position, step) for step in steps)
 
-    def save_with_usage(self, step: Step, after: Callable[[], object]) -> None:
+    def save_with_usage(self, step: Step, after: Callable[[], object], **options: Any) -> None:
         """Store a model call, and add its usage to this run and its ancestors."""
         root, *children = [(link.run, link.run.usage_with(step)) for link in self.chain]
 
@@ -117,7 +117,7 @@ class Execution:
                 Run.objects.filter(pk=run.pk).update(**usage)
             after()
 
-        self.save(step, after=also, **root[1])
+        self.save(step, after=also, **root[1], **options)
         for run, usage in children:
             vars(run).update(usage)
 
@@ -127,6 +127,7 @@ class Execution:
         *steps: Step,
         until: datetime | None = None,
         after: Callable[[], object] | None = None,
+        **root_changes: Any,
     ) -> NoReturn:
         """Give the whole tree of runs up, thread and all."""
 
@@ -135,8 +136,8 @@ class Execution:
             if after:
                 after()
 
-        run_after = until or timezone.now()
-        self.save(*steps, after=also, status=status, run_after=run_after, lease=None, hand_back=False)
+        root_changes["run_after"] = until or timezone.now()
+        self.save(*steps, after=also, status=status, lease=None, hand_back=False, **root_changes)
         self.lease.stop(Parked())
         raise Parked
 

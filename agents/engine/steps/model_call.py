@@ -3,10 +3,12 @@
 import contextlib
 import logging
 import random
+import time
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
+from django.db import InterfaceError, OperationalError
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -17,8 +19,9 @@ from agents.engine.journal.execution import INTERRUPTED, Execution
 from agents.engine.journal.interrupts import TooNew
 from agents.engine.live.pieces import Piece
 from agents.engine.prompting import prompt
+from agents.engine.steps import line, traffic
 from agents.engine.steps.question import Question
-from agents.engine.steps.retries import Retries, advice
+from agents.engine.steps.retries import Retries, is_outage
 from agents.errors import RunFailed
 from agents.models import Budget, Provider, Snapshot, Step
 from agents.providers import Aborted, Endpoint, Message, ProviderError, Request, Usage
@@ -44,7 +47,7 @@ def call_model(
         if not execution.is_stored(step):
             retries.wait(execution)
             step.input = {"messages": list(new), "must_answer": must_answer, "show": question.is_shown}
-            ModelAttempt(execution, question, step, retries.failures).make()
+            ModelAttempt(execution, question, step, retries).make()
         elif not step.finished:
             step.close("failed", INTERRUPTED, _("The worker stopped during this call."))
             pricing.charge_lost_call(step, execution.config.presets[step.preset])
@@ -55,13 +58,18 @@ def call_model(
         new = ()
 
 
-def _finish(execution: Execution, step: Step, known: Sequence[Budget] = ()) -> None:
-    execution.save_with_usage(step, lambda: spending.book(execution.run, step, known))
+def _finish(execution: Execution, step: Step, known: Sequence[Budget] = (), **options: Any) -> None:
+    execution.save_with_usage(step, lambda: spending.book(execution.run, step, known), **options)
+
+
+def _unless_database_is_away() -> contextlib.suppress:
+    """For what only speeds others up, and must not cost this run a reply."""
+    return contextlib.suppress(OperationalError, InterfaceError)
 
 
 class ModelAttempt:
-    def __init__(self, execution: Execution, question: Question, step: Step, failures: int) -> None:
-        self.execution, self.question, self.step, self.failures = execution, question, step, failures
+    def __init__(self, execution: Execution, question: Question, step: Step, retries: Retries) -> None:
+        self.execution, self.question, self.step, self.retries = execution, question, step, retries
         self.lease = execution.lease
         self.preset = question.presets[0]
         if self.preset.kind not in providers.KINDS:
@@ -71,10 +79,14 @@ class ModelAttempt:
         self.received: dict[str, list[str]] = defaultdict(list)
         self.lengths: dict[str, int] = defaultdict(int)
         self.deployed_model = ""
+        self.provider = Provider()
+        self.strained = False  # the provider has failed someone lately, so a success is news
+        self.error: ProviderError | None = None
 
     def make(self) -> None:
         step = self.step
         step.preset, step.model = self.preset.key, self.preset.model
+        step.provider_id = self.preset.provider_id
         try:
             request = self._request()
             endpoint = self._endpoint()
@@ -82,12 +94,15 @@ class ModelAttempt:
         except (RunFailed, ProviderError) as error:
             step.input.pop("history", None)  # nothing was sent
             step.close("failed", error.code, error.message, error.detail)
-            self.execution.save(step, before=self._store_prompt)
+            self.execution.save(step, before=self._store_prompt, **self._out_of_line())
             return
         release_connections()
         self._send(endpoint, request)
-        _finish(self.execution, step, self.budgets)
+        _finish(self.execution, step, self.budgets, before=self._advise)
         self.provider.note_deployment(self.preset.model, self.deployed_model)
+        if self.provider.max_concurrent or traffic.strains(self.provider):
+            with _unless_database_is_away():
+                line.call_up(self.provider.pk)
         if step.error_code == INTERRUPTED:
             self.lease.check()
 
@@ -122,6 +137,7 @@ class ModelAttempt:
         if provider is None:
             raise RunFailed("preset_not_found", _("This agent's provider has been removed. Send it again."))
         self.provider, self.preset = provider, self.preset.at(provider)
+        self.strained = self.preset.model in traffic.strains(provider)
         options = prompt.endpoint_options(self.step, self.preset)
         options |= dict.fromkeys(["timeout", "read_timeout"], conf.MODEL_TIMEOUT_SECONDS)
         return provider.endpoint(self.preset.model, **options)
@@ -132,21 +148,58 @@ class ModelAttempt:
 
     def _open(self) -> None:
         def before() -> None:
+            if self.provider.max_concurrent or self.strained:
+                traffic.admit(self.provider.pk, self.preset.model)
             self._store_prompt()
             if self.budgets:
                 budgets.reserve(self.budgets, self.runs, self.step, self.preset)
 
-        pause = 0.05
+        pause, since = 0.05, time.time()
         while not self.execution.is_stored(self.step):
             self.lease.check()
             self.step.started_at = timezone.now()
-            with contextlib.suppress(budgets.FullyReserved):
-                self.execution.save(self.step, before=before)
+            try:
+                self.execution.save(self.step, before=before, **self._out_of_line())
                 break
-            self.lease.sleep(pause * random.uniform(0.5, 1.5))
-            pause = min(2 * pause, 1)
+            except traffic.Held as held:
+                self._give_way(held)
+                line.wait(
+                    self.execution, self.provider.pk, self.step.model, held, since, self.retries.deadline
+                )
+            except budgets.FullyReserved:
+                self.lease.sleep(pause * random.uniform(0.5, 1.5))
+                pause = min(2 * pause, 1)
             self.budgets = budgets.applying_to(self.runs, self.preset, self.execution.principal)
         self.execution.stored_prompts.add(str(self.step.prompt_id))
+
+    def _out_of_line(self) -> dict[str, Any]:
+        """Naming the status makes listeners look at the run again."""
+        return line.NOT_WAITING | {"status": "running"} if self.lease.run.delay else {}
+
+    def _give_way(self, held: traffic.Held) -> None:
+        """Fail without asking, if that begins or ends the wait for an outage, or changes the preset."""
+        retries = self.retries
+        decides = held.is_outage and (retries.passed_over or time.time() >= retries.deadline)
+        if held.strain and (decides or retries.has_fallback):
+            error = ProviderError(held.strain.code, "Not sent, because other calls have just failed so.")
+            self.step.output = retries.advice(error, paused=True)
+            if not retries.passed_over:
+                self.step.output |= {"wait": 0, "retry_at": 0}  # it waits in the line instead
+            raise error
+
+    def _advise(self) -> None:
+        """In the transaction that ends the call, so that the next 429 no longer counts it as under way."""
+        if error := self.error:
+            paused = is_outage(error) and traffic.note_failure(self.provider.pk, self.step, error)
+            self.step.output |= self.retries.advice(error, paused=paused)
+
+    def _note_answering(self) -> None:
+        """Told at the first word, since others may be waiting for this trial call."""
+        if self.strained:
+            self.strained = False
+            with _unless_database_is_away():
+                traffic.note_success(self.provider.pk, self.step)
+            release_connections()
 
     def _send(self, endpoint: Endpoint, request: Request) -> None:
         step = self.step
@@ -158,11 +211,14 @@ class ModelAttempt:
             pricing.charge(step, self.preset, Usage())
         except ProviderError as error:
             logger.warning("Run %s: the model call failed: %s: %s", step.run_id, error.code, error.detail)
-            step.output = self._partial() | advice(error, self.failures)
+            step.output, self.error = self._partial(), error
+            if not error.retries:
+                self._note_answering()
             step.close("failed", error.code, error.message, error.detail)
             if error.billable or self.received:
                 pricing.charge(step, self.preset, error.usage)
         else:
+            self._note_answering()
             step.output = {"message": reply.message, "model": reply.model, "truncated": reply.truncated}
             step.close("succeeded")
             pricing.charge(step, self.preset, reply.usage)
@@ -173,6 +229,7 @@ class ModelAttempt:
             self.lease.channel.publish(Piece(kind, self.step.position, self.lengths[kind], text))
         self.received[kind].append(text)
         self.lengths[kind] += len(text)
+        self._note_answering()
 
     def _partial(self) -> dict[str, Any]:
         text, reasoning = ("".join(self.received.get(kind, ())) for kind in ("text", "reasoning"))

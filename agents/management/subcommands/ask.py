@@ -75,6 +75,8 @@ class Terminal:
             self.out.write(inert(data["text"]), ending="")
             self.out.flush()
             self.mid_line = True
+        elif event.type == "status" and "delay" in data:
+            self._note(data["delay"]["message"])
         elif event.type == "reset":
             self._note("(That answer was dropped.)")
         elif event.type == "tool_call":
@@ -86,7 +88,7 @@ class Terminal:
         elif event.type == "approval" and data["status"] == "pending":
             self._ask_approval(data)
         elif event.type == "done":
-            self._note("")
+            self._note("\n".join(notice["message"] for notice in data["notices"]))
             if data["status"] != "succeeded":
                 raise CommandError(inert(self._failure()))
 

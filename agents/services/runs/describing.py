@@ -23,6 +23,8 @@ def describe_run(actor: Actor, run: Run) -> dict[str, Any]:
         "answer": run.answer,
         "data": run.data,
         "error": run.error,
+        "delay": run.delayed_by,
+        "notices": run.notices or [],
         "usage": run.usage,
         "approvals": [describe_approval(actor, approval) for approval in run.approvals],
         "parent": str(run.parent_id) if run.parent_id else None,

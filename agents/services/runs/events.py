@@ -162,9 +162,12 @@ class _Follower:
         yield from self._status()
 
     def _status(self) -> Iterator[Event]:
-        if self.status != self.run.status:
-            self.status = self.run.status
-            yield self._event("status", {"status": self.status})
+        # A delayed run is taken up now and then only to be parked again, which is no news.
+        delay = self.run.delayed_by
+        state = delay["code"].replace("_", "") if delay else self.run.status
+        if self.status != state:
+            self.status = state
+            yield self._event("status", {"status": "queued", "delay": delay} if delay else {"status": state})
 
     def _text(self, step: Step) -> Iterator[Event]:
         stored = step.output.get("message", {})

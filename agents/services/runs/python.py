@@ -6,7 +6,7 @@ from typing import Any
 from django.db.transaction import TransactionManagementError
 
 from agents.definitions.contract import Input
-from agents.engine import drive
+from agents.engine import drive, waiting_in_place
 from agents.models import Run
 from agents.services.access import Actor
 from agents.services.runs.starting import PASSED_ON, RunRequest, create_run, start_run
@@ -33,7 +33,8 @@ def run(
         )
     request = _request(agent, message, conversation, stateless, attachments, data, untrusted)
     created = create_run(Actor(user), request)
-    drive(created.pk)
+    with waiting_in_place():
+        drive(created.pk)
     return sql.first(Run, pk=created.pk) or created
 
 

@@ -127,8 +127,8 @@ class Exchange {
     return this.reply.appendChild(Object.assign(document.createElement("p"), { className, dir: "auto" }));
   }
 
-  on_status({ status }) {
-    this.status.textContent = this.text[status];
+  on_status({ status, delay }) {
+    this.status.textContent = delay?.message ?? this.text[status];
   }
 
   on_text({ text }) {
@@ -174,7 +174,8 @@ class Exchange {
     });
   }
 
-  on_done({ status, error, usage }) {
+  on_done({ status, error, usage, notices }) {
+    for (const { message } of notices) this.paragraph("steward-problems").textContent = message;
     if (error && status === "failed") this.paragraph("steward-problems").textContent = error.message;
     const facts = [this.text.tokens.replace("{count}", usage.input_tokens + usage.output_tokens)];
     if (Number(usage.cost)) facts.push(`$${usage.cost}`);

@@ -121,9 +121,10 @@ export class Thread {
     const handlers = {
       part: (part) => turn.show(part),
       drop: ({ keys }) => turn.drop(keys),
-      status: ({ status }) => {
+      status: ({ status, delay }) => {
         this.#failures = 0;
-        turn.showProgress(status);
+        turn.showProgress(status, delay);
+        if (delay) announce(delay.message);
         this.on.moved();
       },
       done: ({ turn: stored }) => {

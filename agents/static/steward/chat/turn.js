@@ -51,7 +51,7 @@ export class Turn {
     view.emoji.textContent = agent.emoji;
     view.agent.textContent = agent.label;
     view.actions.hidden = this.active;
-    this.showProgress(this.active ? run.status : null);
+    this.showProgress(this.active ? run.status : null, run?.delay);
     if (this.active) return;
 
     const keys = new Set(data.parts.map((part) => part.key));
@@ -62,6 +62,8 @@ export class Turn {
     });
     view.stopped.hidden = run?.status !== "cancelled";
     view.silent.hidden = run?.status !== "succeeded" || Boolean(data.answer);
+    showText(view.notices, run?.notices.map((notice) => notice.message).join("\n"));
+    view.omitted.hidden = view.notices.hidden;
     view.error.hidden = !run?.error;
     view.errorText.textContent = run?.error?.message ?? "";
     view.copyAnswer.hidden = !data.answer;
@@ -71,10 +73,10 @@ export class Turn {
     if (run) this.#showFeedback(run);
   }
 
-  showProgress(status) {
+  showProgress(status, delay) {
     this.status = status;
-    showText(this.#view.progress, words.progress[status]);
-    this.#view.progress.dataset.status = status;
+    showText(this.#view.progress, delay?.message ?? words.progress[status]);
+    this.#view.progress.dataset.status = delay ? "waiting" : status;
   }
 
   show(part) {
