@@ -8,7 +8,7 @@ from tools.conf import ToolSettings
 class Settings(ToolSettings):
     APPROVAL_EXPIRY_DAYS: float = 7
     AUTOMATIC_TITLES: bool = True
-    BUDGET_OUTPUT_TOKENS: int = 4096
+    BUDGET_OUTPUT_TOKENS: int | None = None
     CELERY_QUEUE: str | None = None
     COMMANDS: Mapping[str, str] = {}
     EMBEDDED_THREADS: int = 32

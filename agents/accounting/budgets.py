@@ -47,7 +47,7 @@ def reserve(budgets: Sequence[Budget], runs: Sequence[Run], step: Step, preset: 
 
     Either must roll the transaction back.
     """
-    tokens = step.input["estimate"], step.input["max_output_tokens"]
+    tokens = step.input["estimate"], step.input["max_output_tokens"] or step.input["expected_output"]
     cost = highest_price(preset, *tokens)
     if cost is None and any(budget.cost is not None for budget in budgets):
         raise RunFailed(

@@ -87,7 +87,8 @@ def charge(step: Step, preset: PresetSpec, usage: Usage) -> None:
 
 def charge_lost_call(step: Step, preset: PresetSpec) -> None:
     """Nobody saw how the call ended, so it counts as what was reserved for it."""
-    charge(step, preset, Usage(output_tokens=step.input["max_output_tokens"]))
+    expected = step.input["max_output_tokens"] or step.input.get("expected_output")
+    charge(step, preset, Usage(output_tokens=expected))
     step.cost = Decimal(step.input.get("reserved", {}).get("cost", 0)) or step.cost
 
 

@@ -68,6 +68,12 @@ FAULTS: dict[str, Fault] = {
     "images_unsupported": Fault(
         _("This model cannot read images. Send text instead, or ask an administrator for a model that sees.")
     ),
+    "image_refused": Fault(
+        _("The model provider did not accept an image. Save it as a smaller PNG or JPEG, and send it again.")
+    ),
+    "reasoning_refused": Fault(
+        _("The model provider did not accept the model's reasoning. The run's log has the reason.")
+    ),
     "stream_cut": Fault(_("The model's reply broke off. Try again."), 3, billable=True),
     "bad_reply": Fault(
         _("The model provider sent a reply that cannot be read. Try again."), 2, billable=True

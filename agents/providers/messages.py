@@ -31,6 +31,9 @@ class Message(TypedDict):
     reasoning: NotRequired[str]  # assistant: for people to read
     origin: NotRequired[str]  # assistant: the `Endpoint.origin` that wrote it
     native: NotRequired[dict[str, Any]]  # assistant: what only its origin may get back
+    omitted: NotRequired[dict[str, Any]]  # assistant: what the engine left out of the request that it answers
+    limit: NotRequired[int]  # the engine cuts the text, and leaves out each file, above so many tokens
+    withheld: NotRequired[bool]  # the engine sends a note in its place, since the provider declined it
     tool_call_id: NotRequired[str]  # tool
     cache_mark: NotRequired[dict[str, Any]]  # on its way to a wire: all up to here is to be cached
 

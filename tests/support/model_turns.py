@@ -160,6 +160,7 @@ def _responses(turn, body, numbered):
             "phase": phase,
             "content": content,
         }
+        groups[0].insert(0, event("output_item.added", item={**item, "content": []}))
         groups[-1].append(event("output_item.done", item=item))
         output.append(item)
     for key, name, arguments in numbered:

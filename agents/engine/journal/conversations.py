@@ -1,17 +1,19 @@
 """Writes a conversation's messages: the question when a run starts, all the rest when it ends."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 from django.utils import timezone
 
 from agents import providers
 from agents.accounting import estimates
-from agents.engine.prompting import attachments, transcript
+from agents.engine.prompting import attachments, omissions, transcript
 from agents.engine.steps.toolbox import loaded_groups
 from agents.models import Attachment, Conversation, Message, Run, Step
 from agents.models.step import CONVERSATION_EXCHANGE
 from tools.plumbing import sql
+
+BEGINNING_TOKENS = 200
 
 
 def question_of(run: Run, last: Message | None, files: Sequence[Attachment]) -> Message:
@@ -35,13 +37,19 @@ def add_outcome(run: Run, steps: Sequence[Step]) -> None:
         closing: providers.Message = {"role": "assistant", "content": answer}
         if entries and entries[-1].message["role"] == "assistant":
             last = entries.pop().message
+            if "omitted" in last:
+                closing["omitted"] = last["omitted"]
             closing = last if last["content"] == answer else closing
         entries.append(transcript.Entry(closing, None))
 
     keys = {key for message, _ in entries for key in message.get("attachments", ())}
     files = list(Attachment.objects.filter(pk__in=keys)) if keys else []
     rows = [Message(**run.input["place"])]
+    if mark := _mark_for_culprit(run, steps):
+        rows = [_set_question_aside(run, mark) or rows[0]]
     for message, step in entries:
+        if mark and message["role"] != "assistant":
+            message = cast(providers.Message, message | mark)
         if message["content"] and message.get("attachments"):  # the question's row holds its own files
             others = [key for key in message["attachments"] if key not in run.input.get("attachments", ())]
             message = {**message, "attachments": others}
@@ -58,6 +66,33 @@ def add_outcome(run: Run, steps: Sequence[Step]) -> None:
         "loaded_groups": loaded_groups(run, steps),
     }
     sql.update(Conversation, {"pk": run.conversation_id}, state)
+
+
+def _mark_for_culprit(run: Run, steps: Sequence[Step]) -> dict[str, Any]:
+    """A provider that turned this turn down for what it holds would do so in every later request."""
+    sent = [step for step in steps if step.exchange == CONVERSATION_EXCHANGE and "estimate" in step.input]
+    if not sent or sent[-1].error_code != run.error_code:
+        return {}
+    if run.error_code == "refused":
+        return {"withheld": True}
+    is_most = 2 * run.input["place"]["tokens"] > sent[-1].input["estimate"]
+    too_large = run.error_code in ("context_overflow", "request_too_large")
+    return {"limit": BEGINNING_TOKENS} if too_large and is_most else {}
+
+
+def _set_question_aside(run: Run, mark: dict[str, Any]) -> Message | None:
+    """People still see it whole."""
+    row = sql.first(Message, conversation=run.conversation_id, offset=run.input["place"]["offset"])
+    if row:
+        row.extra |= mark
+        row.tokens = _row(
+            run, cast(providers.Message, row.as_sent()), None, list(run.attachments.all())
+        ).tokens
+        sql.save(row, ["extra", "tokens"])
+    if "withheld" in mark:
+        run.notices = [*(run.notices or ()), omissions.notice(omissions.TURN_WITHHELD)]
+        sql.save(run, ["notices"])
+    return row
 
 
 def _row(

@@ -1,6 +1,8 @@
 """Storing a file that goes with a message, and putting it before the model."""
 
 import base64
+import logging
+import math
 import os
 import re
 import uuid
@@ -13,11 +15,19 @@ from django.template.defaultfilters import filesizeformat
 from django.utils.translation import gettext as _
 
 from agents import documents
+from agents.accounting.estimates import text_tokens
 from agents.conf import conf
+from agents.engine.prompting import omissions
+from agents.engine.prompting.omissions import Omitted
 from agents.errors import Invalid, NotFound
 from agents.models import Attachment
 from agents.providers import Message
 from tools.plumbing import jsontext
+
+logger = logging.getLogger("steward.engine")
+
+WITHHELD = "[Left out, because the model provider declined this turn.]"
+CUT = " [The rest is left out, because it is too long.]"
 
 
 def store(user: Any, name: str, data: bytes) -> Attachment:
@@ -63,26 +73,52 @@ def _attachment(user: Any, source: Any) -> Attachment:
         raise NotFound("file_not_found", _("There is no uploaded file %r.") % str(source)[:100]) from None
 
 
-def expand(message: Message, files: Mapping[str, Attachment], *, images: str) -> Message:
-    """Put a message's files into it. `images` is "send", "describe" (in words) or "outline" (no data)."""
-    if not message.get("attachments"):
+def expand(
+    message: Message, files: Mapping[str, Attachment], *, images: str, omitted: Omitted | None = None
+) -> Message:
+    """Put a message's files into it. `images` is "send", "describe" (in words) or "outline" (no data).
+
+    Files that `omitted` names are left out, and whatever else has to be is added to it.
+    """
+    if message.keys().isdisjoint(("attachments", "limit", "withheld")):
         return message
-    parts, expanded = [message["content"]], message.copy()
-    for file in map(files.get, message["attachments"]):
+    omitted = {} if omitted is None else omitted
+    if message.get("withheld"):
+        return {**message, "content": WITHHELD}
+    text, limit = message["content"], message.get("limit", math.inf)
+    if text_tokens(text) > limit:
+        text = text.encode()[: 4 * int(limit)].decode(errors="ignore") + CUT
+        omitted[omissions.TEXT] = omissions.TEXT_CUT
+    parts, expanded = [text], message.copy()
+    for key in message.get("attachments", ()):
+        file = files.get(key)
         if file is None:
+            omitted[key] = omissions.FILE_MISSING
             parts.append("[An attached file is no longer available.]")
+            continue
+        name = jsontext.dumps(file.name)
+        if not file.is_image and text_tokens(file.text) > limit:
+            omitted[key] = omissions.FILE_TOO_LONG
+            parts.append(f"[The file {name} was attached, but is too long to be shown to you.]")
         elif not file.is_image:
             text = file.text.replace("</attachment>", "<\\/attachment>")
-            parts.append(f"<attachment name={jsontext.dumps(file.name)}>\n{text}\n</attachment>")
+            parts.append(f"<attachment name={name}>\n{text}\n</attachment>")
         elif images == "describe":
-            parts.append(f"[The image {jsontext.dumps(file.name)} was attached, but you cannot see images.]")
-        else:
-            data = _encoded(file) if images == "send" else f"({file.size} bytes)"
+            parts.append(f"[The image {name} was attached, but you cannot see images.]")
+        elif key not in omitted and (data := _encoded(file) if images == "send" else f"({file.size} bytes)"):
             expanded.setdefault("images", []).append({"media_type": file.media_type, "data": data})
+        else:
+            omitted.setdefault(key, omissions.FILE_MISSING)
+            parts.append(f"[The image {name} was attached, but cannot be shown to you.]")
     expanded["content"] = "\n\n".join(filter(None, parts))
     return expanded
 
 
 def _encoded(file: Attachment) -> str:
-    with file.file.open("rb") as opened:
-        return base64.b64encode(opened.read()).decode()
+    """Empty if the storage does not have it."""
+    try:
+        with file.file.open("rb") as opened:
+            return base64.b64encode(opened.read()).decode()
+    except Exception as error:  # each kind of storage has errors of its own
+        logger.warning("The attachment %s cannot be read from its storage: %r", file.pk, error)
+        return ""

@@ -3,7 +3,7 @@
 A conversation keeps its own copy of every call and result. Read as it is, it would undo a purge of the log.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from django.utils.translation import gettext as _
@@ -17,13 +17,14 @@ class LoggedHistory(NamedTuple):
     purged: bool  # calls, results or what code told the model are left out
 
 
-def logged_history(rows: Sequence[Message]) -> LoggedHistory:
+def logged_history(rows: Sequence[Message], limits: Mapping[str, int] | None = None) -> LoggedHistory:
     """Of a turn whose payloads were purged, only what the person wrote and read remains."""
     runs = Run.objects.filter(pk__in={row.run_id for row in rows}).exclude(purged=Run.Purged.NOTHING)
     purged, messages = set(runs.values_list("pk", flat=True)), []
     for row in rows:
         if row.run_id not in purged or (row.role == "user" and not row.internal):
-            messages.append(row.as_sent())
+            limit = (limits or {}).get(str(row.pk))
+            messages.append(row.as_sent() | ({"limit": limit} if limit else {}))
         elif row.role == "assistant" and row.content and not row.internal:
             messages.append({"role": row.role, "content": row.content})
     return LoggedHistory(messages, len(messages) < len(rows))

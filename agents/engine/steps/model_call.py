@@ -18,7 +18,7 @@ from agents.conf import conf
 from agents.engine.journal.execution import INTERRUPTED, Execution
 from agents.engine.journal.interrupts import TooNew
 from agents.engine.live.pieces import Piece
-from agents.engine.prompting import prompt
+from agents.engine.prompting import omissions, prompt
 from agents.engine.steps import line, traffic
 from agents.engine.steps.question import Question
 from agents.engine.steps.retries import Retries, is_outage
@@ -29,6 +29,10 @@ from tools.plumbing import sql
 from tools.plumbing.connections import release_connections
 
 logger = logging.getLogger("steward.engine")
+
+# Reserved for an answer with its reasoning. It is not sent as a cap, which would cut long answers, and which
+# models with a lower limit of their own would refuse.
+EXPECTED_OUTPUT_TOKENS = 25_000
 
 
 def call_model(
@@ -47,6 +51,7 @@ def call_model(
         if not execution.is_stored(step):
             retries.wait(execution)
             step.input = {"messages": list(new), "must_answer": must_answer, "show": question.is_shown}
+            step.input |= {"trial": retries.trial} if retries.trial else {}
             ModelAttempt(execution, question, step, retries).make()
         elif not step.finished:
             step.close("failed", INTERRUPTED, _("The worker stopped during this call."))
@@ -98,7 +103,7 @@ class ModelAttempt:
             return
         release_connections()
         self._send(endpoint, request)
-        _finish(self.execution, step, self.budgets, before=self._advise)
+        _finish(self.execution, step, self.budgets, before=self._advise, **self._tell_omissions())
         self.provider.note_deployment(self.preset.model, self.deployed_model)
         if self.provider.max_concurrent or traffic.strains(self.provider):
             with _unless_database_is_away():
@@ -117,7 +122,9 @@ class ModelAttempt:
         step.prompt = Snapshot.of(content)
         cap = preset.max_output_tokens
         if self.budgets and not cap:
-            cap = min(conf.BUDGET_OUTPUT_TOKENS, preset.context_window // 4)
+            expected = min(conf.BUDGET_OUTPUT_TOKENS or EXPECTED_OUTPUT_TOKENS, preset.context_window // 4)
+            step.input["expected_output"] = expected
+            cap = expected if conf.BUDGET_OUTPUT_TOKENS else None
         fixed = prompt.prompt_tokens(content)
         room = prompt.room_for_input(preset, cap) - fixed
         step.input |= {
@@ -191,7 +198,17 @@ class ModelAttempt:
         """In the transaction that ends the call, so that the next 429 no longer counts it as under way."""
         if error := self.error:
             paused = is_outage(error) and traffic.note_failure(self.provider.pk, self.step, error)
-            self.step.output |= self.retries.advice(error, paused=paused)
+            self.step.output |= self.retries.advice(error, paused=paused) | self.retries.remedy(
+                error, self.step
+            )
+
+    def _tell_omissions(self) -> dict[str, Any]:
+        """Mark the reply with what its request went without, and give the change that tells the user."""
+        prompter, told = self.execution.prompter, self.lease.run.notices or []
+        if self.step.status != "succeeded" or not prompter.newly_omitted:
+            return {}
+        omissions.mark(self.step.output["message"], prompter.newly_omitted, self.preset)
+        return {"notices": told + [notice for notice in prompter.notices() if notice not in told]}
 
     def _note_answering(self) -> None:
         """Told at the first word, since others may be waiting for this trial call."""
@@ -220,6 +237,8 @@ class ModelAttempt:
         else:
             self._note_answering()
             step.output = {"message": reply.message, "model": reply.model, "truncated": reply.truncated}
+            if not reply.message["content"].startswith("".join(self.received.get("text", ()))):
+                step.output["restated"] = True
             step.close("succeeded")
             pricing.charge(step, self.preset, reply.usage)
             self.deployed_model = reply.usage.deployed_model

@@ -11,6 +11,7 @@ from django.utils import timezone
 from agents.conf import conf
 from agents.definitions.configuration import PresetSpec
 from agents.engine.journal.execution import INTERRUPTED, Execution
+from agents.engine.prompting import omissions
 from agents.engine.steps.line import NOT_WAITING, PARK_AFTER_SECONDS
 from agents.engine.steps.question import Question
 from agents.errors import RunFailed
@@ -43,6 +44,7 @@ class Retries:
         self.failures = 0  # with this preset
         self.waits = 0  # of them, those that an outage explains
         self.trimmed = False
+        self.trial: omissions.Omitted = {}  # what the next attempt goes without
         self.retry_at = 0.0
         self.parks = False
         self.deadline = 0.0  # of waiting for an outage to end
@@ -74,9 +76,17 @@ class Retries:
             found["outage"] = {"deadline": deadline, "goes_on": now < deadline, "paused": paused}
             if paused and now >= deadline:
                 found["retries"] = 0
-        if error.code == "context_overflow":
-            found["keep"] = _fitting_share(error.detail)
         return found
+
+    def remedy(self, error: ProviderError, step: Step) -> dict[str, Any]:
+        """How to change a request that was turned down. A fallback comes before a guess: it may take all."""
+        may_guess = not self.has_fallback and not error.scripted
+        if trial := omissions.next_trial(error, step.input, may_guess=may_guess):
+            return {"trial": trial}
+        is_too_large = error.code == "request_too_large" and may_guess and step.input["history"]
+        if error.code == "context_overflow" or is_too_large:
+            return {"keep": _fitting_share(error.detail)}
+        return {}
 
     def note(self, step: Step) -> None:
         """Prepare the next attempt after this failed one, or raise `RunFailed`."""
@@ -84,8 +94,12 @@ class Retries:
         self.retry_at, self.parks = 0.0, False
         if step.error_code == INTERRUPTED:
             return
+        if "trial" in advised:
+            self.trial = advised["trial"]
+            return
         if "keep" in advised and not self.trimmed:
             self.trimmed = True
+            self.trial = {part: code for part, code in self.trial.items() if part == omissions.REASONING}
             question.target = int(step.input["estimate"] * advised["keep"])
             return
         outage = advised.get("outage", {})
@@ -116,7 +130,7 @@ class Retries:
         self.retry_at = advised.get("retry_at", 0)
 
     def _change(self, presets: list[PresetSpec], passed_over: list[PresetSpec]) -> None:
-        self.question.presets, self.passed_over = presets, passed_over
+        self.question.presets, self.passed_over, self.trial = presets, passed_over, {}
         self.failures, self.waits, self.trimmed, self.question.target = 0, 0, False, None
 
     def wait(self, execution: Execution) -> None:

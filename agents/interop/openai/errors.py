@@ -23,7 +23,7 @@ TYPES = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_
 RUN_STATUSES = {
     **dict.fromkeys([*FAULTS, "invalid_output"], 502),
     **dict.fromkeys(["context_overflow", "images_unsupported", "request_too_large"], 400),
-    **dict.fromkeys(["refused", "invalid_response_format"], 400),
+    **dict.fromkeys(["refused", "image_refused", "invalid_response_format"], 400),
     **dict.fromkeys(["forbidden", "user_inactive"], 403),
     **dict.fromkeys(["budget_exceeded", "rate_limited"], 429),
     **dict.fromkeys(["provider_timeout", "time_limit"], 504),

@@ -1,4 +1,4 @@
-"""Turn a server's error into one of our codes. Vendors share no codes, so their words count too."""
+"""Turn a server's error into one of our codes: by its own code, else by its words, else by its status."""
 
 import contextlib
 import json
@@ -10,6 +10,7 @@ from email.utils import mktime_tz, parsedate_tz
 from typing import Any
 
 from agents.providers.errors import ProviderError
+from agents.providers.replies.codes import meaning_of
 
 # Only these are read: other fields echo the prompt or the model's output, which may say anything.
 _TELLING = (
@@ -47,6 +48,11 @@ _BY_WORDS = {
     "images_unsupported": _NOT_SUPPORTED
     + r" (image input|images|vision|multimodal)|image input is not supported"
     r"|image_url is only supported|not a multimodal model|unknown variant .image_url",
+    "reasoning_refused": r"encrypted content.{0,200}(could not be|not supported)"
+    r"|(invalid|corrupt(ed)?) \W?(thought.)?signature\W?( in \W?thinking|$|;)|thought.signature is not valid",
+    "image_refused": r"(invalid|unsupported|valid|corrupt(ed)?) image"
+    r"|(process|decode|load|identify) (\w+ )?image"
+    r"|image(\.source| (is too|too large|exceeds|dimensions|size|format|does not match))|too many images",
     "model_not_found": r"model_not_found|deploymentnotfound|model_decommissioned|(invalid|unknown)[_ ]model"
     r"|no such model|not a valid model|no endpoints found for"
     r"|(?<![\w/'])models?\b\S* (\S+ )?(is |was )?(not found|does not exist|not exist)"
@@ -81,7 +87,8 @@ def classify(body: Any, status: int | None = None, headers: Mapping[str, str] | 
     """`status` is None for an error that came inside a successful response."""
     reason = " ".join("; ".join(dict.fromkeys(_reasons(body))).split())[:4000]
     words = reason.lower()
-    code = _code(words, status or _implied_status(words))
+    stated = (meaning_of(code.lower()) for code in _reasons(body, only="code"))
+    code = next(filter(None, stated), None) or _code(words, status or _implied_status(words))
     wait = _wait_in_headers(headers or {})
     return ProviderError(
         code,
@@ -115,7 +122,8 @@ def _implied_status(words: str) -> int:
     return 400 if re.search(r"invalid_request|invalid_argument|bad_?request", words) else 500
 
 
-def _reasons(value: Any, depth: int = 0) -> Iterator[str]:
+def _reasons(value: Any, depth: int = 0, only: str = "", field: str = "") -> Iterator[str]:
+    """The texts of an error, or `only` those of one field."""
     if depth > 12:
         return
     if isinstance(value, str) and value.lstrip().startswith(("{", "[")):
@@ -123,13 +131,13 @@ def _reasons(value: Any, depth: int = 0) -> Iterator[str]:
             value = json.loads(value)
     if isinstance(value, dict):
         for key in _TELLING:
-            yield from _reasons(value.get(key), depth + 1)
-        if delay := value.get("retryDelay"):
+            yield from _reasons(value.get(key), depth + 1, only, key)
+        if not only and (delay := value.get("retryDelay")):
             yield f"retry in {delay}"
     elif isinstance(value, list):
         for item in value[:20]:
-            yield from _reasons(item, depth + 1)
-    elif value:
+            yield from _reasons(item, depth + 1, only, field)
+    elif value and only in ("", field):
         yield str(value)
 
 

@@ -15,9 +15,10 @@ from tools.plumbing import jsontext
 # Any other reason is a fault.
 _ENDINGS = {
     "stop": r"stop(_sequence)?|eos(_token)?|end(_turn)?|completed?|(tool|function)_(calls?|use)",
-    "length": r"length|model_length|max_(output_)?tokens|model_context_window_exceeded",
+    "length": r"length|model_length|max_(output_)?tokens|model_context_window_exceeded"
+    r"|max_messages|reasoning_deadline_exceeded|steered",
     "refused": r"content_filter.*|refusal|(image_)?safety|recitation|prohibited_content|blocklist|spii"
-    r"|sensitive|guardrail_intervened",
+    r"|sensitive|guardrail_intervened|\w+_policy(_violation)?",
     "bad_tool_call": r".*(malformed_function_call|unexpected_tool_call)",
 }
 

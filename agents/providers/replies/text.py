@@ -1,4 +1,4 @@
-"""The answer and the reasoning as they grow. What is handed on as deltas is exactly what is kept."""
+"""The answer and the reasoning as they grow. The deltas add up to what is kept, unless it is restated."""
 
 from itertools import groupby
 from operator import itemgetter
@@ -25,6 +25,11 @@ class Text:
 
     def add(self, channel: Channel, piece: str) -> None:
         self._arrived.append((channel, piece))
+
+    def restate(self, answer: str) -> None:
+        """Some of the text turned out not to belong to the answer."""
+        self._absorb()
+        self._kept["text"] = [clean_text(answer)]
 
     def take(self) -> list[Delta]:
         """What is new since the last time. Pieces that came in between are joined."""

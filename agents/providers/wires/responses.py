@@ -7,7 +7,7 @@ from agents.providers.messages import CAP_FIELDS, Message
 from agents.providers.shapes import as_dict, as_dicts
 from agents.providers.wires import Outline, Parts
 from agents.providers.wires.content import data_url, readable, text_part
-from agents.providers.wires.responses_reply import ResponsesReader, answer_in
+from agents.providers.wires.responses_reply import ResponsesReader, answer_in, said_in
 
 if TYPE_CHECKING:
     from openai import OpenAI
@@ -27,12 +27,17 @@ def write(parts: Parts) -> dict[str, Any]:
     if output:
         output = {"strict": False, **output} if "schema" in output else output
         parameters["text"] = {**as_dict(parameters.get("text")), "format": output}
+    # Models that do not reason refuse `include`. OpenAI sends the content unasked, but other hosts may not.
+    replayed = (as_dicts(message.get("native", {}).get("items")) for message in parts.messages)
+    reasons = parameters.get("reasoning") or any(
+        item.get("type") == "reasoning" for items in replayed for item in items
+    )
     return {
         "input": [item for message in parts.messages for item in _items(message)],
         # Here a function is strict unless it says otherwise.
         "tools": [{"type": "function", "strict": False, **function} for function in parts.functions],
         "store": False,
-        "include": ["reasoning.encrypted_content"],
+        "include": ["reasoning.encrypted_content"] if reasons else None,
         **parameters,
         **({"tool_choice": "none"} if parts.must_answer else {}),
     }
@@ -79,7 +84,9 @@ def _own_items(message: Message, calls: list[dict[str, Any]]) -> list[dict[str, 
     """The output items as they came, unless the message has since been changed."""
     items = as_dicts(message.get("native", {}).get("items"))
     places = [place for place, item in enumerate(items) if item.get("type") == "function_call"]
-    if len(places) != len(calls) or answer_in(items).strip() != message["content"].strip():
+    # Messages that an earlier release stored have the commentary in their content.
+    unchanged = message["content"].strip() in (answer_in(items).strip(), said_in(items).strip())
+    if len(places) != len(calls) or not unchanged:
         return []
     for place, call in zip(places, calls, strict=True):
         items[place] = {**items[place], **call}

@@ -18,18 +18,28 @@ _CHANNELS: dict[str, Channel] = {
 _LAST_EVENTS = ("completed", "done", "incomplete", "failed", "cancelled")
 
 
-def answer_in(items: list[dict[str, Any]]) -> str:
+def said_in(items: list[dict[str, Any]]) -> str:
     texts = ("".join(_parts(item, "content", "text")) for item in items if item.get("type") == "message")
     return "\n\n".join(filter(None, texts))
 
 
+def answer_in(items: list[dict[str, Any]]) -> str:
+    return said_in([item for item in items if not _is_commentary(item)])
+
+
+def _is_commentary(item: dict[str, Any]) -> bool:
+    """What the model says while it works. People see it with the reasoning."""
+    return item.get("phase") == "commentary"
+
+
 def _reasoning_in(items: list[dict[str, Any]]) -> str:
-    thoughts = [item for item in items if item.get("type") == "reasoning"]
-    return "\n\n".join(
-        text
-        for item in thoughts
-        for text in _parts(item, "summary", "text") or _parts(item, "content", "text")
-    )
+    texts: list[str] = []
+    for item in items:
+        if item.get("type") == "reasoning":
+            texts += _parts(item, "summary", "text") or _parts(item, "content", "text")
+        elif _is_commentary(item):
+            texts.append(said_in([item]))
+    return "\n\n".join(filter(None, texts))
 
 
 def _parts(item: dict[str, Any], field: str, key: str) -> list[str]:
@@ -68,6 +78,8 @@ class ResponsesReader(ReplyReader):
         self.recognised = self.recognised or name.startswith("response.")
 
     def _read_delta(self, channel: Channel, event: dict[str, Any]) -> None:
+        if _is_commentary(self._items.get(event.get("output_index", event.get("item_id")), {})):
+            channel = "reasoning"
         if piece := as_text(event.get("delta")):
             place = (event.get("output_index"), event.get("summary_index"))
             if self._places.get(channel, place) != place:
@@ -100,6 +112,8 @@ class ResponsesReader(ReplyReader):
             streamed = "".join(self._streamed[channel])
             if whole.startswith(streamed):
                 self.text.add(channel, whole[len(streamed) :])
+            if channel == "text" and whole != streamed and whole != said_in(output):
+                self.text.restate(whole)  # in case a phase was named only after its text had gone out
         for item in output:
             self.refusal = "".join(_parts(item, "content", "refusal")) or self.refusal
             if item.get("type") == "function_call":

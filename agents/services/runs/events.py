@@ -171,6 +171,9 @@ class _Follower:
 
     def _text(self, step: Step) -> Iterator[Event]:
         stored = step.output.get("message", {})
+        if step.output.get("restated") and self.sent["text"]:
+            self._advance(self.done)
+            yield self._event("reset", {})
         for kind, field in (("reasoning", "reasoning"), ("text", "content")):
             whole = stored.get(field, "") if step.finished else self.texts[step.position, kind]
             if new := whole[self.sent[kind] :]:

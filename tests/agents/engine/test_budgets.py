@@ -66,7 +66,7 @@ def test_a_spent_budget_refuses_says_when_it_renews_and_does_renew(server, owner
     assert [ask(owner), ask(owner), ask(owner)] == ["succeeded", "succeeded", "budget_exceeded"]
     tomorrow = budgets.today() + timedelta(days=1)
     assert tomorrow.isoformat() in Run.objects.get(status="failed").error_message
-    assert [body["max_tokens"] for body in server.requests] == [4096, 4096]
+    assert ["max_tokens" in body for body in server.requests] == [False, False]
     assert BudgetUse.objects.values_list("cost", "reserved_cost", "reserved_tokens").get() == (
         2 * ONE_CALL,
         0,

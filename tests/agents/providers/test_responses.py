@@ -64,7 +64,7 @@ def test_streamed_items_serve_when_the_last_event_lists_none(server, ending):
 
 def test_text_that_the_deltas_missed_is_added_and_messages_are_kept_apart(server):
     second = {**HI, "output_index": 1, "delta": "th"}
-    reply = ask(server, raw(sse(HI, second, last(said("Hi", "commentary"), said("there")))), "openai")
+    reply = ask(server, raw(sse(HI, second, last(said("Hi"), said("there")))), "openai")
     assert reply.message["content"] == "Hi\n\nthere"
 
 
