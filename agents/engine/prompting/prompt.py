@@ -97,7 +97,7 @@ class Prompter:
         plan, place, rows = step.input, self._place(step), []
         if place and not dropped:
             self._recent = self._recent or Recent(self.run.conversation_id, place["offset"], self._measure)
-            rows = self._recent.within(plan["target"] - estimates.tokens(kept))
+            rows = self._recent.within(plan["target"], estimates.tokens(kept))
         plan["history"] = [rows[0].id, rows[-1].id] if rows else None
         plan["left_out"] = (place["position"] if place else 0) - len(rows) + dropped
         if limits := {str(row.id): row.extra["limit"] for row in rows if "limit" in row.extra}:

@@ -35,8 +35,9 @@ class Recent:
         self.conversation_id, self.end, self.measure = conversation_id, end, measure
         self._read: dict[tuple[int, int], list[Row]] = {}
 
-    def within(self, room: int) -> list[Row]:
+    def within(self, window_size: int, taken: int) -> list[Row]:
         """A turn that is too large is abridged, or it would push out every turn before it."""
+        room = window_size - taken
         rows: list[Row] = []
         upto, saved = self.end, 0
         while upto > (start := window.history_start(self.end - saved, room)):
@@ -45,7 +46,7 @@ class Recent:
             if upto - start <= room // 4 or not (turn := self._turn_before(upto)):
                 break
             size, left = upto - turn[0].offset, room - (self.end - saved - upto)
-            if size <= room and not any(row.extra.get("attachments") for row in turn):
+            if size <= window_size and not any(row.extra.get("attachments") for row in turn):
                 break  # an ordinary turn, at the window's edge
             if size > left:
                 turn = [row.limited(max(LEAST_LIMIT, left // 4 // len(turn))) for row in turn]

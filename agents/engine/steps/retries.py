@@ -136,7 +136,7 @@ class Retries:
     def wait(self, execution: Execution) -> None:
         seconds = self.retry_at - time.time()
         if seconds > (0 if self.parks else PARK_AFTER_SECONDS):
-            why = NOT_WAITING | {"delay": Run.Delay.PROVIDER_UNAVAILABLE}
+            why: dict[str, Any] = NOT_WAITING | {"delay": Run.Delay.PROVIDER_UNAVAILABLE}
             execution.park("queued", until=timezone.now() + timedelta(seconds=seconds), **why)
         if seconds > 0:
             execution.lease.sleep(seconds)

@@ -24,22 +24,26 @@ def said_in(items: list[dict[str, Any]]) -> str:
 
 
 def answer_in(items: list[dict[str, Any]]) -> str:
-    return said_in([item for item in items if not _is_commentary(item)])
+    """Commentary is no answer. It counts only as the words that introduce a call."""
+    answer = said_in([item for item in items if not _is_commentary(item)])
+    return answer or (said_in(items) if any(item.get("type") == "function_call" for item in items) else "")
 
 
 def _is_commentary(item: dict[str, Any]) -> bool:
-    """What the model says while it works. People see it with the reasoning."""
     return item.get("phase") == "commentary"
 
 
 def _reasoning_in(items: list[dict[str, Any]]) -> str:
-    texts: list[str] = []
-    for item in items:
-        if item.get("type") == "reasoning":
-            texts += _parts(item, "summary", "text") or _parts(item, "content", "text")
-        elif _is_commentary(item):
-            texts.append(said_in([item]))
-    return "\n\n".join(filter(None, texts))
+    """With the commentary that the answer leaves out."""
+    thoughts = [item for item in items if item.get("type") == "reasoning"]
+    texts = [
+        text
+        for item in thoughts
+        for text in _parts(item, "summary", "text") or _parts(item, "content", "text")
+    ]
+    if answer_in(items) != said_in(items):
+        texts.append(said_in([item for item in items if _is_commentary(item)]))
+    return "\n\n".join(texts)
 
 
 def _parts(item: dict[str, Any], field: str, key: str) -> list[str]:
@@ -79,7 +83,7 @@ class ResponsesReader(ReplyReader):
 
     def _read_delta(self, channel: Channel, event: dict[str, Any]) -> None:
         if _is_commentary(self._items.get(event.get("output_index", event.get("item_id")), {})):
-            channel = "reasoning"
+            return  # only the whole reply shows where it belongs
         if piece := as_text(event.get("delta")):
             place = (event.get("output_index"), event.get("summary_index"))
             if self._places.get(channel, place) != place:

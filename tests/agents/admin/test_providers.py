@@ -41,6 +41,12 @@ def test_a_key_is_stored_encrypted_and_never_shown(boss):
         assert token not in text
 
 
+def test_calls_at_once_can_be_limited_but_not_to_none(boss):
+    assert "greater than or equal to 1" in post(boss, f"{PROVIDERS}add/", **FORM, max_concurrent=0)
+    post(boss, f"{PROVIDERS}add/", **FORM, max_concurrent=20)
+    assert Provider.objects.get().max_concurrent == 20
+
+
 def test_an_error_report_leaves_the_key_out(boss, monkeypatch):
     monkeypatch.setattr(Provider, "save", lambda self: 1 / 0)
     boss.raise_request_exception = False

@@ -34,6 +34,13 @@ def exported_after(data):
     return text
 
 
+def test_a_providers_limit_is_in_the_file_and_what_was_learnt_of_it_is_not():
+    load("version: 1\nproviders: [{name: rules, kind: demo, max_concurrent: 20}]")
+    Provider.objects.update(strain={"model": {"limit": 3}})
+    [provider] = yaml.safe_load(export_configuration())["providers"]
+    assert (provider["max_concurrent"], "strain" in provider) == (20, False)
+
+
 def test_entries_refer_to_each_other_in_any_order():
     changes = load(TEXT)
 
