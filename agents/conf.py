@@ -23,6 +23,7 @@ class Settings(ToolSettings):
     MAX_MESSAGE_CHARS: int = 200_000
     MAX_REPEATED_CALLS: int = 3
     MAX_RUNS_PER_MINUTE: int = 1200
+    MAX_STREAMS: int = 1000
     MAX_UNPACKED_BYTES: int = 100_000_000
     MODEL_TIMEOUT_SECONDS: float = 300
     PROVIDER_WAIT_SECONDS: float = 600

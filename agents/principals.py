@@ -9,6 +9,15 @@ from django.contrib.auth import get_user_model
 from django.db.models import Q
 
 from tools.plumbing import sql
+from tools.plumbing.shares import Asker
+
+BACKGROUND = ("bulk", "test")  # the values of `Run.via` for which nobody sits waiting
+ASKER_COLUMNS = ("user_id", "via")  # of a run, as `asker_of` takes them
+
+
+def asker_of(user_id: object, via: str = "") -> Asker:
+    """Whose share of each pool some work counts against. All of a person's keys and sessions have one."""
+    return Asker("site" if user_id is None else f"user {user_id}", via in BACKGROUND)
 
 
 class Principal(ABC):
@@ -19,6 +28,10 @@ class Principal(ABC):
     def of(user: Any) -> "Principal":
         """From how programs and rows spell it, which is None for the site."""
         return SITE if user is None else Person(user)
+
+    @property
+    def asker(self) -> Asker:
+        return asker_of(self.user and self.user.pk)
 
     @property
     @abstractmethod

@@ -31,7 +31,8 @@ def cpu_seconds(pid: int) -> float:
 
 def main() -> None:
     with full_stack() as (site, model):
-        site.ready_workers(1, "--concurrency", str(RUNS))
+        # They are all one person's, who gets four fifths of a worker.
+        site.ready_workers(1, "--concurrency", str(RUNS * 5 // 4))
         headers = {"Authorization": site.api.headers["Authorization"], "Content-Type": "application/json"}
 
         def ask_and_listen() -> bool:

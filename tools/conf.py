@@ -16,6 +16,8 @@ class ToolSettings:
     MAX_JSON_DEPTH: int = 64
     MAX_TOOL_RESULT_CHARS: int = 50_000
     READ_THREADS: int = 32
+    RESERVED_SHARE: float = 0.2
+    TOOL_CONNECTIONS: int | None = None
     TOOL_TIMEOUT_SECONDS: float = 30
 
     def __getattribute__(self, name: str) -> Any:

@@ -12,6 +12,7 @@ from asgiref.sync import sync_to_async
 from django.core.handlers.asgi import ASGIRequest
 from django.http import HttpRequest, StreamingHttpResponse
 
+from agents.api.stream_places import StreamPlace
 from agents.errors import Forbidden
 from tools.plumbing.connections import release_connections
 
@@ -33,14 +34,16 @@ def frame(data: str, *, event: str = "", id: str = "") -> str:
     return "".join(f"{name}: {value}\n" for name, value in fields.items() if value) + "\n"
 
 
-def event_stream(request: HttpRequest, frames: Generator[str | None, None, None]) -> StreamingHttpResponse:
+def event_stream(
+    request: HttpRequest, frames: Generator[str | None, None, None], place: StreamPlace
+) -> StreamingHttpResponse:
     """`frames` yields None every second or so while it has no news, and is closed when the client leaves."""
     # Now, since under ASGI the response waits its turn at each middleware behind every other request.
     release_connections()
     options: dict[str, Any] = {"content_type": f"{MEDIA_TYPE}; charset=utf-8", "headers": HEADERS}
     if isinstance(request, ASGIRequest):
-        return _ClosingResponse(_in_thread(_kept_alive(frames, KEEP_ALIVE_SECONDS)), **options)
-    return StreamingHttpResponse(_not_empty(_kept_alive(frames, WSGI_KEEP_ALIVE_SECONDS)), **options)
+        return _ClosingResponse(_in_thread(_kept_alive(frames, place, KEEP_ALIVE_SECONDS)), **options)
+    return StreamingHttpResponse(_not_empty(_kept_alive(frames, place, WSGI_KEEP_ALIVE_SECONDS)), **options)
 
 
 class _ClosingResponse(StreamingHttpResponse):
@@ -56,10 +59,13 @@ class _ClosingResponse(StreamingHttpResponse):
                 yield part
 
 
-def _kept_alive(frames: Generator[str | None, None, None], seconds: float) -> Generator[str, None, None]:
+def _kept_alive(
+    frames: Generator[str | None, None, None], place: StreamPlace, seconds: float
+) -> Generator[str, None, None]:
     release_connections()  # middleware may have taken one since
     due = 0.0  # at once, since some servers and proxies hold the headers back until the first byte
-    with closing(frames), suppress(Forbidden):  # a reader who has lost access learns so on reconnecting
+    # A reader who has lost access learns so on reconnecting.
+    with closing(place), closing(frames), suppress(Forbidden):
         for text in frames:
             if text or time.monotonic() >= due:
                 due = time.monotonic() + seconds

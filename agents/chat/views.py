@@ -13,6 +13,7 @@ from rest_framework.request import Request
 from agents.api.base import ApiView
 from agents.api.parsing import Query, read_query
 from agents.api.replies import json_reply
+from agents.api.stream_places import StreamPlace
 from agents.api.streaming import event_stream, frame
 from agents.chat import export, history, stream
 from agents.conf import conf
@@ -56,7 +57,7 @@ class Changes(ApiView):
         frames: Generator[Any, None, None] = (
             change and frame(jsontext.dumps(change.data), event=change.type) for change in changes
         )
-        return event_stream(self.http_request, frames)
+        return event_stream(self.http_request, frames, StreamPlace(self.actor.principal.asker))
 
 
 class Export(ApiView):

@@ -17,7 +17,6 @@ from agents.engine.worker import ushering
 from agents.engine.worker.chores import every
 from agents.engine.worker.dispatch import (
     TASK,
-    RunThreads,
     celery_app,
     dispatch,
     send_to_celery,
@@ -26,7 +25,8 @@ from agents.engine.worker.dispatch import (
 from agents.engine.worker.due_work import NotDone, WorkQueue
 from agents.engine.worker.keeper import Service, keeper
 from agents.engine.worker.runner import drive
-from agents.engine.worker.sweep import recover_abandoned
+from agents.engine.worker.sweep import Due, recover_abandoned
+from agents.engine.worker.turns import RunThreads, drive_next
 
 __all__ = [
     "CHANGED",
@@ -36,6 +36,7 @@ __all__ = [
     "STEPPED",
     "TASK",
     "CallStep",
+    "Due",
     "Ending",
     "Execution",
     "LoggedHistory",
@@ -51,6 +52,7 @@ __all__ = [
     "channel",
     "dispatch",
     "drive",
+    "drive_next",
     "every",
     "gather_files",
     "keeper",

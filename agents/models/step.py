@@ -12,6 +12,7 @@ from agents.models.step_kind import StepKind, kind_choices
 from tools.plumbing.fields import JSONTextField
 
 CONVERSATION_EXCHANGE = 0
+OPEN = ("running", "waiting")
 
 
 class Step(models.Model):
@@ -82,6 +83,7 @@ class Step(models.Model):
                 condition=models.Q(status="unknown", settlement=""),
                 name="steward_step_unsettled",
             ),
+            models.Index(fields=["run"], condition=models.Q(status__in=OPEN), name="steward_step_open"),
         ]
 
     def __str__(self) -> str:
@@ -106,7 +108,7 @@ class Step(models.Model):
 
     @property
     def finished(self) -> bool:
-        return self.status not in ("running", "waiting")
+        return self.status not in OPEN
 
     def close(self, status: str, code: str = "", message: str = "", detail: str = "") -> None:
         self.status, self.error_code, self.error_message, self.error_detail = status, code, message, detail

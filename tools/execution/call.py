@@ -16,9 +16,13 @@ from django.db import connections, transaction
 
 from tools.conf import conf
 from tools.contract import Effect, OutcomeUnknown, Tool, ToolError
+from tools.execution.clock import Clock
+from tools.execution.database import GivenUp, Turn
 from tools.execution.guard import Guard
 from tools.execution.outcome import Outcome
 from tools.execution.threads import threads
+from tools.plumbing.connections import is_outage
+from tools.plumbing.shares import current_asker
 
 logger = logging.getLogger("steward.tools")
 
@@ -48,14 +52,16 @@ class RunningCall:
         on_commit: Callable[[Outcome], None] | None = None,
         on_done: Callable[[], None] | None = None,
     ) -> None:
-        self._name, self._effect, self._timeout, self._function = name, effect, timeout, function
+        self._name, self._effect, self._function = name, effect, function
+        self.asker = current_asker()
+        self._clock = Clock(timeout)
+        self._turn = Turn(self._clock, effect)
         self._on_commit, self._on_done = on_commit, on_done
         # Another thread could not see the rows of a test's open transaction.
         self._open = [each.alias for each in connections.all(initialized_only=True) if each.in_atomic_block]
         self._inline = bool(self._open)
         self._variables = contextvars.copy_context()
         self._state = threading.Condition()
-        self._started: float | None = None
         self._guard: Guard | None = None
         self._committing = False
         self._outcome: Outcome | None = None
@@ -70,8 +76,12 @@ class RunningCall:
         return self
 
     def remaining(self) -> float:
-        """Seconds to the deadline. The clock starts when the call leaves the queue."""
-        return max(0.0, self._timeout - self._elapsed())
+        """Seconds to the deadline. Waiting for a thread or a connection does not count."""
+        return self._clock.remaining()
+
+    @property
+    def is_queued(self) -> bool:
+        return not self._clock.running
 
     @overload
     def wait(self, seconds: None = None) -> Outcome: ...
@@ -103,26 +113,28 @@ class RunningCall:
         finally:
             if not self._inline:
                 self._quietly(connections.close_all)
+                self._turn.end()
                 threads.release(self)
             self._over.set()
             if self._on_done:
                 self._variables.run(self._quietly, self._on_done)
 
     def _attempt(self) -> None:
-        with self._state:
-            if self._outcome:
-                return
-            self._started = time.monotonic()
+        if self._outcome:
+            return
         try:
             if self._effect != "external":
-                deadline = self._started + self._timeout
-                self._guard = Guard(deadline, writes=self._effect == "write", inline=self._inline)
-            with ExitStack() as savepoints:
+                self._guard = Guard(self._clock, writes=self._effect == "write", inline=self._inline)
+            with ExitStack() as stack:
+                if not self._inline:
+                    stack.enter_context(self._turn.whenever_connected())
                 for alias in self._open:  # A failed query must leave the test's transaction usable.
-                    savepoints.enter_context(transaction.atomic(using=alias))
+                    stack.enter_context(transaction.atomic(using=alias))
                 outcome = self._write(self._guard) if self._guard and self._guard.writes else self._invoke()
         except Exception as error:
             outcome = self._judge(self._failure(error), error)
+            if is_outage(error) and not self._clock.started:  # such as a lock that SQLite did not grant
+                outcome = replace(outcome, lost_connection=True)
         except BaseException as interruption:
             if self._outcome is None:  # else it came from a hook of the tool's, after the commit
                 self._interruption = interruption
@@ -133,6 +145,7 @@ class RunningCall:
         with transaction.atomic(using=guard.home.alias):
             # Ahead of the tool's own hooks: once committed, the call has succeeded whatever they do.
             transaction.on_commit(lambda: self._decide(outcome), using=guard.home.alias)
+            transaction.on_commit(self._turn.step_aside, using=guard.home.alias)
             outcome = self._invoke()
             if outcome.ok:
                 guard.require_sound_transaction()
@@ -149,9 +162,13 @@ class RunningCall:
     def _invoke(self) -> Outcome:
         """Run the tool's own code. Reading its result counts as that, since a queryset is lazy."""
         returned = False
+        with self._state:
+            if self._outcome:  # given up while it waited for the database
+                return self._outcome
+            self._clock.start()
         try:
             with self._guard.watching() if self._guard else nullcontext():
-                if self._outcome:  # given up while it waited for the database
+                if self._outcome:  # given up too early for the guard to roll back
                     return self._outcome
                 result = self._function()
                 if inspect.isawaitable(result):
@@ -166,6 +183,8 @@ class RunningCall:
         return self._judge(outcome, None)
 
     def _failure(self, error: BaseException, message: str = FAILED) -> Outcome:
+        if isinstance(error, GivenUp):
+            return self._stopped("abandoned")
         if isinstance(error, ToolError):
             unknown = isinstance(error, OutcomeUnknown) and self._effect == "external"
             return Outcome.refusal(error, unknown=unknown)
@@ -191,14 +210,15 @@ class RunningCall:
                 return
             self._decide(self._stopped(code))
         if self._guard:
-            self._guard.stop()
+            self._quietly(self._guard.stop)
+        self._turn.end()
         threads.release(self)
         self._over.set()
 
     def _stopped(self, code: str) -> Outcome:
-        if self._started is None:
+        if not self._clock.started:
             return Outcome.error("The call was stopped before it began.", code)
-        what = f"timed out after {self._timeout:g} seconds" if code == "timeout" else "was stopped"
+        what = f"timed out after {self._clock.seconds:g} seconds" if code == "timeout" else "was stopped"
         message = f"The call {what}.{AFTERMATH.get(self._effect, '')}"
         return Outcome.error(message, code, unknown=self._effect == "external")
 
@@ -215,11 +235,8 @@ class RunningCall:
             raise self._interruption
         return self._outcome
 
-    def _elapsed(self) -> float:
-        return 0.0 if self._started is None else time.monotonic() - self._started
-
     def _timed(self, outcome: Outcome) -> Outcome:
-        return outcome if outcome.duration_ms else replace(outcome, duration_ms=round(self._elapsed() * 1000))
+        return replace(outcome, duration_ms=outcome.duration_ms or round(self._clock.elapsed() * 1000))
 
     def _quietly(self, function: Callable[[], None]) -> None:
         try:

@@ -2,15 +2,15 @@
 
 import math
 import threading
-import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
-from django.apps import apps
-from django.db import DatabaseError, InterfaceError, OperationalError, connections, router
+from django.db import DatabaseError, InterfaceError, OperationalError, connections
 from django.db.transaction import TransactionManagementError
 
+from tools.execution.clock import Clock
+from tools.execution.database import home_connection
 from tools.execution.statements import classify
 
 READ_ONLY_VIOLATION = "25006"  # PostgreSQL's SQLSTATE
@@ -25,13 +25,13 @@ class Refused(Exception):
 class Guard:
     """Create and use it on the tool's thread. Only `stop` is for other threads."""
 
-    def __init__(self, deadline: float, *, writes: bool, inline: bool) -> None:
-        self.deadline = deadline
+    def __init__(self, clock: Clock, *, writes: bool, inline: bool) -> None:
+        self.clock = clock
         self.writes = writes
         self.inline = inline
-        self.home: Any = connections[router.db_for_write(apps.get_model("steward_tools", "ToolPolicy"))]
+        self.home: Any = home_connection()
         self.refusal = ""  # kept here too, since the tool may swallow the exception
-        self._stopped = False
+        self._stopped = self._watching = False
         self._used: Any = None  # the driver's connection to Steward's database
         self._transaction: Any = None  # the same, for as long as `stop` may roll it back
         self._in_query = threading.RLock()
@@ -40,7 +40,7 @@ class Guard:
 
     @property
     def expired(self) -> bool:
-        return self._stopped or time.monotonic() >= self.deadline
+        return self._stopped or not self.clock.remaining()
 
     @contextmanager
     def watching(self) -> Iterator[None]:
@@ -49,9 +49,10 @@ class Guard:
                 # Not `execute_wrapper`, which pops whatever a `connection_created` receiver added since.
                 connection.execute_wrappers.append(self)
                 stack.callback(self._leave, connection)
+            self._watching = True
+            stack.callback(self._let_go)
             if self.writes and not self.inline:
                 self._transaction = self._used = self.home.connection
-                stack.callback(self._let_go)
                 self._limit_transaction()
             yield
 
@@ -64,8 +65,25 @@ class Guard:
                 if self._transaction is not None:
                     with suppress(self.home.Database.Error):
                         self._transaction.rollback()
+                if self._watching and not self.inline and getattr(self.home, "pool", None):
+                    self._take_connection_back()
             finally:
                 self._in_query.release()
+
+    def _take_connection_back(self) -> None:
+        """Or each tool that hangs would cost the pool a connection for good."""
+        driver = self.home.connection
+        if driver is None or not driver.lock.acquire(blocking=False):
+            return
+        try:
+            driver.close()  # so that the pool replaces it, and the tool's cursors can reach nobody else's
+        finally:
+            driver.lock.release()
+        self.home.inc_thread_sharing()
+        try:
+            self.home.close()
+        finally:
+            self.home.dec_thread_sharing()
 
     def require_sound_transaction(self) -> None:
         """After a swallowed database error, a commit would roll back without a word."""
@@ -160,11 +178,11 @@ class Guard:
         return self.expired
 
     def _milliseconds_left(self) -> int:
-        return max(1, math.ceil(min(self.deadline - time.monotonic(), 86_400) * 1000))
+        return max(1, math.ceil(min(self.clock.remaining(), 86_400) * 1000))
 
     def _let_go(self) -> None:
         with self._in_query:
-            self._transaction = None
+            self._transaction, self._watching = None, False
 
     def _leave(self, connection: Any) -> None:
         connection.execute_wrappers.remove(self)

@@ -5,12 +5,12 @@ import os
 import queue
 import threading
 import time
-from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Protocol
 
 from tools.conf import conf
+from tools.plumbing.shares import Asker, Shares
 
 logger = logging.getLogger("steward.tools")
 
@@ -19,6 +19,8 @@ WATCH_SECONDS = 0.1
 
 
 class Job(Protocol):
+    asker: Asker
+
     def run(self) -> None: ...
 
     def expire_if_due(self) -> None: ...
@@ -33,7 +35,7 @@ class ToolThreads:
     def reset(self) -> None:
         self._lock = threading.Lock()
         self._idle: list[queue.SimpleQueue[Callable[[], None]]] = []
-        self._queued: deque[Job] = deque()
+        self._shares: Shares[Job] = Shares(lambda: conf.READ_THREADS)
         self._running: set[Job] = set()
         self._places: set[Job] = set()
         self._watching = False
@@ -41,7 +43,7 @@ class ToolThreads:
     def submit(self, job: Job, *, bounded: bool) -> None:
         with self._lock:
             if bounded:
-                self._queued.append(job)
+                self._shares.enqueue(job, job.asker)
                 self._fill_places()
             else:
                 self._launch(job)
@@ -50,14 +52,15 @@ class ToolThreads:
         """The job has ended or was given up."""
         with self._lock:
             self._running.discard(job)
-            self._places.discard(job)
-            self._fill_places()
+            if job in self._places:
+                self._places.remove(job)
+                self._shares.give_back(job.asker)
+                self._fill_places()
 
     def _fill_places(self) -> None:
-        while self._queued and len(self._places) < max(1, conf.READ_THREADS):
-            job = self._queued.popleft()
-            self._launch(job)
+        for job, _ in self._shares.admit():
             self._places.add(job)
+            self._launch(job)
 
     def _launch(self, job: Job) -> None:
         if not self._watching:

@@ -2,20 +2,25 @@
 
 import contextlib
 
-from django.db import InterfaceError, OperationalError, connection, connections
+from django.db import InterfaceError, InternalError, OperationalError, connection, connections
 
 SQLITE_ERROR = 1  # a mistake in the statement, such as a table that does not exist
 # PostgreSQL's codes for a statement that is past one of its limits, or whose object is not ready for it.
 POSTGRESQL_MISTAKES = ("54", "55000")
+# And for a session that it ended because its transaction took too long, as when the server was paused.
+POSTGRESQL_SESSION_ENDED = ("25P03", "25P04")
 
 
 def is_outage(error: BaseException) -> bool:
     """Whether the database failed, and not the statement, so that the same work may succeed later."""
     cause = error.__cause__
+    state = getattr(cause, "sqlstate", None) or ""
+    if isinstance(error, InternalError):
+        return state in POSTGRESQL_SESSION_ENDED
     return (
         isinstance(error, OperationalError | InterfaceError)
         and getattr(cause, "sqlite_errorcode", 0) & 0xFF != SQLITE_ERROR
-        and not (getattr(cause, "sqlstate", None) or "").startswith(POSTGRESQL_MISTAKES)
+        and not state.startswith(POSTGRESQL_MISTAKES)
     )
 
 

@@ -9,6 +9,7 @@ from agents.api import streaming
 from agents.api.base import ApiView, Reply, operation
 from agents.api.paging import PageQuery, Pager, page_shape
 from agents.api.parsing import Id, Query
+from agents.api.stream_places import StreamPlace
 from agents.api.views.runs import Problem, Usage
 from agents.models.step_kind import StepKind
 from agents.services.runs import events
@@ -91,4 +92,4 @@ class Events(ApiView):
             streaming.frame(jsontext.dumps(event.data), event=event.type, id=event.id) if event else None
             for event in events.follow(actor, run, last_id)
         )
-        return streaming.event_stream(self.http_request, frames)
+        return streaming.event_stream(self.http_request, frames, StreamPlace(actor.principal.asker))

@@ -43,6 +43,8 @@ class Execution:
         unknown = {f"the kind of step {step.kind}" for step in self.steps.values() if not step.behaviour.name}
         if unknown := unknown | {f"the setting {name}" for name in Configuration.unknown_in(run.config)}:
             raise TooNew(", ".join(sorted(unknown)))
+        # By position, as the database has them. A step that could not be stored looks finished in `steps`.
+        self.open_steps = {step.position for step in self.steps.values() if not step.finished}
         self.position = 0  # of the next step
         self.child_position = 0  # of the step whose child is running
         self.stored_prompts: set[str] = set()
@@ -107,6 +109,8 @@ class Execution:
         replied = len(steps) == 1 and steps[0].behaviour.is_model_call and steps[0].status == "succeeded"
         self.lease.write(work, quietly=replied, **root_changes)
         self.steps.update((step.position, step) for step in steps)
+        self.open_steps -= {step.position for step in steps}
+        self.open_steps |= {step.position for step in steps if not step.finished}
 
     def save_with_usage(self, step: Step, after: Callable[[], object], **options: Any) -> None:
         """Store a model call, and add its usage to this run and its ancestors."""

@@ -80,6 +80,10 @@ class Lease:
     def active_seconds(self) -> float:
         return time.monotonic() - self._clock_start
 
+    def excuse(self, seconds: float) -> None:
+        """Time that was spent in a queue is not work."""
+        self._clock_start += seconds
+
     def stop(self, interrupt: Interrupt) -> None:
         """From any thread: make the run leave at its next check, and end its current wait."""
         self.interrupt = self.interrupt or interrupt

@@ -33,6 +33,8 @@ class ModelStep(StepKind):
         text, reasoning = heard[step.position, "text"], heard[step.position, "reasoning"]
         step.output = {"message": {"role": "assistant", "content": text, "reasoning": reasoning}}
         step.close("cancelled")
+        if not step.input:  # purged, so there is nothing to estimate its cost from
+            return text
         preset = Configuration.load(run.config).presets[step.preset]
         if crashed:
             pricing.charge_lost_call(step, preset)

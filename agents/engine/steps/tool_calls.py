@@ -2,6 +2,7 @@
 
 import functools
 import logging
+import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -103,7 +104,10 @@ def _collect(execution: Execution, calls: dict[Step, RunningCall]) -> None:
             if not lease.acting:  # giving up on an external call would leave its outcome unknown
                 lease.check()
             release_connections()
+            since = time.monotonic()
             lease.wake.wait(min(1, *(call.remaining() for call in calls.values())))
+            if all(call.is_queued for call in calls.values()):
+                lease.excuse(time.monotonic() - since)
     except Interrupt:
         for call in calls.values():
             call.abandon()

@@ -3,56 +3,18 @@
 import functools
 import logging
 import os
-import threading
 from typing import Any
 
-from django.db import connections, transaction
+from django.db import transaction
 
 from agents.conf import conf
 from agents.engine.worker.keeper import Service, keeper
-from agents.engine.worker.runner import drive
+from agents.engine.worker.turns import RunThreads
 from agents.models.run import RunId
 
 logger = logging.getLogger("steward.engine")
 
 TASK = "steward.run"
-
-
-class RunThreads:
-    """Daemon threads, because at exit runs are handed back and not waited for."""
-
-    def __init__(self, size: int) -> None:
-        self.size = size
-        self._waiting: dict[str, None] = {}  # in order, each run once
-        self._threads = 0
-        self._lock = threading.Lock()
-
-    def busy(self) -> int:
-        return max(self._threads, len(keeper.held)) + len(self._waiting)
-
-    def submit(self, run_id: RunId) -> None:
-        with self._lock:
-            self._waiting[str(run_id)] = None
-            if self._threads < self.size:
-                threading.Thread(target=self._work, name="steward-run", daemon=True).start()
-                self._threads += 1
-
-    def _work(self) -> None:
-        while run_id := self._take():
-            try:
-                drive(run_id)
-            except BaseException:
-                logger.exception("Run %s was left to the sweep.", run_id)
-        connections.close_all()
-
-    def _take(self) -> str | None:
-        with self._lock:
-            run_id = next(iter(self._waiting), None)
-            if run_id:
-                del self._waiting[run_id]
-            else:
-                self._threads -= 1
-            return run_id
 
 
 @functools.cache
@@ -87,4 +49,4 @@ def serve_embedded(**_: Any) -> None:
         if not keeper.held:
             keeper.rename()  # forked web workers would otherwise share one name
         pool = _embedded_pool(os.getpid())
-        keeper.serve(Service("embedded", pool.size, pool.busy, pool.submit))
+        keeper.serve(Service("embedded", pool.size, pool.busy, pool.offer))

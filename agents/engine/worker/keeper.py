@@ -8,6 +8,7 @@ receivers is a chore, and so runs on neither.
 import atexit
 import contextlib
 import logging
+import math
 import os
 import socket
 import threading
@@ -24,7 +25,7 @@ from agents.conf import conf
 from agents.engine.journal.ending import Ending, stop
 from agents.engine.journal.interrupts import HandBack, LeaseLost
 from agents.engine.journal.lease import Lease, expiry, out_of_time
-from agents.engine.worker import chores, sweep
+from agents.engine.worker import chores, leftovers, sweep
 from agents.engine.worker.chores import Chore
 from agents.models import Run, Worker
 from agents.models.run import RunId
@@ -34,6 +35,7 @@ from tools.plumbing.connections import is_outage, release_connections
 logger = logging.getLogger("steward.engine")
 
 TICK_SECONDS = 0.25
+TAKE_SECONDS = 1
 PATIENCE_SECONDS = 3  # for a run to hand itself back, and for others to renew after a database outage
 
 
@@ -44,7 +46,7 @@ class Service:
     kind: str
     capacity: int
     busy: Callable[[], int]
-    submit: Callable[[RunId], None]
+    offer: Callable[[sweep.Due], None]
 
 
 class Keeper:
@@ -62,7 +64,12 @@ class Keeper:
         self._ticking = threading.Lock()
         self._due: dict[str, float] = {}
         self._overtime = Chore(self._end_overtime, 0)
-        self._sweeps = [Chore(self._recover, 0), Chore(sweep.expire_approvals, 0)]
+        self._recovered_at = math.inf
+        self._sweeps = [
+            Chore(self._recover, 0),
+            Chore(sweep.expire_approvals, 0),
+            Chore(leftovers.clear, leftovers.EVERY_SECONDS),
+        ]
 
     def rename(self) -> None:
         """Forked children keep the name, which is how a prefork worker's runs are known as its own."""
@@ -74,7 +81,9 @@ class Keeper:
 
     def claim(self, run_id: RunId, **condition: int) -> Lease | None:
         """The lease is renewed for as long as it stays in `held`."""
-        lease = Lease.claim(run_id, self.name, **condition)
+        return self.hold(Lease.claim(run_id, self.name, **condition))
+
+    def hold(self, lease: Lease | None) -> Lease | None:
         # Inside a test's transaction no other thread can see the run.
         if lease and not connection.in_atomic_block:
             self.held[lease.token] = lease
@@ -165,15 +174,17 @@ class Keeper:
             if not Worker.objects.filter(pk=self.name).update(seen_at=timezone.now(), **state):
                 Worker.objects.exclude(pk__in=Worker.objects.alive()).delete()
                 Worker.objects.create(name=self.name, **state)
-        if self._is_due("take", 1):
-            # Only as many as can start now, or a backlog would be sent round and round.
-            for run_id in sweep.due_runs(max(0, service.capacity - service.busy())):
-                service.submit(run_id)
+        if self._is_due("take", TAKE_SECONDS):
+            service.offer(sweep.due_runs(2 * service.capacity))
             for chore in self._sweeps:
                 chore.start_if_due()
             chores.start_due()
 
     def _recover(self) -> None:
+        # A database that stood still raised no error, but nobody could renew a lease either.
+        if time.monotonic() > self._recovered_at + TAKE_SECONDS + conf.LEASE_SECONDS / 2:
+            time.sleep(PATIENCE_SECONDS)
+        self._recovered_at = time.monotonic()
         if self._is_due("recover", 0):
             sweep.recover_abandoned(self.held)
 

@@ -3,6 +3,7 @@
 import logging
 import threading
 import traceback
+from collections.abc import Callable
 from datetime import timedelta
 
 from django.conf import settings
@@ -11,7 +12,6 @@ from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
 from agents import hooks, logs, signals
-from agents.conf import conf
 from agents.definitions import catalog
 from agents.definitions.contract import Input, Output
 from agents.engine.context import RunContext
@@ -22,11 +22,14 @@ from agents.engine.journal.lease import Lease
 from agents.engine.live.pieces import CHANGED
 from agents.engine.prompting import attachments
 from agents.engine.worker.keeper import keeper
+from agents.engine.worker.sweep import last_chance
 from agents.errors import StewardError
 from agents.models import Run
 from agents.models.run import RunId
+from agents.principals import ASKER_COLUMNS, asker_of
 from tools.plumbing import jsontext
 from tools.plumbing.connections import is_outage, release_connections
+from tools.plumbing.shares import working_for
 
 logger = logging.getLogger("steward.engine")
 
@@ -34,12 +37,13 @@ TOO_NEW_PAUSE = timedelta(seconds=2)  # or this worker would take the run again 
 _suspects = threading.Lock()
 
 
-def drive(run_id: RunId) -> None:
+def drive(run_id: RunId, how: Callable[[RunId], Lease | None] | None = None) -> None:
     """Does nothing if the run is not due or someone else has it, so a message may come twice."""
     lease = None
     try:
-        if lease := _claim(run_id):
-            with logs.working_on(lease.run.pk):
+        if lease := (how or claim)(run_id):
+            asker = asker_of(*(getattr(lease.run, column) for column in ASKER_COLUMNS))
+            with logs.working_on(lease.run.pk), working_for(asker):
                 _drive(lease)
     except Exception as error:
         if not is_outage(error):
@@ -50,16 +54,15 @@ def drive(run_id: RunId) -> None:
         release_connections()
 
 
-def _claim(run_id: RunId) -> Lease | None:
+def claim(run_id: RunId) -> Lease | None:
     if keeper.stopping_since:
         return None
-    last_chance = max(1, conf.MAX_CRASHES - 1)
-    if lease := keeper.claim(run_id, crashes__lt=last_chance):
+    if lease := keeper.claim(run_id, crashes__lt=last_chance()):
         return lease
     # A run that kills its worker takes its neighbours with it. So runs on their last chance go one at a
     # time, and only the guilty one is given up.
     with _suspects:
-        if all(other.run.crashes < last_chance for other in list(keeper.held.values())):
+        if all(other.run.crashes < last_chance() for other in list(keeper.held.values())):
             return keeper.claim(run_id)
     return None
 
@@ -113,8 +116,8 @@ def _play(execution: Execution) -> None:
     # An agent may have swallowed an interrupt. A shutdown alone is no reason to drop a finished answer.
     if interrupt and not (isinstance(interrupt, HandBack) and not interrupt.__traceback__):
         raise interrupt
-    if any(not step.finished for step in execution.steps.values()):
-        raise Fatal(ending.error_code or "agent_error", ending.error_message, ending.error_detail)
+    if execution.open_steps:
+        raise Fatal(ending.error_code or "agent_error", ending.error_message or _fault(), ending.error_detail)
     conclude(execution, ending)
 
 
@@ -133,5 +136,8 @@ def _call_agent(execution: Execution) -> Ending:
 
 def _unexpected(run: Run) -> Ending:
     logger.exception("Run %s of %s failed unexpectedly.", run.pk, run.agent)
-    message = _("The agent failed because of a fault in its code. Staff can find the details in the log.")
-    return Ending("failed", "agent_error", message, jsontext.clean_text(traceback.format_exc()))
+    return Ending("failed", "agent_error", _fault(), jsontext.clean_text(traceback.format_exc()))
+
+
+def _fault() -> str:
+    return _("The agent failed because of a fault in its code. Staff can find the details in the log.")

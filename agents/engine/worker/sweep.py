@@ -6,7 +6,8 @@ from datetime import timedelta
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import F, Q, QuerySet, Window
+from django.db.models.functions import RowNumber
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -15,12 +16,16 @@ from agents.engine.journal.ending import Ending, stop
 from agents.engine.journal.lease import requeue
 from agents.engine.journal.waiting import resolve_approval
 from agents.models import Approval, Run
+from agents.principals import ASKER_COLUMNS, asker_of
 from tools.plumbing.connections import is_outage
+from tools.plumbing.shares import Asker
 
 logger = logging.getLogger("steward.engine")
 
 GRACE = timedelta(seconds=1)  # for a run's own message to arrive
 BATCH = 500
+
+Due = list[tuple[str, Asker]]  # runs by their ids
 
 
 def recover_abandoned(own_tokens: Collection[object] = ()) -> None:
@@ -55,6 +60,15 @@ def expire_approvals() -> None:
         resolve_approval(approval, status="expired", decided_at=now)
 
 
-def due_runs(limit: int) -> list[UUID]:
+def last_chance() -> int:
+    """After so many crashes a run is retried alone."""
+    return max(1, conf.MAX_CRASHES - 1)
+
+
+def due_runs(limit: int) -> Due:
+    """Everyone's first, then everyone's second, and so on. Runs that must go alone come after the others."""
     due = Run.objects.filter(status="queued", root=None, run_after__lte=timezone.now() - GRACE)
-    return list(due.order_by("crashes", "run_after").values_list("pk", flat=True)[:limit])
+    oldest_first = [(F("crashes") / last_chance()).asc(), F("run_after").asc()]
+    in_turn = due.annotate(turn=Window(RowNumber(), partition_by=ASKER_COLUMNS, order_by=oldest_first))
+    rows = in_turn.order_by("turn", "run_after").values_list("pk", *ASKER_COLUMNS)[:limit]
+    return [(str(run_id), asker_of(*columns)) for run_id, *columns in rows]

@@ -95,7 +95,7 @@ def _prepare(options: dict[str, Any]) -> list[list[suites.Prepared]]:
 
 
 def _watch(command: BaseCommand, suite: EvalRun) -> None:
-    total, seen, pool = suite.results.count(), set[int](), RunThreads(suite.parallel)
+    total, seen, pool = suite.results.count(), set[int](), RunThreads(suite.parallel, reserve=False)
     command.stderr.write(f"Testing {suite}", style_func=str)
     under_way = suite.results.filter(status__in=EvalResult.UNDER_WAY).values_list("pk", "status")
     while True:

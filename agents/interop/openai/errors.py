@@ -18,6 +18,7 @@ CODES = {
     "invalid_key": "invalid_api_key",
     "context_overflow": "context_length_exceeded",
     "too_many_runs": "rate_limit_exceeded",
+    "too_many_streams": "rate_limit_exceeded",
 }
 TYPES = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error"}
 RUN_STATUSES = {

@@ -8,6 +8,7 @@ from django.utils.translation import gettext as _
 from agents.api.authentication import actor_of
 from agents.api.base import self_contained
 from agents.api.replies import Refused, json_reply
+from agents.api.stream_places import StreamPlace
 from agents.api.streaming import event_stream
 from agents.definitions.spec import AgentSpec
 from agents.errors import NotFound, StewardError
@@ -58,11 +59,13 @@ def model(request: HttpRequest, actor: Actor, name: str) -> HttpResponseBase:
 @endpoint("POST")
 def completions(request: HttpRequest, actor: Actor) -> HttpResponseBase:
     completion = read_completion(request, actor)
+    # Before the run starts, or a client that is refused and tries again would start two.
+    place = StreamPlace(actor.principal.asker) if completion.stream else None
     run, repeated = start_once(actor, completion.submission, lambda: completion.run_request(actor))
     answer = Answer(request, actor, completion, run)
     reply: HttpResponseBase
     try:
-        reply = event_stream(request, answer.frames()) if completion.stream else json_reply(answer.whole())
+        reply = event_stream(request, answer.frames(), place) if place else json_reply(answer.whole())
     except StewardError as error:
         reply = error_reply(request, error)
     reply["X-Request-Id"] = str(run.pk)
