@@ -1,4 +1,6 @@
-from agents import AbstractAgent, AgentContext, Input, Output
+import json
+
+from agents import AbstractAgent, AgentContext, Input, Output, RunFailed
 from benchmarks.probe.ai_tools import leave_trace
 from benchmarks.probe.models import Booking
 
@@ -7,7 +9,7 @@ class Probe(AbstractAgent):
     name = "probe"
     description = "Lets the model use the probe's tools."
     audience = "users"
-    allowed_tools = ("calculate", "look", "book", "send", "notify", "charge", "crash")
+    allowed_tools = ("calculate", "look", "hang", "book", "send", "notify", "charge", "crash")
 
     def execute(self, input: Input, context: AgentContext) -> Output:
         return self.ask(input.message)
@@ -23,3 +25,18 @@ class Stepper(AbstractAgent):
         booking = context.step("book", lambda: Booking.objects.create(marker=marker).pk, effect="write")
         context.step("notify", lambda: leave_trace("notify", marker, 0), effect="external")
         return Output(context.call_agent("probe", input).answer, {"booking": booking})
+
+
+class Delegator(AbstractAgent):
+    name = "delegator"
+    description = "Delegates a plan of the chaos script, then signs it off with a write."
+    audience = "users"
+
+    def execute(self, input: Input, context: AgentContext) -> Output:
+        answer = context.call_agent("probe", input).answer
+        marker = f"signed-{json.loads(input.message)['marker']}"
+        try:
+            context.step("sign", lambda: Booking.objects.create(marker=marker).pk, effect="write")
+        except RunFailed:  # it timed out. Had it not been rolled back, it would now be doubled.
+            context.step("sign", lambda: Booking.objects.create(marker=marker).pk, effect="write")
+        return Output(answer)

@@ -24,6 +24,14 @@ def look(marker: str, pause: float = 0) -> int:
     return Booking.objects.filter(marker=marker).count()
 
 
+@tool(effect="read")
+def hang(marker: str, query: bool = False) -> None:
+    """Wait for a server that does not answer, perhaps after a look at the database."""
+    if query:
+        Booking.objects.count()
+    leave_trace("hang", marker, -1)
+
+
 @tool(effect="write")
 def book(marker: str, pause: float = 0) -> str:
     """Add a booking."""

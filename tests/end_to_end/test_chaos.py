@@ -11,3 +11,4 @@ def test_a_short_spell_of_chaos_loses_and_doubles_nothing():
     violations, facts = run_chaos(runs=60, seed=1)
     assert not any(violations.values()), violations
     assert facts["faults: kill"] >= 1
+    assert facts["child runs"] >= 1

@@ -8,6 +8,7 @@ import subprocess
 import tempfile
 import time
 import uuid
+from contextlib import contextmanager
 from pathlib import Path
 
 import redis
@@ -75,6 +76,20 @@ class Server:
 
     def kill(self):
         end_process(self.process, signal.SIGKILL)
+
+    @contextmanager
+    def frozen(self):
+        """It and its children keep their connections, and answer nothing."""
+        pid = self.process.pid
+        os.kill(pid, signal.SIGSTOP)
+        children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+        try:
+            for child in children:
+                os.kill(int(child), signal.SIGSTOP)
+            yield
+        finally:
+            for each in (*children, pid):
+                os.kill(int(each), signal.SIGCONT)
 
     def restart(self):
         self.stop()
