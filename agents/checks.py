@@ -43,6 +43,14 @@ def _settings() -> Iterator[checks.CheckMessage]:
         elif type(default) in (int, float) and not (isinstance(value, int | float) and value > 0):
             hint = f"The default is {default}."
             yield checks.Error(f"STEWARD[{name!r}] must be a positive number.", hint, id="steward.E002")
+        elif name == "RESERVED_SHARE" and value >= 0.5:
+            hint = f"It is a part of each pool, and the default is {default}."
+            yield checks.Error("STEWARD['RESERVED_SHARE'] must be below 0.5.", hint, id="steward.E002")
+        elif name == "TOOL_CONNECTIONS" and not (value is None or (isinstance(value, int) and value > 0)):
+            hint = "Leave it out to follow the size of the pool."
+            yield checks.Error(
+                "STEWARD['TOOL_CONNECTIONS'] must be a positive number.", hint, id="steward.E002"
+            )
         elif isinstance(default, tuple) and isinstance(value, str):
             hint = "Put the value in square brackets."
             yield checks.Error(f"STEWARD[{name!r}] must be a list.", hint, id="steward.E002")

@@ -5,6 +5,7 @@ import errno
 import gc
 import logging
 import os
+import resource
 import secrets
 import signal
 import socket
@@ -33,6 +34,7 @@ HELP = "Migrate, set up on first start, and serve the site."
 DEMO_APP = "examples.shop"
 # An open event stream would otherwise hold up the exit for as long as its run lasts.
 SHUTDOWN_SECONDS = 2
+OPEN_FILES = 10_000  # the usual limit of 1,024 would be reached before MAX_STREAMS
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -47,6 +49,8 @@ def handle(
 ) -> None:
     if demo and DEMO_APP not in settings.INSTALLED_APPS:
         _restart_with_demo()
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, OPEN_FILES)), hard))
     with _bind(host, port) as listener, ExitStack() as cleanup:
         _migrate()
         # At once, since a generated password must be seen even if a later step fails.

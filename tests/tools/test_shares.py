@@ -3,6 +3,7 @@ from collections import Counter
 
 import pytest
 
+from agents.checks import check_installation
 from tools.plumbing.shares import Asker, Shares
 
 ANN, BOB, CAT = Asker("ann"), Asker("bob"), Asker("cat")
@@ -88,3 +89,12 @@ def test_nobody_who_holds_nothing_waits_beside_a_free_place_and_everyone_is_serv
             waiting -= {asker: 1}
         assert len(held) == size or (len(held) < size and set(waiting) <= set(held))
     assert (waiting, shares.in_use) == ({}, 0)
+
+
+@pytest.mark.parametrize(
+    "wrong", [{"RESERVED_SHARE": 20}, {"TOOL_CONNECTIONS": "8"}, {"TOOL_CONNECTIONS": 0}]
+)
+def test_a_setting_that_makes_no_sense_is_named_at_start_up(wrong, settings):
+    settings.STEWARD = wrong
+    [error] = check_installation()
+    assert (error.id, error.msg.split("'")[1]) == ("steward.E002", *wrong)

@@ -17,7 +17,7 @@ from django.db import connections, transaction
 from tools.conf import conf
 from tools.contract import Effect, OutcomeUnknown, Tool, ToolError
 from tools.execution.clock import Clock
-from tools.execution.database import GivenUp, Turn
+from tools.execution.database import GivenUp, Place
 from tools.execution.guard import Guard
 from tools.execution.outcome import Outcome
 from tools.execution.threads import threads
@@ -55,7 +55,7 @@ class RunningCall:
         self._name, self._effect, self._function = name, effect, function
         self.asker = current_asker()
         self._clock = Clock(timeout)
-        self._turn = Turn(self._clock, effect)
+        self._place = Place(self._clock, effect)
         self._on_commit, self._on_done = on_commit, on_done
         # Another thread could not see the rows of a test's open transaction.
         self._open = [each.alias for each in connections.all(initialized_only=True) if each.in_atomic_block]
@@ -113,7 +113,7 @@ class RunningCall:
         finally:
             if not self._inline:
                 self._quietly(connections.close_all)
-                self._turn.end()
+                self._place.end()
                 threads.release(self)
             self._over.set()
             if self._on_done:
@@ -127,7 +127,7 @@ class RunningCall:
                 self._guard = Guard(self._clock, writes=self._effect == "write", inline=self._inline)
             with ExitStack() as stack:
                 if not self._inline:
-                    stack.enter_context(self._turn.whenever_connected())
+                    stack.enter_context(self._place.whenever_connected())
                 for alias in self._open:  # A failed query must leave the test's transaction usable.
                     stack.enter_context(transaction.atomic(using=alias))
                 outcome = self._write(self._guard) if self._guard and self._guard.writes else self._invoke()
@@ -145,7 +145,7 @@ class RunningCall:
         with transaction.atomic(using=guard.home.alias):
             # Ahead of the tool's own hooks: once committed, the call has succeeded whatever they do.
             transaction.on_commit(lambda: self._decide(outcome), using=guard.home.alias)
-            transaction.on_commit(self._turn.step_aside, using=guard.home.alias)
+            transaction.on_commit(self._place.step_aside, using=guard.home.alias)
             outcome = self._invoke()
             if outcome.ok:
                 guard.require_sound_transaction()
@@ -211,7 +211,7 @@ class RunningCall:
             self._decide(self._stopped(code))
         if self._guard:
             self._quietly(self._guard.stop)
-        self._turn.end()
+        self._place.end()
         threads.release(self)
         self._over.set()
 

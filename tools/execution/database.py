@@ -44,7 +44,7 @@ class _Places:
 
     def reset(self) -> None:
         self.lock = threading.Lock()
-        self.shares: Shares[Turn] = Shares(_size)
+        self.shares: Shares[Place] = Shares(_size)
 
 
 _places = _Places()
@@ -56,7 +56,7 @@ class GivenUp(Exception):
     """Raised into a call that wants a connection after its end."""
 
 
-class Turn:
+class Place:
     """One call's place. Its clock stands still while it waits for that, and then for the connection."""
 
     def __init__(self, clock: Clock, effect: Effect) -> None:
@@ -127,6 +127,6 @@ class Turn:
 
     @staticmethod
     def _admit() -> None:
-        for turn, _ in _places.shares.admit():
-            turn._held = True
-            turn._answered.set()
+        for place, _ in _places.shares.admit():
+            place._held = True
+            place._answered.set()

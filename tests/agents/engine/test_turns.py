@@ -110,6 +110,7 @@ def test_a_runs_reads_count_against_the_person_who_asked(add_agent, configure, d
     desk.finish()
 
 
+@pytest.mark.slow
 def test_time_in_a_tools_queue_is_not_active_time(add_agent, configure, owner):
     configure(READ_THREADS=1, MAX_ACTIVE_SECONDS=1.5)
 

@@ -181,7 +181,7 @@ def test_a_stream_ends_with_an_error_once_its_key_is_revoked(sdk, server, monkey
 
 
 def test_a_run_that_no_worker_takes_ends_the_wait_with_its_address(sdk, configure, monkeypatch):
-    monkeypatch.setattr("agents.engine.worker.dispatch.drive", lambda run_id: None)
+    monkeypatch.setattr("agents.engine.worker.turns.drive", lambda run_id: None)
     configure(MAX_ACTIVE_SECONDS=0.1)
 
     with pytest.raises(openai.InternalServerError) as error:

@@ -2,7 +2,7 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-    dependencies = [("steward", "0006_untrusted_messages")]
+    dependencies = [("steward", "0008_provider_traffic")]
 
     operations = [
         migrations.AddIndex(
