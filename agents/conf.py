@@ -21,6 +21,7 @@ class Settings(ToolSettings):
     MAX_CRASHES: int = 3
     MAX_DELEGATION_DEPTH: int = 3
     MAX_MESSAGE_CHARS: int = 200_000
+    MAX_RENDER_SECONDS: float = 1
     MAX_REPEATED_CALLS: int = 3
     MAX_RUNS_PER_MINUTE: int = 1200
     MAX_STREAMS: int = 1000

@@ -13,6 +13,7 @@ class ToolSettings:
     HTTP_ALLOWED_HOSTS: Sequence[str] = ()
     HTTP_MAX_BYTES: int = 2_000_000
     LEASE_SECONDS: float = 30
+    MAX_CHECK_SECONDS: float = 2
     MAX_JSON_DEPTH: int = 64
     MAX_TOOL_RESULT_CHARS: int = 50_000
     READ_THREADS: int = 32

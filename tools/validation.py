@@ -5,24 +5,21 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime, time
 from decimal import Decimal
-from fractions import Fraction
 from functools import lru_cache
 from itertools import islice
 from typing import Any
 
 import simplejson
-from jsonschema import Draft202012Validator, FormatChecker, ValidationError, validators
+from jsonschema import FormatChecker
 from jsonschema.protocols import Validator
-from referencing import Registry
 
 from tools.contract import Tool, ToolError
-from tools.plumbing import jsontext
+from tools.plumbing import jsontext, schemas
 from tools.schema import Schema, parameters_of
 
 logger = logging.getLogger("steward.tools")
 
 MAX_PROBLEMS = 10
-MAX_EXPONENT = 4000  # 1e999999999 is short to write and takes minutes to turn into an integer
 
 Path = Sequence[str | int]
 
@@ -37,13 +34,18 @@ def validate_arguments(tool: Tool, raw: str | dict[str, Any] | None) -> dict[str
     try:
         schema = parameters_of(tool)
         validator = validator_for(schema)
-        args = _decode(args, [schema], schema, ())
-        _check_depth(args)
-        if errors := list(islice(validator.iter_errors(args), MAX_PROBLEMS)):
+        with schemas.time_limit():
+            args = _decode(args, [schema], schema, ())
+            _check_depth(args)
+            errors = list(islice(validator.iter_errors(args), MAX_PROBLEMS))
+        if errors:
             raise invalid_arguments(problem for error in errors for problem in _explain(error))
         tool.check_arguments(args)
     except ToolError:
         raise
+    except schemas.TooSlow as error:
+        logger.warning("The arguments of the tool %s could not be checked. %s", tool.name, error)
+        raise ToolError(f"The tool was not run, since its arguments could not be checked. {error}") from None
     except Exception as error:
         logger.exception("The arguments of the tool %s could not be checked.", tool.name)
         raise ToolError("The tool was not run, because it failed while checking its arguments.") from error
@@ -63,17 +65,8 @@ def validator_for(schema: Schema) -> Validator:
 @lru_cache(maxsize=1024)
 def _compile(text: str) -> Validator:
     schema = jsontext.loads(text)
-    dialect = validators.validator_for(schema, default=Draft202012Validator)
-    dialect.check_schema(schema)
-    exact = validators.extend(dialect, {"multipleOf": _multiple_of})
-    # With a registry of its own, jsonschema does not download what a `$ref` points to.
-    return exact(schema, format_checker=_formats, registry=Registry())
-
-
-def _multiple_of(validator: Validator, step: Any, value: Any, _: Schema) -> Iterator[ValidationError]:
-    """In binary floats, 0.07 is no multiple of 0.01."""
-    if validator.is_type(value, "number") and Fraction(str(value)) % Fraction(str(step)):
-        yield ValidationError(f"must be a multiple of {step}")
+    schemas.check(schema)
+    return schemas.validator(schema, _formats)
 
 
 def _read(raw: Any) -> dict[str, Any]:
@@ -98,9 +91,11 @@ def _check_depth(args: dict[str, Any]) -> None:
         raise ToolError(str(error)) from None
 
 
-def _decode(value: Any, schemas: list[Any], root: Schema, path: Path) -> Any:
+def _decode(value: Any, candidates: list[Any], root: Schema, path: Path) -> Any:
     """Undo harmless slips where the schema leaves no doubt: a list or object as a string, 3.0 for 3."""
-    options = [option for schema in schemas for option in _options(schema, root)]
+    schemas.seconds_left()
+    seen: set[int] = set()
+    options = [option for schema in candidates for option in _options(schema, root, seen)]
     types = {name for option in options for name in _types(option)}
     if isinstance(value, str) and types & {"array", "object"} and not types & {"string", "any"}:
         with suppress(ValueError):
@@ -116,20 +111,21 @@ def _decode(value: Any, schemas: list[Any], root: Schema, path: Path) -> Any:
         return [_decode(item, items, root, (*path, index)) for index, item in enumerate(value)]
     if isinstance(value, float | Decimal):
         exact = Decimal(str(value))
-        if abs(exact.adjusted()) > MAX_EXPONENT:
+        if abs(exact.adjusted()) > schemas.MAX_EXPONENT:
             raise invalid_arguments([(path, "the number has too many digits")])
         if "integer" in types and "number" not in types and exact == exact.to_integral_value():
             return int(exact)
     return value
 
 
-def _options(schema: Any, root: Schema, seen: tuple[str, ...] = ()) -> Iterator[Schema]:
-    """The schemas that a value might have to fit, with local references and unions opened."""
-    if not isinstance(schema, dict):
+def _options(schema: Any, root: Schema, seen: set[int]) -> Iterator[Schema]:
+    """The schemas that a value might have to fit, with local references and unions opened, each once."""
+    if not isinstance(schema, dict) or id(schema) in seen:
         return
+    seen.add(id(schema))
     branches = [branch for key in ("anyOf", "oneOf", "allOf") for branch in schema.get(key, ())]
     reference = schema.get("$ref", "")
-    if reference.startswith("#") and reference not in seen:
+    if reference.startswith("#"):
         target: Any = root
         for key in reference.split("/")[1:]:
             target = target.get(key) if isinstance(target, dict) else None
@@ -137,7 +133,7 @@ def _options(schema: Any, root: Schema, seen: tuple[str, ...] = ()) -> Iterator[
     if "type" in schema or not branches:
         yield schema
     for branch in branches:
-        yield from _options(branch, root, (*seen, reference))
+        yield from _options(branch, root, seen)
 
 
 def _types(schema: Schema) -> list[str]:

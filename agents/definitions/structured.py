@@ -2,17 +2,18 @@
 
 import re
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import jsonschema
 import pydantic
-from referencing import Registry
 from referencing.exceptions import Unresolvable
 
 from agents.errors import Invalid
-from tools.plumbing import jsontext
+from tools.plumbing import jsontext, patterns, schemas
 
-_FENCED = re.compile(r"```[a-zA-Z0-9]*[ \t]*\n?(.*)```", re.DOTALL)
+_FENCED = re.compile(r"```[a-zA-Z0-9]*+[ \t]*+\n?(.*)```", re.DOTALL)
+MAX_PROBLEMS = 10
 
 
 @dataclass(frozen=True)
@@ -39,8 +40,10 @@ class Format:
                     'response_format must be a Pydantic model, {"type": "json_object"} with an optional '
                     '"schema", or {"type": "json_schema", "json_schema": {"schema": ...}}.',
                 )
+        if not isinstance(schema, dict) or not isinstance(schema.get("$schema", ""), str):
+            raise Invalid("invalid_response_format", "The schema must be a JSON schema, which is an object.")
         try:
-            _validator_class(schema).check_schema(schema)
+            schemas.check(schema)
         except jsonschema.SchemaError as error:
             raise Invalid("invalid_response_format", f"The schema is not valid: {error.message}") from None
         return cls(schema)
@@ -69,22 +72,18 @@ class Format:
         else:
             problems = self._problems(data)
         if problems:
-            lines = (f"{'.'.join(map(str, path)) or 'top level'}: {why[:300]}" for path, why in problems[:10])
-            raise ValueError("; ".join(lines))
+            lines = (f"{'.'.join(map(str, path)) or 'top level'}: {why[:300]}" for path, why in problems)
+            raise ValueError("; ".join(islice(lines, MAX_PROBLEMS)))
         return text, data
 
     def _problems(self, data: Any) -> list[tuple[Any, str]]:
-        schema = self.schema or {"type": "object"}
-        validator = _validator_class(schema)(schema, registry=Registry())  # empty, so no $ref is fetched
+        validator = schemas.validator(self.schema or {"type": "object"})
         try:
-            return [(error.absolute_path, error.message) for error in validator.iter_errors(data)]
+            with schemas.time_limit():
+                errors = islice(validator.iter_errors(data), MAX_PROBLEMS)
+                return [(error.absolute_path, error.message) for error in errors]
         except (Unresolvable, RecursionError):
-            raise Invalid(
-                "invalid_response_format", "The schema has a $ref that cannot be followed."
-            ) from None
-
-
-def _validator_class(schema: Any) -> Any:
-    if not isinstance(schema, dict) or not isinstance(schema.get("$schema", ""), str):
-        raise Invalid("invalid_response_format", "The schema must be a JSON schema, which is an object.")
-    return jsonschema.validators.validator_for(schema, default=jsonschema.Draft202012Validator)
+            problem = "The schema has a $ref that cannot be followed."
+        except (schemas.TooSlow, patterns.Unusable) as error:
+            problem = f"The answer could not be checked against the schema. {error}"
+        raise Invalid("invalid_response_format", problem)

@@ -9,7 +9,7 @@ from django.utils.translation import gettext_lazy as _
 from agents.models.provider import Preset
 from agents.naming import DEFAULT_EMOJI, NAME_PATTERN, label_for
 from tools.naming import Named
-from tools.plumbing import sql
+from tools.plumbing import schemas, sql
 from tools.plumbing.fields import JSONTextField
 
 
@@ -22,7 +22,7 @@ def validate_schema(value: Any) -> None:
     if not isinstance(value, dict):
         raise ValidationError(_("Give a JSON schema, which is an object."))
     try:
-        jsonschema.Draft202012Validator.check_schema(value)
+        schemas.check(value)
     except jsonschema.SchemaError as error:
         raise ValidationError(_("This is not a valid JSON schema: %s") % error.message) from None
 

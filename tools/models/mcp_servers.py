@@ -115,7 +115,7 @@ class McpTool(Named, models.Model):
         schema = self.definition["inputSchema"]
         try:
             validator_for(schema)
-        except (jsonschema.SchemaError, TypeError, AttributeError):  # the last two: a malformed $schema
+        except jsonschema.SchemaError:
             raise ValidationError(_("This tool cannot be enabled: its schema is not valid.")) from None
         if schema.get("type") != "object" or _refers_outside(schema):
             raise ValidationError(

@@ -8,7 +8,8 @@ from django.utils.translation import gettext as _
 
 from agents.definitions.structured import Format
 from agents.errors import Invalid
-from agents.features.evals.models import EvalResult, found_in
+from agents.features.evals.matching import found_in
+from agents.features.evals.models import EvalResult
 from tools.plumbing import jsontext
 
 Check = dict[str, Any]
@@ -67,7 +68,10 @@ def mechanical_checks(result: EvalResult) -> Iterator[Check]:
     for phrase in expected["omits"]:
         yield check("omits", phrase, _folded(phrase) not in _folded(answer))
     if pattern := expected["matches"]:
-        yield check("matches", pattern, found_in(answer, pattern))
+        try:
+            yield check("matches", pattern, found_in(answer, pattern))
+        except TimeoutError:
+            yield check("matches", pattern, False, _("the pattern took too long, so make it simpler"))
     if expected["schema"]:
         try:
             Format(expected["schema"]).read(answer if result.data is None else jsontext.dumps(result.data))

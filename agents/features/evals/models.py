@@ -1,17 +1,16 @@
 """Tests for agents: the cases, and what came of running them."""
 
 from decimal import Decimal
-from typing import Annotated, Any
+from typing import Any
 
-import pydantic
 from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
-from pydantic_core import SchemaError
 
+from agents.features.evals import matching
 from agents.models.agent import validate_schema
 from agents.models.money import money_field
 from agents.models.run import Run
@@ -22,18 +21,9 @@ QUESTION = ("name", "message", "history", "data")
 EXPECTATIONS = ("calls", "no_tool", "contains", "omits", "matches", "schema", "rubric")
 
 
-def found_in(text: str, pattern: str) -> bool:
-    """Pydantic's engine takes linear time. With `re`, one unlucky pattern would freeze a whole worker."""
-    matcher: Any = pydantic.TypeAdapter(Annotated[str, pydantic.StringConstraints(pattern=pattern)])
-    return bool(matcher.validator.isinstance_python(text))
-
-
 def validate_pattern(pattern: str) -> None:
-    try:
-        found_in("", pattern)
-    except SchemaError as error:
-        reason = str(error).splitlines()[-1].strip().removeprefix("error: ")
-        raise ValidationError(_("This is not a usable regular expression: %s") % reason) from None
+    if reason := matching.fault_of(pattern):
+        raise ValidationError(_("This is not a usable regular expression: %s") % reason)
 
 
 def validate_phrases(value: Any) -> None:

@@ -6,6 +6,7 @@ import pytest
 
 import agents
 from agents import Output
+from agents.definitions.structured import Format
 from agents.testing import ScriptedModel, call
 from tests.support.agent_kit import make_agent
 
@@ -77,3 +78,8 @@ def test_an_admin_agent_carries_a_schema_which_goes_natively_where_it_can(server
     server.script('{"risks": []}')
     assert agents.run("helper", "Go", user=owner).data == {"risks": []}
     assert server.requests[0]["response_format"]["json_schema"]["schema"]["required"] == ["risks"]
+
+
+def test_a_long_fence_that_is_never_closed_is_no_json():
+    with pytest.raises(ValueError, match="not valid JSON"):
+        Format({}).read("```" + "a" * 1_000_000)

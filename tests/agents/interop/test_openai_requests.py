@@ -210,3 +210,26 @@ def test_an_answer_ends_at_a_stop_sequence_or_says_that_it_was_cut(sdk, server):
     assert complete(sdk, stop=["!", " Three"]).choices[0].message.content == "One. Two"
     assert text_of(complete(sdk, stop="!", stream=True)) == "One. Two"
     assert complete(sdk).choices[0].finish_reason == "length"
+
+
+def matching(pattern):
+    schema = {"type": "object", "properties": {"text": {"type": "string", "pattern": pattern}}}
+    return {"type": "json_schema", "json_schema": {"name": "reply", "schema": schema}}
+
+
+@pytest.mark.parametrize("pattern", [r"^(\w+\s?)*$", r"^[\p{L} ]+$"])
+def test_a_sentence_that_misses_an_ordinary_pattern_is_corrected(sdk, server, pattern):
+    server.script(
+        '{"text": "Your order has left the warehouse and will arrive on Friday."}', '{"text": "Zoë"}'
+    )
+    assert complete(sdk, response_format=matching(pattern)).choices[0].message.content == '{"text": "Zoë"}'
+    assert "does not match" in server.requests[1]["messages"][-1]["content"]
+
+
+def test_a_hopeless_pattern_ends_the_run_and_is_named(sdk, server, settings):
+    settings.STEWARD = settings.STEWARD | {"MAX_CHECK_SECONDS": 0.3}
+    server.script(f'{{"text": "{"a" * 80}!"}}')
+    with pytest.raises(openai.APIStatusError, match=r"The pattern .*a\|aa.* took more than 0.3 s") as error:
+        complete(sdk, response_format=matching("^(a|aa)+$"))
+    assert (error.value.status_code, error.value.code) == (400, "invalid_response_format")
+    assert len(server.requests) == 1

@@ -80,3 +80,14 @@ def test_a_rate_is_never_rounded_to_all_or_none():
 def test_a_bad_case_is_refused(db, fields, complaint):
     with pytest.raises(ValidationError, match=complaint):
         EvalCase(**{"agent": "helper", "name": "case", "message": "Hi", **fields}).full_clean()
+
+
+@pytest.mark.slow
+def test_a_pattern_that_takes_too_long_fails_its_check_and_says_so(settings):
+    settings.STEWARD = {"MAX_CHECK_SECONDS": 0.1}
+    answer = "".join(f"{number:b}" for number in range(40_000))
+    result = EvalResult(
+        expected=EvalCase(matches="1([01]{200}){200}[^01]").as_data(), answer=answer, calls=[]
+    )
+    [found] = mechanical_checks(result)
+    assert (found["passed"], "too long" in found["detail"]) == (False, True)
