@@ -15,6 +15,7 @@ from jsonschema.protocols import Validator
 
 from tools.contract import Tool, ToolError
 from tools.plumbing import jsontext, schemas
+from tools.plumbing.time_limit import TooSlow, seconds_left, time_limit
 from tools.schema import Schema, parameters_of
 
 logger = logging.getLogger("steward.tools")
@@ -34,7 +35,7 @@ def validate_arguments(tool: Tool, raw: str | dict[str, Any] | None) -> dict[str
     try:
         schema = parameters_of(tool)
         validator = validator_for(schema)
-        with schemas.time_limit():
+        with time_limit():
             args = _decode(args, [schema], schema, ())
             _check_depth(args)
             errors = list(islice(validator.iter_errors(args), MAX_PROBLEMS))
@@ -43,7 +44,7 @@ def validate_arguments(tool: Tool, raw: str | dict[str, Any] | None) -> dict[str
         tool.check_arguments(args)
     except ToolError:
         raise
-    except schemas.TooSlow as error:
+    except TooSlow as error:
         logger.warning("The arguments of the tool %s could not be checked. %s", tool.name, error)
         raise ToolError(f"The tool was not run, since its arguments could not be checked. {error}") from None
     except Exception as error:
@@ -93,7 +94,7 @@ def _check_depth(args: dict[str, Any]) -> None:
 
 def _decode(value: Any, candidates: list[Any], root: Schema, path: Path) -> Any:
     """Undo harmless slips where the schema leaves no doubt: a list or object as a string, 3.0 for 3."""
-    schemas.seconds_left()
+    seconds_left()
     seen: set[int] = set()
     options = [option for schema in candidates for option in _options(schema, root, seen)]
     types = {name for option in options for name in _types(option)}

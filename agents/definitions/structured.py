@@ -11,6 +11,7 @@ from referencing.exceptions import Unresolvable
 
 from agents.errors import Invalid
 from tools.plumbing import jsontext, patterns, schemas
+from tools.plumbing.time_limit import TooSlow, time_limit
 
 _FENCED = re.compile(r"```[a-zA-Z0-9]*+[ \t]*+\n?(.*)```", re.DOTALL)
 MAX_PROBLEMS = 10
@@ -79,11 +80,11 @@ class Format:
     def _problems(self, data: Any) -> list[tuple[Any, str]]:
         validator = schemas.validator(self.schema or {"type": "object"})
         try:
-            with schemas.time_limit():
+            with time_limit():
                 errors = islice(validator.iter_errors(data), MAX_PROBLEMS)
                 return [(error.absolute_path, error.message) for error in errors]
         except (Unresolvable, RecursionError):
             problem = "The schema has a $ref that cannot be followed."
-        except (schemas.TooSlow, patterns.Unusable) as error:
+        except (TooSlow, patterns.Unusable) as error:
             problem = f"The answer could not be checked against the schema. {error}"
         raise Invalid("invalid_response_format", problem)

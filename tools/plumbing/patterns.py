@@ -11,6 +11,8 @@ from typing import Any
 
 import regex
 
+from tools.plumbing.connections import release_connections
+
 MAX_CHARS = 50_000
 MAX_COPIES = 20_000  # `regex` compiles x{1000} to a thousand copies of x, of some 300 bytes each
 SMALL = 1000
@@ -39,6 +41,7 @@ def search(pattern: str, text: str, seconds: float) -> bool:
     try:  # Nearly all end here. On a busy worker, getting the interpreter back would take longer.
         return bool(compiled.search(text, concurrent=False, timeout=QUICK_SECONDS))
     except TimeoutError:
+        release_connections()
         return bool(compiled.search(text, concurrent=True, timeout=seconds))
 
 

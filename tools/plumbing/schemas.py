@@ -4,10 +4,7 @@ Patterns are not the only danger: thirty definitions that each refer twice to th
 """
 
 import re
-import time
 from collections.abc import Hashable, Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
 from decimal import Decimal
 from fractions import Fraction
 from functools import cache
@@ -18,35 +15,11 @@ from jsonschema import Draft202012Validator, FormatChecker, SchemaError, Validat
 from jsonschema.protocols import Validator
 from referencing import Registry
 
-from tools.conf import conf
 from tools.plumbing import patterns
+from tools.plumbing.time_limit import TooSlow, current, seconds_left, time_limit
 
 MAX_EXPONENT = 4000  # 1e999999999 is short to write and takes minutes to turn into an integer
 MAX_MESSAGE_CHARS = 1000
-
-_deadline: ContextVar[float] = ContextVar("deadline")
-
-
-class TooSlow(Exception):
-    def __init__(self, culprit: str = "The schema") -> None:
-        super().__init__(f"{culprit} took more than {conf.MAX_CHECK_SECONDS:g} s (MAX_CHECK_SECONDS).")
-
-
-@contextmanager
-def time_limit() -> Iterator[None]:
-    """Validators work only inside this. It counts the thread's processor time, so waiting does not count."""
-    token = _deadline.set(time.thread_time() + conf.MAX_CHECK_SECONDS)
-    try:
-        yield
-    finally:
-        _deadline.reset(token)
-
-
-def seconds_left() -> float:
-    """Raises `TooSlow` if there are none."""
-    if (left := _deadline.get() - time.thread_time()) <= 0:
-        raise TooSlow
-    return left
 
 
 def check(schema: dict[str, Any]) -> None:
@@ -62,6 +35,7 @@ def check(schema: dict[str, Any]) -> None:
 
 
 def validator(schema: dict[str, Any], formats: FormatChecker | None = None) -> Validator:
+    """It works only inside `time_limit`."""
     # With a registry of its own, jsonschema does not download what a `$ref` points to.
     return _bounded(_dialect(schema))(schema, format_checker=formats, registry=Registry())
 
@@ -85,7 +59,8 @@ def _bounded(dialect: Any) -> Any:
             return new
         # A part that has a `$schema` of its own was given the library's plain validator.
         kept = {"format_checker": new.format_checker, "registry": new._registry, "_resolver": new._resolver}
-        return _bounded(type(new))(new.schema, **kept)
+        its_dialect: Any = type(new)
+        return _bounded(its_dialect)(new.schema, **kept)
 
     def timed(method: Any) -> Any:
         def errors(*args: Any, **kwargs: Any) -> Iterator[ValidationError]:
@@ -148,7 +123,7 @@ class _BoundedRe:
     """
 
     def search(self, pattern: str, text: str) -> Any:
-        if _deadline.get(None) is None:
+        if current.get(None) is None:
             return re.search(pattern, text)
         try:
             return patterns.search(pattern, text, seconds_left())
