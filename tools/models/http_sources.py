@@ -1,5 +1,6 @@
 """An HTTP request that an administrator describes, and its parameters."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 from urllib.parse import SplitResult, parse_qs, urlsplit
@@ -95,8 +96,12 @@ class HttpSource(RemoteSource):
 
     @classmethod
     def load_tools(cls, active: bool = True) -> Iterator[Tool]:
-        for row in cls.objects.filter(active=active).prefetch_related("parameters"):
-            yield HttpTool(row, list(row.parameters.all()))
+        # Not `prefetch_related`, which builds a queryset for each row.
+        parameters = defaultdict(list)
+        rows = list(cls.objects.filter(active=active))
+        for parameter in HttpParameter.objects.all() if rows else ():
+            parameters[parameter.source_id].append(parameter)
+        return (HttpTool(row, parameters[row.pk]) for row in rows)
 
     def clean(self) -> None:
         super().clean()

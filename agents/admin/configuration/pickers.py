@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from django import forms
+from django.utils.html import format_html, format_html_join
 from django.utils.translation import gettext_lazy as _
 
 from agents.services.configuration.inventory import Inventory
@@ -16,6 +17,8 @@ from tools.admin.base import KeepingSelect
 EFFECTS = {"read": _("reads"), "write": _("changes data"), "external": _("acts outside")}
 APPROVALS = {"none": "", "user": _("the user confirms"), "staff": _("staff approve")}
 
+DESCRIPTION_CHARS = 240
+
 
 @dataclass(frozen=True)
 class Choice:
@@ -25,9 +28,22 @@ class Choice:
     offers: Sequence[str] = ()  # what it adds to the tools that the model is shown at once
     locked: bool = False
 
-    @property
-    def offers_json(self) -> str:
-        return json.dumps(list(self.offers))
+    def as_row(self, field: str, chosen: bool, disabled: bool) -> str:
+        """Not a template, which would take most of a second for a thousand tools."""
+        description = str(self.description)
+        if len(description) > DESCRIPTION_CHARS:
+            description = description[: DESCRIPTION_CHARS - 1] + "…"
+        return format_html(
+            '<li><label><input type="checkbox" name="{}" value="{}" data-offers="{}"{}> '
+            '<span><strong>{}</strong> {}<span class="steward-quiet">{}</span></span></label></li>\n',
+            field,
+            self.name,
+            json.dumps(list(self.offers)),
+            " checked" * chosen + " disabled" * (disabled or (self.locked and not chosen)),
+            self.name,
+            format_html_join("", '<span class="steward-badge steward-{}">{}</span> ', self.badges),
+            description,
+        )
 
 
 class Picker(forms.CheckboxSelectMultiple):
@@ -36,8 +52,11 @@ class Picker(forms.CheckboxSelectMultiple):
     empty: Any = ""
 
     def get_context(self, name: str, value: Any, attrs: Any) -> dict[str, Any]:
-        widget = {"name": name, "attrs": self.build_attrs(self.attrs, attrs)}
-        return {"widget": widget, "entries": self.entries, "chosen": value or [], "empty": self.empty}
+        attrs, chosen = self.build_attrs(self.attrs, attrs), set(value or ())
+        rows = [
+            entry.as_row(name, entry.name in chosen, bool(attrs.get("disabled"))) for entry in self.entries
+        ]
+        return {"widget": {"name": name, "attrs": attrs}, "rows": rows, "empty": self.empty}
 
 
 class PickerField(forms.MultipleChoiceField):

@@ -4,6 +4,7 @@ from typing import Any
 
 from django.contrib import admin, messages
 from django.core.exceptions import PermissionDenied
+from django.core.paginator import Paginator
 from django.db import transaction
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
@@ -16,6 +17,7 @@ from agents.models import Run
 from agents.reports.catalogue import DAYS, Listing, catalogue
 from agents.services.access import Actor
 from agents.services.access.lookup import get_or_not_found
+from agents.services.configuration.inventory import Inventory
 from agents.services.configuration.references import TOOL
 from agents.services.configuration.tool_rules import (
     TRIAL_AGENT,
@@ -34,6 +36,7 @@ from tools.admin.stale_forms import opened_with
 from tools.models import ToolPolicy
 from tools.plumbing import jsontext
 
+PAGE_SIZE = 100
 WAIT_SECONDS = 15
 
 
@@ -52,13 +55,14 @@ class ToolCatalogueAdmin(admin.ModelAdmin):
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         if "remove_rule" in request.POST:
             return self._remove_rule(request, request.POST["remove_rule"])
-        query = request.GET.get("q", "").strip()
+        query, inventory = request.GET.get("q", "").strip(), Inventory()
         listings = [
             each
-            for name, each in self._catalogue(request).items()
+            for name, each in self._catalogue(request, inventory).items()
             if all(word in f"{name} {each.tool.description}".lower() for word in query.lower().split())
         ]
-        context = {"listings": listings, "query": query, "left_over": left_over_rules()}
+        page = Paginator(listings, PAGE_SIZE).get_page(request.GET.get("page"))
+        context = {"listings": page, "query": query, "left_over": left_over_rules(inventory)}
         return self._page(request, "catalogue", title=_("Tool catalogue"), **context)
 
     def _remove_rule(self, request: HttpRequest, name: str) -> HttpResponse:
@@ -121,10 +125,10 @@ class ToolCatalogueAdmin(admin.ModelAdmin):
         self.message_user(request, _("The rules of %s were saved.") % name)
         return redirect(request.path)
 
-    def _catalogue(self, request: HttpRequest) -> dict[str, Listing]:
+    def _catalogue(self, request: HttpRequest, inventory: Inventory | None = None) -> dict[str, Listing]:
         if not self.has_view_permission(request):
             raise PermissionDenied
-        return catalogue()
+        return catalogue(inventory)
 
     def _trial(self, request: HttpRequest, name: str) -> Run | None:
         if "run" not in request.GET:

@@ -56,9 +56,9 @@ def set_policy(actor: Actor, tool: str, *, enabled: bool, approval: Approval) ->
     return policy
 
 
-def left_over_rules() -> list[ToolPolicy]:
+def left_over_rules(inventory: Inventory | None = None) -> list[ToolPolicy]:
     """A rule outlives its tool, so that deleting a tool and adding it again does not loosen it."""
-    inventory = Inventory()
+    inventory = inventory or Inventory()
     held = (tool.name for spec in inventory.specs for tool in inventory.tools_of(spec))
     return list(ToolPolicy.objects.exclude(tool__in={*inventory.potential_tools, *held}))
 

@@ -69,6 +69,17 @@ def test_vague_and_near_identical_descriptions_are_flagged(db):
     assert listings["calculate"].warnings == []
 
 
+def test_many_tools_come_in_pages_that_keep_the_search_and_compare_across_them(editor):
+    for number in range(105):
+        http_tool(f"parcel{number:03}", "Finds a consignment by its tracking number.")
+    first = html.unescape(editor.get(CATALOGUE, {"q": "consignment"}).text)
+    assert 'href="?q=consignment&page=2"' in first
+    second = editor.get(CATALOGUE, {"q": "consignment", "page": 2}).text
+    assert (first.count("nearly that of"), second.count("nearly that of")) == (100, 5)
+    assert "101 to 105 of 105 tools" in second
+    assert "nearly that of parcel000, parcel001, parcel002 and 101 more," in second
+
+
 def test_the_number_of_queries_does_not_grow(editor):
     def queries(first, last):
         for n in range(first, last):
