@@ -9,9 +9,10 @@ from agents.services.access import Actor
 from agents.services.runs.events import Event, follow
 from tools.plumbing.connections import release_connections
 
-# An unfinished block is rendered again only once it has grown by this share, or when the model pauses.
+# An unfinished block is rendered again only once it has grown by a share of its length.
 # So even a single huge block costs a constant times its length.
-GROWTH = 1 / 64
+GROWTH, GROWTH_WHEN_LONG = 1 / 64, 1 / 8
+LONG_CHARS = 4000
 
 
 class Prose:
@@ -20,18 +21,40 @@ class Prose:
     def __init__(self, kind: str, calls_before: int) -> None:
         self._identity = {"type": kind, "key": parts.prose_key(kind, calls_before)}
         self._tail, self._unsent, self._begun = "", "", False
+        self._too_costly = False
+        self._credit = 0.0  # in characters that may be rendered ahead of their turn
 
     def add(self, text: str) -> Iterator[parts.Part]:
         self._unsent += text
-        if len(self._unsent) >= len(self._tail) * GROWTH:
+        self._credit += len(text) / GROWTH_WHEN_LONG
+        growth = GROWTH if len(self._tail) < LONG_CHARS else GROWTH_WHEN_LONG
+        if len(self._unsent) >= len(self._tail) * growth:
+            yield from self.flush()
+
+    def pause(self) -> Iterator[parts.Part]:
+        """Shows what is held back, unless the model has paused after nearly every word."""
+        if self._unsent and self._credit >= len(self._tail):
+            self._credit -= len(self._tail)
             yield from self.flush()
 
     def flush(self) -> Iterator[parts.Part]:
         if self._unsent:
-            settled, self._tail = markdown.split_settled(self._tail + self._unsent)
             field = "append" if self._begun else "html"
-            self._unsent, self._begun = "", True
-            yield self._identity | {field: markdown.render(settled), "tail": markdown.render(self._tail)}
+            self._tail, self._unsent, self._begun = self._tail + self._unsent, "", True
+            settled, tail = self._render()
+            yield self._identity | {field: settled, "tail": tail}
+
+    def _render(self) -> tuple[str, str]:
+        if not self._too_costly:
+            try:
+                settled, tail = markdown.split_settled(self._tail)
+                html = markdown.formatted(settled), markdown.formatted(tail)
+            except markdown.TooCostly:
+                self._too_costly = True
+            else:
+                self._tail = tail
+                return html
+        return "", markdown.plain(self._tail)
 
 
 def changes(actor: Actor, run: Run) -> Iterator[Event | None]:
@@ -55,7 +78,8 @@ class _Teller:
         kind, data = (event.type, event.data) if event else ("pause", {})
         for name, prose in self.prose.items():
             if name != kind:
-                yield from (("part", part) for part in prose.flush())
+                goes_on = kind in ("pause", "text", "reasoning")
+                yield from (("part", part) for part in (prose.pause() if goes_on else prose.flush()))
         if kind in ("text", "reasoning"):
             prose = self.prose.setdefault(kind, Prose(kind, len(self.calls)))
             yield from (("part", part) for part in prose.add(data["text"]))

@@ -32,6 +32,7 @@ def wording() -> dict[str, Any]:
         "busy": _("The agent has not finished with the last message. Wait, or stop it."),
         "uploading": _("Uploading…"),
         "stillUploading": _("A file is still uploading. Send again when it is ready."),
+        "notAttached": _("“%s” was not attached."),
         "tooManyFiles": _("A message can have %d files at most.") % conf.MAX_ATTACHMENTS,
         "fileTooLarge": _("%(name)s is larger than %(limit)s.")
         % {"name": "%s", "limit": filesizeformat(conf.MAX_ATTACHMENT_BYTES)},

@@ -1,7 +1,7 @@
 // Attachments: how one looks, and the ways of adding them to a message.
 
 import { address, request } from "./api.js";
-import { complain } from "./notices.js";
+import { addComplaint } from "./notices.js";
 import { build, config, element, fill, label, language, ui, words } from "./page.js";
 
 /** A file without an id is still uploading. */
@@ -24,10 +24,14 @@ function sizeInWords(bytes) {
   return size.toLocaleString(language, { style: "unit", unit, maximumFractionDigits: 1 });
 }
 
-/** Add a file to the list at once, and take it out again if the server refuses it. */
+/** Add a file to the list at once, and take it out again if the server refuses it. Each refusal names its file. */
 export async function upload(file, list, changed) {
-  if (list.length >= config.maxFiles) return complain(words.tooManyFiles);
-  if (file.size > config.maxFileBytes) return complain(fill(words.fileTooLarge, file.name));
+  const refuse = ({ message, status }) => {
+    const named = message.includes(`“${file.name}”`) || message.startsWith(`${file.name} `);
+    addComplaint({ message: named ? message : `${fill(words.notAttached, file.name)} ${message}`, status });
+  };
+  if (list.length >= config.maxFiles) return refuse({ message: words.tooManyFiles });
+  if (file.size > config.maxFileBytes) return refuse({ message: fill(words.fileTooLarge, file.name) });
   const entry = { name: file.name };
   const form = new FormData();
   form.append("file", file);
@@ -37,7 +41,7 @@ export async function upload(file, list, changed) {
     Object.assign(entry, await request("POST", "api/v1/uploads/", form));
   } catch (error) {
     if (list.includes(entry)) list.splice(list.indexOf(entry), 1);
-    complain(error);
+    refuse(error);
   }
   changed();
 }

@@ -140,10 +140,10 @@ function arrived(conversation) {
   refreshList();
 }
 
-async function resend(turn, text) {
+async function resend(turn, text, attachments) {
   if (resending) return;
   resending = true;
-  const files = turn.data.attachments.map((file) => file.id);
+  const files = attachments.map((file) => file.id);
   const replace = () => send(text, files, null, turn.data.id);
   try {
     const acted = await thread.actedSince(turn);

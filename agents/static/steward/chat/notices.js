@@ -15,6 +15,11 @@ export function complain(error) {
   ui.logIn.href = login;
 }
 
+/** Below what is being said already. */
+export function addComplaint({ message, status }) {
+  complain({ message: ui.problem.hidden ? message : `${ui.problemText.textContent}\n${message}`, status });
+}
+
 /** With `text`, only if that is what it says. */
 export function clearComplaint(text) {
   if (!text || ui.problemText.textContent === text) ui.problem.hidden = true;

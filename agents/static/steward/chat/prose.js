@@ -3,6 +3,8 @@
 import { copyOnClick } from "./clipboard.js";
 import { build, element } from "./page.js";
 
+const SHORT_FORMULA = 16;
+
 export function proseView(type) {
   const { root, prose } = build(type);
   let tail = [];
@@ -36,7 +38,10 @@ function nodes(html) {
     wrap(pre, block.root);
   }
   for (const table of content.querySelectorAll("table")) {
-    wrap(table, element("div", "", { className: "table", tabIndex: 0 }));
+    wrap(table, element("div", "", { className: "table", tabIndex: 0, dir: table.dir }));
+  }
+  for (const formula of content.querySelectorAll(".formula")) {
+    if (formula.matches(".block") || formula.textContent.length > SHORT_FORMULA) formula.tabIndex = 0; // it may scroll
   }
   return [...content.childNodes];
 }

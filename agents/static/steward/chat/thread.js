@@ -17,7 +17,7 @@ export class Thread {
   #version = 0; // a reply to an older request is stale
   #nearTop = new IntersectionObserver(([entry]) => entry.isIntersecting && this.#loadEarlier());
 
-  /** `on` has `loaded(conversation)`, `moved()`, `answered()`, `gone()` and `resend(turn, text)`. */
+  /** `on` has `loaded(conversation)`, `moved()`, `answered()`, `gone()` and `resend(turn, text, files)`. */
   constructor(id, on) {
     this.id = id;
     this.on = on;

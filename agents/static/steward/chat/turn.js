@@ -12,17 +12,18 @@ import { fitToText, submitOnEnter } from "./typing.js";
 export class Turn {
   #view = build("turn");
   #parts = new Map();
+  #keptFiles = [];
   #showFeedback = feedbackControls(this.#view);
   root = this.#view.root;
 
-  /** `resend(turn, text)` replaces this turn and all after it. */
+  /** `resend(turn, text, files)` replaces this turn and all after it. */
   constructor(data, resend) {
     const view = this.#view;
     showText(view.message, data.message);
     view.files.append(...data.attachments.map((file) => fileChip(file)));
     copyOnClick(view.copyMessage, () => data.message);
     copyOnClick(view.copyAnswer, () => this.data.answer);
-    view.retry.onclick = view.tryAgain.onclick = () => resend(this, data.message);
+    view.retry.onclick = view.tryAgain.onclick = () => resend(this, data.message, data.attachments);
 
     submitOnEnter(view.edited);
     view.edit.onclick = () => this.#setEditing(true);
@@ -34,7 +35,7 @@ export class Turn {
     };
     view.editor.onsubmit = (event) => {
       event.preventDefault();
-      resend(this, view.edited.value);
+      resend(this, view.edited.value, this.#keptFiles);
     };
     this.update(data);
   }
@@ -119,7 +120,17 @@ export class Turn {
     view.question.hidden = editing;
     view.editor.hidden = !editing;
     view.edited.value = this.data.message;
+    this.#keep(editing ? this.data.attachments : []);
     fitToText(view.edited);
     (editing ? view.edited : view.edit).focus();
+  }
+
+  #keep(files) {
+    this.#keptFiles = files;
+    const remove = (file) => () => {
+      this.#keep(files.filter((other) => other !== file));
+      this.#view.edited.focus();
+    };
+    this.#view.editedFiles.replaceChildren(...files.map((file) => fileChip(file, remove(file))));
   }
 }
