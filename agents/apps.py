@@ -6,7 +6,7 @@ from django.core.handlers.asgi import ASGIHandler
 from django.core.handlers.wsgi import WSGIHandler
 from django.core.signals import request_started
 
-from agents import feature
+from agents import feature, redis_address
 
 # Modules that connect hooks, checks or periodic work when they are imported.
 LISTENERS = [
@@ -43,10 +43,19 @@ class AgentsConfig(AppConfig):
             for chore, seconds in each.chores.items():
                 engine.every(seconds, chore)
         if conf.REDIS_URL:
+            refuse_other_than_redis(conf.REDIS_URL)
             engine.celery_app()
         # A process that serves real requests, unlike a command or a test client, is the embedded worker.
         for handler in (WSGIHandler, ASGIHandler):
             request_started.connect(engine.serve_embedded, sender=handler)
+
+
+def refuse_other_than_redis(url: str) -> None:
+    """Not a system check, because web servers run none."""
+    try:
+        redis_address.for_client(url)
+    except ValueError:
+        raise ImproperlyConfigured(f"STEWARD['REDIS_URL'] must be {redis_address.expected(url)}.") from None
 
 
 def refuse_openai_agents() -> None:

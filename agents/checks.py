@@ -8,13 +8,14 @@ from django.conf import settings
 from django.core import checks
 from django.db import DatabaseError, connection
 
-from agents.conf import Settings
+from agents.conf import Settings, conf
 from agents.definitions import catalog
+from agents.engine import celery_app
 
 
 @checks.register("steward")
 def check_installation(**_: Any) -> list[checks.CheckMessage]:
-    return [*_settings(), *_database()]
+    return [*_settings(), *_database(), *_broker()]
 
 
 @checks.register("steward", checks.Tags.database)
@@ -54,6 +55,16 @@ def _settings() -> Iterator[checks.CheckMessage]:
         elif isinstance(default, tuple) and isinstance(value, str):
             hint = "Put the value in square brackets."
             yield checks.Error(f"STEWARD[{name!r}] must be a list.", hint, id="steward.E002")
+
+
+def _broker() -> Iterator[checks.CheckMessage]:
+    if not conf.REDIS_URL:
+        return
+    celery = celery_app().conf
+    url = str(celery.broker_url)
+    if url.startswith("rediss:") and "ssl_" not in url.partition("?")[2] and not celery.broker_use_ssl:
+        hint = "Add ?ssl_cert_reqs=required to CELERY_BROKER_URL."
+        yield checks.Warning("Celery does not check its broker's certificate.", hint, id="steward.W005")
 
 
 def _database() -> Iterator[checks.CheckMessage]:

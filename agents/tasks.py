@@ -32,6 +32,7 @@ def start_sweeping(sender: Any, **_: Any) -> None:
         # What the sweep finds runs here at once, so runs go on while Redis is away.
         _threads = engine.RunThreads(capacity)
         keeper.serve(Service("celery", capacity, _threads.busy, _threads.offer))
+        engine.stand_in_for_hints(_threads.submit)
         return
 
     def offer(due: engine.Due) -> None:

@@ -4,6 +4,8 @@ from django.core.handlers.asgi import ASGIHandler
 from django.http import HttpRequest, HttpResponseBase
 from servestatic import ServeStaticASGI
 
+from agents.asgi import Door
+
 from .static import with_static_files
 
 
@@ -22,4 +24,4 @@ class Handler(ASGIHandler):
 
 
 django.setup(set_prefix=False)
-application = with_static_files(ServeStaticASGI, Handler())
+application = with_static_files(ServeStaticASGI, Door(Handler()))

@@ -16,6 +16,8 @@ import django
 import environ
 from django.core.exceptions import ImproperlyConfigured
 
+from agents import redis_address
+
 T = TypeVar("T")
 
 
@@ -73,13 +75,9 @@ def time_zone(name: str) -> str:
 
 
 def redis_url(name: str) -> str:
-    def parse(value: str) -> str:
-        parts = urlsplit(value)
-        if value and (parts.scheme not in {"redis", "rediss"} or not parts.hostname or parts.port == 0):
-            raise ValueError
-        return value
-
-    return parsed(name, parse, "", "an address like redis://HOST:6379/0")
+    """In Celery's spelling, which Steward reads too."""
+    url = text(name)
+    return url and parsed(name, redis_address.for_celery, "", redis_address.expected(url))
 
 
 def email(name: str) -> dict[str, Any]:

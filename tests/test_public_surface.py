@@ -50,6 +50,7 @@ INTERNAL_ARGUMENTS = {"detail", "stamp"}
 # Public by name alone.
 NAMED = {
     "agents.admin_site": "GroupedAdminConfig GroupedIndexMixin",
+    "agents.asgi": "Door",
     "agents.logs": "RunIdFilter",
     "agents.models": "Spending",
     "agents.services.access": "Actor",

@@ -7,6 +7,7 @@ from django.utils.translation import gettext as _
 from rest_framework.authentication import BaseAuthentication, CSRFCheck
 from rest_framework.request import Request
 
+from agents.api.door.callers import recognise
 from agents.errors import Forbidden, StewardError
 from agents.services.access import Actor, keys
 
@@ -16,6 +17,12 @@ class Unauthenticated(StewardError):
 
 
 def actor_of(request: HttpRequest, *, cookie: bool = True) -> Actor:
+    actor = _authenticate(request, cookie)
+    recognise.get()(actor.user.pk)
+    return actor
+
+
+def _authenticate(request: HttpRequest, cookie: bool) -> Actor:
     scheme, _space, secret = request.headers.get("Authorization", "").strip().partition(" ")
     if scheme.lower() == "bearer":
         if actor := keys.authenticate(secret.strip()):

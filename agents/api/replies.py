@@ -44,7 +44,7 @@ def exception_reply(request: HttpRequest, exception: Exception) -> HttpResponse:
     reply = error_reply(error)
     if error.status == 500:
         got_request_exception.send(sender=None, request=request)
-    if error.status >= 500:
+    if error.status >= 500 and not isinstance(error, Throttled):
         arguments = ("%s: %s", reply.reason_phrase, request.path)
         log_response(*arguments, response=reply, request=request, exception=exception)
     return reply

@@ -22,10 +22,11 @@ ERRORS = {
     403: "A permission, a key's scope or the CSRF token is missing.",
     404: "It does not exist, or is someone else's.",
     409: "It conflicts with the present state.",
-    413: "The body is too large.",
+    413: "The body is too large, or a file is beyond your quota.",
     415: "The body has the wrong media type.",
-    429: "Too many runs. `Retry-After` says for how many seconds.",
-    503: "The database is not answering.",
+    429: "Too many runs or requests of yours. `Retry-After` says for how many seconds.",
+    503: "The site is overloaded, or its database is not answering.",
+    507: "The site's disk is full.",
 }
 
 SETTINGS = {
@@ -91,7 +92,7 @@ class OperationSchema(AutoSchema):
         return self.declared.bodies
 
     def get_response_serializers(self) -> Any:
-        declared, errors = self.declared, {401, 403, 503, *self.declared.errors}
+        declared, errors = self.declared, {401, 403, 429, 503, *self.declared.errors}
         errors |= {404} if "{" in self.path else set()
         errors |= {400} if declared.query else set()
         errors |= {400, 413, 415} if declared.bodies else set()

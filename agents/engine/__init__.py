@@ -9,6 +9,7 @@ from agents.engine.live.pieces import CHANGED, STEPPED, Texts
 from agents.engine.prompting.attachments import gather_files
 from agents.engine.prompting.logged_history import LoggedHistory, logged_history, request_gaps
 from agents.engine.prompting.transcript import Transcript
+from agents.engine.prompting.uploads import delete_unsent, hold_for_sending, no_stray_uploads
 from agents.engine.steps.kinds import CallStep
 from agents.engine.steps.line import waiting_in_place
 from agents.engine.steps.replay import NOT_RECORDED, Recording, recorded_name
@@ -27,6 +28,7 @@ from agents.engine.worker.keeper import Service, keeper
 from agents.engine.worker.runner import drive
 from agents.engine.worker.sweep import Due, recover_abandoned
 from agents.engine.worker.turns import RunThreads, drive_next
+from agents.engine.worker.without_hints import stand_in_for_hints
 
 __all__ = [
     "CHANGED",
@@ -50,13 +52,16 @@ __all__ = [
     "ask_anew",
     "celery_app",
     "channel",
+    "delete_unsent",
     "dispatch",
     "drive",
     "drive_next",
     "every",
     "gather_files",
+    "hold_for_sending",
     "keeper",
     "logged_history",
+    "no_stray_uploads",
     "question_of",
     "recorded_name",
     "recover_abandoned",
@@ -65,6 +70,7 @@ __all__ = [
     "resume",
     "send_to_celery",
     "serve_embedded",
+    "stand_in_for_hints",
     "stop",
     "waiting_in_place",
     "withdraw",

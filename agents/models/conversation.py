@@ -85,6 +85,7 @@ class Attachment(models.Model):
     size = models.PositiveIntegerField()
     file = models.FileField(storage=attachment_storage, upload_to=attachment_path)
     text = models.TextField(blank=True)
+    text_size = models.PositiveIntegerField(default=0, db_default=0)  # in bytes, for its owner's quota
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:

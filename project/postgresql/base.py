@@ -7,6 +7,8 @@ from typing import Any
 import psycopg
 from django.db.backends.postgresql import base
 
+from tools.plumbing.connections import is_pooled
+
 TRUST_SECONDS = 5
 
 
@@ -36,3 +38,9 @@ class DatabaseWrapper(base.DatabaseWrapper):
             self.pool.check()
             return super().get_new_connection(conn_params)
         return connection
+
+    def chunked_cursor(self) -> Any:
+        """Behind a pooler a cursor on the server would be gone by the next transaction."""
+        self.ensure_connection()
+        with self.wrap_database_errors:
+            return self.cursor() if is_pooled(self.connection) else super().chunked_cursor()

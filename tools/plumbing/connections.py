@@ -1,8 +1,11 @@
 """Dealing with database connections and transactions on long-lived threads."""
 
 import contextlib
+from typing import Any
 
 from django.db import InterfaceError, InternalError, OperationalError, connection, connections
+
+from tools.plumbing.turns import turn
 
 SQLITE_ERROR = 1  # a mistake in the statement, such as a table that does not exist
 # PostgreSQL's codes for a statement that is past one of its limits, or whose object is not ready for it.
@@ -24,6 +27,17 @@ def is_outage(error: BaseException) -> bool:
     )
 
 
+def is_pooled(driver: Any) -> bool:
+    """Whether a psycopg connection leads to a pooler, where each transaction may get another session.
+
+    A pooler cannot know that session when it greets its client, so it makes up a process id.
+    """
+    if "steward_pooled" not in vars(driver):
+        [(session,)] = driver.execute("SELECT pg_backend_pid()", prepare=False)
+        driver.steward_pooled = session != driver.info.backend_pid
+    return driver.steward_pooled
+
+
 def in_transaction() -> bool:
     """Whether an atomic block is open, other than the one that wraps a test."""
     return any(not block._from_testcase for block in connection.atomic_blocks)  # type: ignore[attr-defined]
@@ -36,3 +50,4 @@ def release_connections() -> None:
         if opened.vendor != "sqlite" and not opened.in_atomic_block:
             with contextlib.suppress(OperationalError, InterfaceError):
                 opened.close()
+    turn.get().step_aside()

@@ -130,7 +130,7 @@ class Runs(ApiView):
         "start_run",
         Run,
         status=201,
-        errors=[404, 409, 429],
+        errors=[404, 409, 507],
         headers={"Idempotency-Key": "Any text. Repeating the request with it gives the same run again."},
         form=NewRunWithFiles,
     )

@@ -31,7 +31,7 @@ class Uploads(ApiView):
     def max_files(self) -> int:
         return 1
 
-    @operation("upload_file", Upload, status=201, form=NewUpload)
+    @operation("upload_file", Upload, status=201, errors=[507], form=NewUpload)
     def post(self, body: NewUpload) -> Any:
         """Upload a file, to name in a run's `attachments`."""
         return describe_file(files.upload(self.actor, body.file))
@@ -57,3 +57,8 @@ class OneUpload(ApiView):
         return HttpResponse(
             content, upload.media_type if inline else "application/octet-stream", headers=headers
         )
+
+    @operation("delete_file", None, status=204, errors=[409])
+    def delete(self, id: str) -> None:
+        """Delete a file of your own that was never sent."""
+        files.delete_file(self.actor, id)

@@ -4,13 +4,17 @@ Nothing depends on it. The journal holds every event, and a channel only makes t
 """
 
 import threading
+import time
 from weakref import WeakValueDictionary
 
 from agents.conf import conf
 from agents.engine.live import relay
 from agents.engine.live.pieces import CHANGED, Piece, Texts
+from agents.engine.live.server import redis_is_away
 
 _MISSED = Piece("missed")  # the inbox was not listening for a while
+# Without Redis a listener looks at the journal: often at first, and then less and less.
+POLL_SHORTEST_SECONDS, POLL_LONGEST_SECONDS, POLL_PART_OF_AGE = 0.02, 5, 0.25
 
 
 class MemoryChannel:
@@ -42,6 +46,8 @@ class RedisChannel:
     def __init__(self, run_id: str) -> None:
         self._id = run_id
         self._heard: MemoryChannel | None = None
+        self._behind = True
+        self._opened_at = self._poll_at = time.monotonic()
 
     def publish(self, piece: Piece) -> None:
         relay.outbox().put(self._id, piece)
@@ -50,13 +56,21 @@ class RedisChannel:
         if self._heard is None:
             self._heard = _in_memory(self._id)
             relay.listen(_deliver)
+        if away := redis_is_away():
+            seconds = min(seconds, max(0, self._poll_at - time.monotonic()))
         pieces, mark = self._heard.read(after, 0 if after is None else seconds)
-        if after is None or _MISSED in pieces:
-            pieces = [*relay.stored(self._id), *pieces, CHANGED]
+        self._behind |= away or after is None or _MISSED in pieces
+        if self._behind and (stored := relay.stored(self._id)) is not None:
+            self._behind = False
+            return [*stored, *pieces, CHANGED], mark
+        if self._behind and (now := time.monotonic()) >= self._poll_at:
+            pause = (now - self._opened_at) * POLL_PART_OF_AGE
+            self._poll_at = now + min(max(pause, POLL_SHORTEST_SECONDS), POLL_LONGEST_SECONDS)
+            return [*pieces, CHANGED], mark
         return pieces, mark
 
     def texts(self) -> Texts:
-        return Texts().add(relay.stored(self._id))
+        return Texts().add(relay.stored(self._id) or ())
 
 
 _channels: WeakValueDictionary[str, MemoryChannel] = WeakValueDictionary()

@@ -11,14 +11,12 @@ import os
 import threading
 import time
 from collections.abc import Callable
-from typing import Any
 
 import redis
-from redis.backoff import NoBackoff
-from redis.retry import Retry
 
 from agents.conf import conf
 from agents.engine.live.pieces import Piece
+from agents.engine.live.server import BRIEF_SECONDS, client, redis_is_away
 
 logger = logging.getLogger("steward.live")
 
@@ -53,7 +51,7 @@ class Outbox:
             with self._arrival:
                 self._arrival.wait_for(lambda: self._waiting)
                 batch, self._waiting = self._waiting, {}
-            pipeline = _client(self._url).pipeline(transaction=False)
+            pipeline = client(self._url).pipeline(transaction=False)
             for run_id, pieces in batch.items():
                 if texts := [piece for piece in pieces if piece.text]:
                     pipeline.xadd(STREAM.format(run_id), {"pieces": json.dumps(texts)})
@@ -78,18 +76,21 @@ def listen(deliver: Callable[[Batch | None], None]) -> None:
         _inbox(conf.REDIS_URL, os.getpid(), deliver)
 
 
-def stored(run_id: str) -> list[Piece]:
+def stored(run_id: str) -> list[Piece] | None:
+    """None if Redis does not answer at once."""
+    if redis_is_away():
+        return None
     try:
-        entries = _client(conf.REDIS_URL).xrange(STREAM.format(run_id))
+        entries = client(conf.REDIS_URL, BRIEF_SECONDS).xrange(STREAM.format(run_id))
     except redis.RedisError:
-        return []
+        return None
     return [Piece(*piece) for _, fields in entries for piece in json.loads(fields[b"pieces"])]
 
 
 def _receive_for_ever(url: str, deliver: Callable[[Batch | None], None]) -> None:
     while True:
         try:
-            with _client(url).pubsub() as subscription:
+            with client(url).pubsub() as subscription:
                 subscription.subscribe(BROADCAST)
                 for message in subscription.listen():
                     # The other kind confirms the subscription, and comes again after each reconnection.
@@ -115,15 +116,3 @@ def _outbox(url: str, pid: int) -> Outbox:
 @functools.cache
 def _inbox(url: str, pid: int, deliver: Callable[[Batch | None], None]) -> None:
     threading.Thread(target=_receive_for_ever, args=(url, deliver), name="steward-inbox", daemon=True).start()
-
-
-@functools.cache
-def _client(url: str) -> Any:
-    return redis.Redis.from_url(
-        url,
-        max_connections=100_000,  # any number of listeners may catch up at once
-        socket_timeout=5,
-        socket_connect_timeout=1,
-        socket_keepalive=True,  # an idle subscription would not notice that its server has gone
-        retry=Retry(NoBackoff(), 1),
-    )

@@ -10,14 +10,13 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from django.core.files.base import ContentFile
 from django.template.defaultfilters import filesizeformat
 from django.utils.translation import gettext as _
 
 from agents import documents
 from agents.accounting.estimates import text_tokens
 from agents.conf import conf
-from agents.engine.prompting import omissions
+from agents.engine.prompting import omissions, uploads
 from agents.engine.prompting.omissions import Omitted
 from agents.errors import Invalid, NotFound
 from agents.models import Attachment
@@ -38,18 +37,19 @@ def store(user: Any, name: str, data: bytes) -> Attachment:
         raise Invalid(
             "file_too_large", _("%(name)s is larger than %(limit)s.") % {"name": name, "limit": limit}
         )
+    uploads.require_room(user, len(data))
     try:
         document = documents.read(name, data, max_unpacked_bytes=conf.MAX_UNPACKED_BYTES)
     except documents.UnreadableFile as error:
         raise Invalid(error.code, str(error)) from None
-    return Attachment.objects.create(
+    upload = Attachment(
         user=user,
         name=name,
         media_type=document.media_type,
         size=len(data),
         text=jsontext.clean_text(document.text),
-        file=ContentFile(data, name="attachment"),
     )
+    return uploads.keep(upload, data)
 
 
 def gather_files(user: Any, sources: Sequence[Any]) -> list[Attachment]:

@@ -8,6 +8,7 @@ from typing import Any
 from django.db import transaction
 
 from agents.conf import conf
+from agents.engine.worker import hints
 from agents.engine.worker.keeper import Service, keeper
 from agents.engine.worker.turns import RunThreads
 from agents.models.run import RunId
@@ -32,8 +33,12 @@ def celery_app() -> Any:
 
 def dispatch(run_id: RunId) -> None:
     """Send the hint after the commit. It may be lost, since the sweep finds the run anyway."""
-    send = send_to_celery if conf.REDIS_URL else _embedded_pool(os.getpid()).submit
+    send = _hint if conf.REDIS_URL else _embedded_pool(os.getpid()).submit
     transaction.on_commit(lambda: send(run_id), robust=True)
+
+
+def _hint(run_id: RunId) -> None:
+    hints.later(send_to_celery, run_id)
 
 
 def send_to_celery(run_id: RunId) -> None:

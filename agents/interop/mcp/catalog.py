@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 from pydantic import BaseModel, ConfigDict, Field
 
 from agents.definitions.spec import AgentSpec
-from agents.errors import Invalid
+from agents.errors import Invalid, Throttled
 from agents.interop import approvals
 from agents.models import Run
 from agents.models.published_tool import AGENT_PREFIX, GET_RUN, LIST_AGENTS
@@ -64,6 +64,7 @@ class Offer:
 class Catalog:
     def __init__(self, request: HttpRequest, actor: Actor) -> None:
         self.request, self.actor = request, actor
+        self.retry_after = 0  # seconds, if a run was refused for now
 
     def offers(self) -> dict[str, Offer]:
         reads = {"readOnlyHint": True}
@@ -118,7 +119,11 @@ class Catalog:
 
     def _run(self, agent: AgentSpec, message: str, data: Any, wait: float) -> Result:
         request = RunRequest(agent=agent, message=message, data=data, stateless=True, via="mcp")
-        run = control.wait_for(start_run(self.actor, request), wait)
+        try:
+            run = control.wait_for(start_run(self.actor, request), wait)
+        except Throttled as refusal:
+            self.retry_after = refusal.retry_after
+            raise
         described = self._described(run)
         if not run.finished:
             return Result(described["next"], described)

@@ -66,6 +66,8 @@ def exchange(request: HttpRequest, body: bytes, catalog: Catalog) -> HttpRespons
             await manager.handle_request(scope, receive, send)
 
     async_to_sync(serve)()
+    if catalog.retry_after:
+        reply["Retry-After"] = catalog.retry_after
     return reply
 
 

@@ -15,6 +15,7 @@ from agents.services.access import CANCEL, Actor, is_visible_as_own, visible_run
 from agents.services.access.lookup import get_or_not_found
 from tools.plumbing import jsontext, sql
 from tools.plumbing.connections import release_connections
+from tools.plumbing.turns import turn
 
 
 def get_run(actor: Actor, run_id: object) -> Run:
@@ -36,6 +37,7 @@ def wait_for(run: Run, seconds: float) -> Run:
     mark, pieces = None, [CHANGED]  # it may have ended before the channel was opened
     while True:
         if not pieces or CHANGED in pieces:
+            turn.get().come_back()
             run = sql.first(Run, pk=run.pk) or get_or_not_found(Run.objects.all(), run)
         if run.status not in ("queued", "running") or (left := until - time.monotonic()) <= 0:
             return run

@@ -20,6 +20,7 @@ from agents.services.runs.describing import describe_run
 from agents.services.runs.timeline import Item, timeline
 from tools.plumbing import sql
 from tools.plumbing.connections import is_outage, release_connections
+from tools.plumbing.turns import turn
 
 END = "end"  # the id of `done`
 READ_SECONDS = 1
@@ -79,6 +80,7 @@ class _Follower:
 
     def _look(self, at_run: bool) -> bool:
         """Catch up with the journal, or with only its steps. False if the run is gone."""
+        turn.get().come_back()
         try:
             run = sql.first(Run, pk=self.run.pk) if at_run or self.items is None else self.run
             if run is None:

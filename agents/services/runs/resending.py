@@ -9,7 +9,7 @@ from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
-from agents.engine import dispatch
+from agents.engine import dispatch, no_stray_uploads
 from agents.models import ApiKey, Run
 from agents.services.access import Actor
 from agents.services.runs.idempotency import Fingerprint
@@ -27,6 +27,7 @@ class Submission:
     retry_of_last: timedelta | None = None  # the client says it is a retry, of something at most this old
 
 
+@no_stray_uploads()
 def start_once(actor: Actor, sent: Submission, build: Callable[[], RunRequest]) -> tuple[Run, bool]:
     """The run, and whether an earlier submission with the actor's API key started it.
 

@@ -22,6 +22,7 @@ from agents.services.access import Actor, usable_agent
 from agents.services.access.lookup import get_or_not_found
 from agents.services.conversations.files import get_file
 from agents.services.conversations.own import get_conversation, provisional_title
+from agents.services.runs import backlog
 from agents.services.runs.idempotency import Fingerprint, users_key
 from tools.plumbing import jsontext, sql
 
@@ -56,6 +57,7 @@ def start_run(actor: Actor, request: RunRequest) -> Run:
     return run
 
 
+@engine.no_stray_uploads()
 def create_run(actor: Actor, request: RunRequest, fingerprint: Fingerprint | None = None) -> Run:
     actor.require_scope("run")
     if not actor.principal.is_active:
@@ -68,6 +70,7 @@ def create_run(actor: Actor, request: RunRequest, fingerprint: Fingerprint | Non
         return repeated
     if request.throttled and actor.principal.is_person:
         _throttle(actor)
+        backlog.require_room(run)
     files = engine.gather_files(actor.user, request.attachments)
     if actor.reachable_rows():  # or the agent would read out a file that the key cannot download
         for file in files:
@@ -164,6 +167,7 @@ def _store(actor: Actor, run: Run, request: RunRequest, files: Sequence[Attachme
     run.config.store()
     sql.insert(run)
     if files:
+        engine.hold_for_sending(files)
         run.attachments.add(*files)
     if question:
         sql.insert(question)

@@ -9,7 +9,7 @@ import redis
 from django.db import Error, connection
 from django.db.migrations.executor import MigrationExecutor
 
-from agents import providers
+from agents import disks, providers, redis_address
 from agents.conf import conf
 from agents.definitions import catalog
 from agents.engine import celery_app
@@ -18,6 +18,7 @@ from agents.services.configuration.inventory import Inventory
 from agents.services.configuration.references import TOOL, references
 from agents.services.site import stored_secrets
 from tools import registry, secrets
+from tools.plumbing.connections import is_pooled
 
 TIMEOUT_SECONDS = 3
 
@@ -70,7 +71,18 @@ def _database() -> Iterator[Finding]:
         remedy = "Start the database, or correct DATABASE_URL (in your own project, DATABASES)."
         yield Finding("failed", f"{connection.display_name} cannot be reached: {_line(error)}", remedy)
     else:
-        yield Finding("ok", f"{connection.display_name} answers.")
+        pooled = connection.Database.__name__ == "psycopg" and is_pooled(connection.connection)  # type: ignore[attr-defined]
+        yield Finding("ok", f"{connection.display_name} answers{' through a pooler' if pooled else ''}.")
+        if pooled and not _has_no_server_cursors():
+            remedy = "Set DISABLE_SERVER_SIDE_CURSORS in DATABASES."
+            yield Finding("warning", "In transaction mode, a tool that calls iterator() will fail.", remedy)
+    for folder in disks.full_folders():
+        yield Finding("warning", f"The disk of {folder} is full.", "Free some space, or enlarge it.")
+
+
+def _has_no_server_cursors() -> bool:
+    with connection.chunked_cursor() as cursor:
+        return connection.settings_dict.get("DISABLE_SERVER_SIDE_CURSORS") or not hasattr(cursor, "name")
 
 
 def _migrations() -> Iterator[Finding]:
@@ -88,7 +100,7 @@ def _broker() -> Iterator[Finding]:
         return
     try:
         timeouts = {"socket_timeout": TIMEOUT_SECONDS, "socket_connect_timeout": TIMEOUT_SECONDS}
-        with redis.Redis.from_url(conf.REDIS_URL, retry=None, **timeouts) as client:
+        with redis.Redis.from_url(redis_address.for_client(conf.REDIS_URL), retry=None, **timeouts) as client:
             client.ping()
     except redis.RedisError as error:
         yield Finding("failed", f"Redis does not answer: {_line(error)}", "Start it, or correct REDIS_URL.")

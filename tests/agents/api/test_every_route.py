@@ -66,6 +66,7 @@ TABLE = [
     Row("api-messages", "GET", OWNER_ONLY, "conversation"),
     Row("api-uploads", "POST", CREATES, body=lambda: {"file": SimpleUploadedFile("a.txt", b"a")}),
     Row("api-upload", "GET", OWNER_ONLY, "upload"),
+    Row("api-upload", "DELETE", (401, 404, 204, 404), "unsent"),
     Row("openai-models", "GET", SIGNED_IN, logins=KEY),
     Row("openai-model", "GET", SIGNED_IN, "helper", logins=KEY),
     Row("openai-completions", "POST", SIGNED_IN, body=COMPLETION, logins=KEY),
@@ -110,7 +111,9 @@ def things(api, model):
     model.script(call("unlock_door", door=PRIVATE, pin="1"))
     run = api.ask(PRIVATE, attachments=[upload["id"]])
     approval, conversation = run["approvals"][0]["id"], run["conversation"]
-    return {"run": run["id"], "approval": approval, "conversation": conversation, "upload": upload["id"]}
+    unsent = api.call("POST", "uploads/", form={"file": SimpleUploadedFile("b.txt", b"b")}).json()
+    files = {"upload": upload["id"], "unsent": unsent["id"]}
+    return {"run": run["id"], "approval": approval, "conversation": conversation, **files}
 
 
 def attempt(client, row, things):

@@ -16,6 +16,7 @@ from tests.agents.chat.driving import (
 )
 from tests.support.browser import assert_accessible, log_in
 from tests.support.model_server import call, hold, say
+from tests.support.services import wait_until
 from tests.support.site import Site
 
 pytestmark = pytest.mark.needs_chromium
@@ -206,3 +207,51 @@ def test_search_ignores_the_case_of_any_letter(chat, model):
     expect(chat.get_by_text("No conversation matches.")).to_be_visible()
     chat.get_by_role("searchbox").fill("über")
     expect(chat.get_by_role("link", name="Über den Preis")).to_be_visible()
+
+
+def test_a_removed_file_is_deleted_even_if_it_was_still_on_its_way(chat, site):
+    def attach(name):
+        chat.locator("input[type=file]").set_input_files(
+            {"name": name, "mimeType": "text/plain", "buffer": b"x"}
+        )
+
+    def deletion():
+        return chat.expect_response(lambda reply: (reply.request.method, reply.status) == ("DELETE", 204))
+
+    attach("kept.txt")
+    attach("arrived.txt")
+    expect(chat.locator(".composer .files a[href]")).to_have_count(2)
+    with deletion():
+        button(chat, "Remove arrived.txt").click()
+    held = []
+    chat.route("**/api/v1/uploads/", lambda route: held.append(route), times=1)
+    attach("travelling.txt")
+    while not held:
+        chat.wait_for_timeout(20)
+    button(chat, "Remove travelling.txt").click()
+    with deletion():
+        held[0].continue_()
+    names = "from agents.models import Attachment; print(*Attachment.objects.filter(runs=None))"
+    assert site.shell(names) == "kept.txt"
+
+
+def test_an_overloaded_site_says_so_and_the_message_can_be_sent_later(page, model, console_errors):
+    with Site(env=model.env | {"STEWARD_SETTINGS": '{"MAX_QUEUED_RUNS": 1, "EMBEDDED_THREADS": 1}'}) as site:
+        model.script(held := hold(), "Second.", "Here you are.")
+        other = site.client(site.key("other"))
+        for _ in range(2):
+            other.post("/api/v1/runs/", json={"agent": "assistant", "message": "Hi"}).raise_for_status()
+            assert held.reached.wait(30)
+        log_in(page, site.url)
+        send(page, "My long question")
+        expect(page.get_by_role("alert")).to_contain_text(
+            "The site is too busy to take this now. Try again in"
+        )
+        take_errors(console_errors, "503")
+        page.reload()
+        expect(message_box(page)).to_have_value("My long question")
+        held.release()
+        wait_until(lambda: len(model.requests) == 2)
+        message_box(page).press("Enter")
+        expect_answer(page, "Here you are.")
+        page.goto("about:blank")

@@ -6,6 +6,8 @@ client and server together.
 
 from typing import Any
 
+from tools.plumbing.connections import is_pooled
+
 Result = tuple[list[Any], int]  # the rows, and how many were changed
 
 
@@ -35,6 +37,8 @@ def _prepared(driver: Any, statement: str, parameters: list[Any]) -> Result:
 
     cursors = vars(driver).setdefault("steward_cursors", {})
     if statement not in cursors:
+        if is_pooled(driver):
+            driver.prepare_threshold = None
         cursors[statement] = psycopg.Cursor(driver), statement
     cursor, same = cursors[statement]
     try:

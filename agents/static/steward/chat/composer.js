@@ -2,7 +2,7 @@
 // From Send until then, the draft's `sent` holds the message and its idempotency key, in case the page goes away.
 
 import { newKey, request } from "./api.js";
-import { fileChip, onFiles, upload } from "./files.js";
+import { discard, fileChip, onFiles, upload } from "./files.js";
 import { onOtherTab, recall, remember } from "./memory.js";
 import { clearComplaint, complain } from "./notices.js";
 import { config, ui, words } from "./page.js";
@@ -141,6 +141,7 @@ export class Composer {
     fitToText(ui.input);
     const remove = (file) => () => {
       draft.files.splice(draft.files.indexOf(file), 1);
+      if (!this.#sending) discard(file); // or the message that is on its way would lose it
       this.#changed(draft);
       this.focus();
     };

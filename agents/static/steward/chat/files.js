@@ -39,11 +39,17 @@ export async function upload(file, list, changed) {
   changed();
   try {
     Object.assign(entry, await request("POST", "api/v1/uploads/", form));
+    if (!list.includes(entry)) discard(entry); // it was removed while it travelled
   } catch (error) {
     if (list.includes(entry)) list.splice(list.indexOf(entry), 1);
     refuse(error);
   }
   changed();
+}
+
+/** Give its room back. If that fails, the server clears it away once the room is needed. */
+export function discard({ id }) {
+  if (id) request("DELETE", `api/v1/uploads/${id}/`).catch(() => {});
 }
 
 /** By button, drop and paste. */
