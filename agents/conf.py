@@ -12,6 +12,7 @@ class Settings(ToolSettings):
     CELERY_QUEUE: str | None = None
     COMMANDS: Mapping[str, str] = {}
     EMBEDDED_THREADS: int = 32
+    FILE_READERS: int = 4
     KEEP_CONVERSATIONS_DAYS: float | None = None
     KEEP_PAYLOADS_DAYS: float | None = None
     MAX_ACTIVE_SECONDS: float = 600
@@ -20,6 +21,12 @@ class Settings(ToolSettings):
     MAX_CALLS_PER_TURN: int = 32
     MAX_CRASHES: int = 3
     MAX_DELEGATION_DEPTH: int = 3
+    MAX_FILE_CHARS: int = 5_000_000
+    MAX_FILE_MEMORY_BYTES: int = 750_000_000
+    MAX_FILE_SECONDS: float = 30
+    MAX_FILE_WAIT_SECONDS: float = 30
+    MAX_IMAGE_BYTES: int = 2_000_000
+    MAX_IMAGE_SIDE: int = 2000
     MAX_MESSAGE_CHARS: int = 200_000
     MAX_QUEUED_RUNS: int = 2000
     MAX_RENDER_SECONDS: float = 1
@@ -29,6 +36,7 @@ class Settings(ToolSettings):
     MAX_UNPACKED_BYTES: int = 100_000_000
     MAX_UNSENT_UPLOAD_BYTES: int = 500 * 1024 * 1024
     MAX_UPLOAD_BYTES_PER_DAY: int = 2 * 1024**3
+    MAX_WAITING_FILES: int = 40
     MAX_WAITING_REQUESTS: int = 1300
     MIN_FREE_DISK_BYTES: int = 500 * 1024 * 1024
     MODEL_TIMEOUT_SECONDS: float = 300

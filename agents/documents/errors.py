@@ -27,5 +27,21 @@ def damaged(name: str = "") -> UnreadableFile:
     return UnreadableFile("corrupt_file", "is damaged or incomplete. Save or export it again.", name)
 
 
+def locked() -> UnreadableFile:
+    return UnreadableFile("locked_file", "is locked with a password or certificate. Save a copy without one.")
+
+
+def too_large(cause: str) -> UnreadableFile:
+    return UnreadableFile("file_too_large", f"{cause}. Send a part of it.")
+
+
 def unpacks_too_large(limit: int) -> UnreadableFile:
-    return UnreadableFile("file_too_large", f"unpacks to more than {limit:,} bytes. Send a part of it.")
+    return too_large(f"unpacks to more than {limit:,} bytes")
+
+
+def too_long(limit: int) -> UnreadableFile:
+    return too_large(f"holds more than {limit:,} characters of text")
+
+
+def only_pictures() -> UnreadableFile:
+    return UnreadableFile("no_text", "holds only pictures or embedded objects. Send the pictures as images.")

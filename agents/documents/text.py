@@ -1,100 +1,78 @@
 """Decodes text files as editors and spreadsheets save them."""
 
-import codecs
 import re
-import unicodedata
+from collections.abc import Iterator
 
 from agents.documents.errors import UnreadableFile, damaged
+from agents.documents.limits import Limits
 
-# UTF-32 comes first, since its little-endian mark starts with UTF-16's.
-_MARKS = {
-    (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE): "utf-32",
-    (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE): "utf-16",
-}
-# Tabs, line ends, page breaks, backspace, DOS's end mark and the escape of coloured logs belong in text.
-_CONTROLS = re.compile("[\0-\x07\x0e-\x19\x1c-\x1f]")
+WESTERN = "cp1252"
+# What people's programs save today. Mainframe and DOS code pages would only add wrong guesses.
+_ENCODINGS = (
+    "utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 utf-32-le utf-32-be cp874 cp932 cp949 cp1250 cp1251 "
+    "cp1252 cp1253 cp1254 cp1255 cp1256 cp1257 gb18030 big5 euc-jp koi8-r iso-8859-2"
+)
 _STRAY_BYTE = re.compile("[\udc80-\udcff]")
-_NON_ASCII = re.compile("[^\0-\x7f]")
-_SAMPLE = 20_000
+
+
+def extract(data: bytes, limits: Limits) -> Iterator[str]:
+    text, guessed = decode(data)
+    yield from note_on(guessed)
+    yield text
+
+
+def note_on(guessed: str) -> list[str]:
+    name = re.sub(r"^cp(?=125|874)", "Windows-", guessed).replace("cp932", "Shift JIS")
+    return (
+        [f"[The file does not state its encoding. It was read as {name}, which is a guess.]"] if name else []
+    )
 
 
 def decode_text(data: bytes) -> str:
-    """The text, without a byte order mark and with `\\n` for each line end. Raises `UnreadableFile`.
-
-    Reads UTF-8 and UTF-16 with or without a mark, UTF-32 with one, and Windows-1252.
-    """
-    text = _decode(data).lstrip("\ufeff").removesuffix("\x1a")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
-
-
-def _decode(data: bytes) -> str:
-    for marks, encoding in _MARKS.items():
-        if data.startswith(marks):
-            try:
-                text = data.decode(encoding).rstrip("\0")
-            except UnicodeDecodeError:
-                raise damaged() from None
-            if not _is_binary(text):
-                return text
-    narrow = data.decode("utf-8", "surrogateescape")
-    if not _is_binary(narrow):
-        return _with_windows_1252(data, narrow) if _STRAY_BYTE.search(narrow) else narrow
-    wide = _unmarked_utf16(data)
-    # Fixed-width exports pad their fields with NULs. UTF-16 has far more, given enough text to tell.
-    few_nuls = len(data) >= 32 and data.count(0) < len(data) / 4
-    if (few_nuls or not wide) and _is_padded_utf8(narrow):
-        return narrow.replace("\0", " ")
-    if wide:
-        return wide
-    cause = "holds binary data that cannot be read. Send text, PDF, DOCX, XLSX, PNG, JPEG, GIF or WebP."
-    raise UnreadableFile("unsupported_file", cause)
+    """For a file whose reader cannot be told of a guess, so only Unicode and Windows-1252 will do."""
+    text, guessed = decode(data)
+    if guessed not in ("", WESTERN):
+        raise UnreadableFile("unknown_encoding", "is not in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
+    return text
 
 
-def _is_binary(text: str) -> bool:
-    sample = text[:_SAMPLE]
-    return "\0" in text or len(_CONTROLS.findall(sample)) > len(sample) / 20
-
-
-def _is_padded_utf8(text: str) -> bool:
-    has_words = re.search("[^\0]{3}", text)
-    return bool(has_words) and not _STRAY_BYTE.search(text) and not _CONTROLS.search(text.replace("\0", ""))
-
-
-def _unmarked_utf16(data: bytes) -> str | None:
-    sample = data[:_SAMPLE]
-    # Any two ASCII letters also spell a Chinese character, so a stray NUL must not make text UTF-16.
-    if len(re.findall(rb"[\t-~]", sample)) > 0.95 * len(sample):
-        return None
-    readings = []
-    for encoding in ("utf-16-le", "utf-16-be"):
+def decode(data: bytes) -> tuple[str, str]:
+    """The text, without a byte order mark and with `\\n` for each line end, and its code page if guessed."""
+    text, encoding = data.decode("utf-8", "surrogateescape"), "utf-8"
+    strays = _STRAY_BYTE.subn("", text)[1]
+    if "\0" not in text and len(text) - len(text.encode("ascii", "ignore")) >= 2 * strays:
+        # UTF-8, to which an older program may have added some lines.
+        text = _STRAY_BYTE.sub(lambda byte: bytes([ord(byte[0]) & 0xFF]).decode(WESTERN, "replace"), text)
+        encoding = WESTERN if strays else encoding
+    else:
+        encoding = _guess(data)
         try:
             text = data.decode(encoding)
         except UnicodeDecodeError:
-            continue
-        if not _is_binary(text) and not any(unicodedata.category(c) in {"Cn", "Co"} for c in text[:200]):
-            readings.append(text)
-    best = max(readings, key=_familiarity, default=None)
-    return best if best and any(_familiarity(best)) else None
+            raise damaged() from None
+    # Fixed-width exports pad their fields with NULs.
+    text = text.lstrip("\ufeff").removesuffix("\x1a").replace("\0", " ")
+    is_guess = not encoding.startswith("utf") and not text.isascii()
+    return text.replace("\r\n", "\n").replace("\r", "\n"), encoding if is_guess else ""
 
 
-def _familiarity(text: str) -> tuple[int, int]:
-    """In the wrong byte order, spaces and line ends turn into characters that nobody writes."""
-    sample = text[:_SAMPLE]
-    return sum(map(sample.count, " \t\r\n")), len(sample.encode("ascii", "ignore"))
+def _guess(data: bytes) -> str:
+    import chardet
 
-
-def _with_windows_1252(data: bytes, utf8: str) -> str:
-    strays = _STRAY_BYTE.subn("", utf8)[1]
-    try:
-        if _NON_ASCII.subn("", utf8)[1] >= 2 * strays or data.startswith(codecs.BOM_UTF8):
-            # Mostly UTF-8: an older program added some lines.
-            return _STRAY_BYTE.sub(lambda byte: bytes([ord(byte[0]) & 0xFF]).decode("cp1252"), utf8)
-        text = data.decode("cp1252")
-        # Western words seldom have four accented letters in a row; Cyrillic, Greek or Asian ones read
-        # with this code page hardly have anything else.
-        runs = re.findall(r"[\x7f-\U0010ffff]{4,}", text)
-        if sum(len(run) for run in runs if len(set(run)) > 2 and sum(map(str.isalpha, run)) > 1) < strays / 2:
-            return text
-    except UnicodeDecodeError:
-        pass
-    raise UnreadableFile("unknown_encoding", "is not in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
+    if b"\0" in data:
+        telling = data * 8 if len(data) < 10 else data  # the library passes over what is shorter
+    else:  # in a long table, the few lines that tell may come late
+        telling = b"\n".join(line for line in data.splitlines() if not line.isascii())
+    guesses = chardet.detect_all(
+        telling, True, prefer_superset=True, compat_names=False, include_encodings=_ENCODINGS.split()
+    )
+    scores = {guess["encoding"]: guess["confidence"] for guess in reversed(guesses)}
+    if (best := guesses[0]["encoding"]) is None:
+        cause = "holds binary data that cannot be read. Send text, a PDF, an office document or an image."
+        raise UnreadableFile("unsupported_file", cause)
+    # A few accents fit many code pages, and £5 must not become Ł5. So another has to win clearly over the
+    # commonest, and another script has to make words. The Turkish one differs only in six letters.
+    margin = 4 if len(set(telling) - set(range(128))) == 1 else 1.2 if best == "cp1254" else 2
+    words = re.findall("[^\\W\0-\u036f]+", telling.decode(best, "replace"))
+    is_clear = scores[best] > margin * scores.get(WESTERN, 0) and max(map(len, words), default=2) > 1
+    return best if is_clear or WESTERN not in scores else WESTERN

@@ -58,7 +58,7 @@ class RunContext:
             )
             opening: Message = {"role": "user", "content": jsontext.clean_text(str(message))}
             if given.attachments and start not in execution.steps:
-                files = attachments.gather_files(execution.user, given.attachments)
+                files = attachments.gather_files(execution.user, given.attachments, patient=True)
                 untrusted = execution.distrust("an attached file")
                 execution.save(after=lambda: execution.run.attachments.add(*files), **untrusted)
                 opening["attachments"] = [str(file.pk) for file in files]

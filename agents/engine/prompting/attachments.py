@@ -13,10 +13,10 @@ from typing import Any
 from django.template.defaultfilters import filesizeformat
 from django.utils.translation import gettext as _
 
-from agents import documents
 from agents.accounting.estimates import text_tokens
 from agents.conf import conf
 from agents.engine.prompting import omissions, uploads
+from agents.engine.prompting.file_reading import read_file
 from agents.engine.prompting.omissions import Omitted
 from agents.errors import Invalid, NotFound
 from agents.models import Attachment
@@ -29,7 +29,7 @@ WITHHELD = "[Left out, because the model provider declined this turn.]"
 CUT = " [The rest is left out, because it is too long.]"
 
 
-def store(user: Any, name: str, data: bytes) -> Attachment:
+def store(user: Any, name: str, data: bytes, *, patient: bool = False) -> Attachment:
     """The file is read now, so that whoever sends it learns at once if it cannot be."""
     name = re.sub(r"[\x00-\x1f\x7f]", "", re.split(r"[/\\]", jsontext.clean_text(name))[-1])[-255:] or "file"
     if len(data) > conf.MAX_ATTACHMENT_BYTES:
@@ -38,10 +38,9 @@ def store(user: Any, name: str, data: bytes) -> Attachment:
             "file_too_large", _("%(name)s is larger than %(limit)s.") % {"name": name, "limit": limit}
         )
     uploads.require_room(user, len(data))
-    try:
-        document = documents.read(name, data, max_unpacked_bytes=conf.MAX_UNPACKED_BYTES)
-    except documents.UnreadableFile as error:
-        raise Invalid(error.code, str(error)) from None
+    document = read_file(user, name, data, patient=patient)
+    if document.converted:
+        name, data = document.renamed(name), document.converted
     upload = Attachment(
         user=user,
         name=name,
@@ -52,20 +51,21 @@ def store(user: Any, name: str, data: bytes) -> Attachment:
     return uploads.keep(upload, data)
 
 
-def gather_files(user: Any, sources: Sequence[Any]) -> list[Attachment]:
+def gather_files(user: Any, sources: Sequence[Any], *, patient: bool = False) -> list[Attachment]:
     """Each source is one of this user's attachments or its id, a `Path`, or an open file with a name."""
     if len(sources) > conf.MAX_ATTACHMENTS:
         raise Invalid("too_many_files", _("A message can have %d files at most.") % conf.MAX_ATTACHMENTS)
-    return [_attachment(user, source) for source in sources]
+    return [_attachment(user, source, patient) for source in sources]
 
 
-def _attachment(user: Any, source: Any) -> Attachment:
+def _attachment(user: Any, source: Any, patient: bool) -> Attachment:
     if isinstance(source, os.PathLike):
         with Path(source).open("rb") as file:
-            return _attachment(user, file)
+            return _attachment(user, file, patient)
     if hasattr(source, "read"):
         data = source.read(conf.MAX_ATTACHMENT_BYTES + 1)
-        return store(user, str(getattr(source, "name", "")), data.encode() if isinstance(data, str) else data)
+        data = data.encode() if isinstance(data, str) else data
+        return store(user, str(getattr(source, "name", "")), data, patient=patient)
     # A string is only ever an id: it may come from a request, which must not name files on this machine.
     try:
         return Attachment.objects.get(pk=uuid.UUID(str(getattr(source, "pk", source))), user=user)

@@ -50,7 +50,7 @@ def _create(execution: Execution, step: Step, name: str, input: Input) -> Run:
     agent = replay.as_child(execution, catalog.find(name))
     if not agent.admits(execution.principal):
         raise catalog.unknown_agent(name)
-    files = attachments.gather_files(execution.user, input.attachments)
+    files = attachments.gather_files(execution.user, input.attachments, patient=True)
     parent = execution.run
     child = Run(
         agent=agent.name,

@@ -68,10 +68,10 @@ def create_run(actor: Actor, request: RunRequest, fingerprint: Fingerprint | Non
     vars(run).update(vars(fingerprint))
     if repeated := fingerprint.earlier_run():
         return repeated
-    if request.throttled and actor.principal.is_person:
+    if is_throttled := request.throttled and actor.principal.is_person:
         _throttle(actor)
         backlog.require_room(run)
-    files = engine.gather_files(actor.user, request.attachments)
+    files = engine.gather_files(actor.user, request.attachments, patient=not is_throttled)
     if actor.reachable_rows():  # or the agent would read out a file that the key cannot download
         for file in files:
             get_file(actor, file)

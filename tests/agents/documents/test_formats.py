@@ -6,14 +6,9 @@ import sys
 import pytest
 
 from agents.documents import Document, UnreadableFile, read
-from tests.agents.documents.files import pdf, refusal, saved, unzipped, word, workbook, zipped
+from tests.agents.documents.files import pdf, picture, refusal, saved, unzipped, word, workbook, zipped
 
-IMAGES = {
-    "image/png": b"\x89PNG\r\n\x1a\n" + bytes(30) + b"IEND\xaeB`\x82",
-    "image/jpeg": b"\xff\xd8\xff\xe0" + bytes(30) + b"\xff\xd9",
-    "image/gif": b"GIF89a" + bytes(30) + b";",
-    "image/webp": b"RIFF\x22\0\0\0WEBP" + bytes(30),
-}
+IMAGES = {f"image/{kind}": picture((64, 48), kind) for kind in ("png", "jpeg", "gif", "webp")}
 OLD_OFFICE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + bytes(100)
 SAMPLES = {
     "a.pdf": saved(pdf("x" * 500)),
@@ -28,6 +23,7 @@ def test_an_image_is_known_by_its_content_and_refused_if_cut_short(media_type):
     assert document == Document(media_type, "")
     assert document.is_image
     assert refusal("photo.jpg", IMAGES[media_type][:20]).code == "corrupt_file"
+    assert refusal("photo.jpg", IMAGES[media_type][:-40]).code == "corrupt_file"
 
 
 @pytest.mark.parametrize(
@@ -42,8 +38,8 @@ def test_an_image_is_known_by_its_content_and_refused_if_cut_short(media_type):
         ("a.doc", OLD_OFFICE, "unsupported_file", "old Office format"),
         ("a.xlsx", OLD_OFFICE + "EncryptedPackage".encode("utf-16-le"), "locked_file", "password"),
         ("a.pptx", zipped({"ppt/presentation.xml": ""}), "unsupported_file", "as PDF"),
-        ("a.rtf", rb"{\rtf1 hello}", "unsupported_file", "Rich Text"),
-        ("a.jpg", b"\0\0\0\x18ftypheic", "unsupported_file", "PNG or JPEG"),
+        ("a.rtf", rb"{\rtf1 {\b hello", "corrupt_file", "damaged"),
+        ("a.jpg", b"\0\0\0\x18ftypheic", "corrupt_file", "damaged"),
         ("a.pdf", b"<html>Please log in</html>", "wrong_extension", "not a PDF"),
         ("a.png", b"<script>1</script>", "wrong_extension", "not a PNG"),
         ("a.docx", SAMPLES["a.pdf"], "wrong_extension", "Rename it to .pdf"),
@@ -95,4 +91,4 @@ def test_an_archive_that_understates_its_size_is_refused():
 def test_reading_text_loads_no_parser():
     code = "import sys, agents.documents as d; d.read('a.txt', b'a'); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"pypdf", "docx", "openpyxl"} & set(loaded)
+    assert not {"pypdf", "lxml", "openpyxl", "anydoc", "PIL", "chardet"} & set(loaded)

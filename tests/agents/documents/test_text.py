@@ -32,8 +32,37 @@ def test_a_line_added_by_an_older_program_does_not_garble_the_rest():
 
 
 @pytest.mark.parametrize(("text", "encoding"), [("Договор поставки", "cp1251"), ("合同第一条付款", "gbk")])
-def test_another_code_page_is_refused_rather_than_garbled(text, encoding):
-    assert refusal("a.txt", text.encode(encoding)).code == "unknown_encoding"
+def test_another_code_page_is_refused_where_the_guess_cannot_be_named(text, encoding):
+    with pytest.raises(UnreadableFile, match="Save it as UTF-8") as caught:
+        decode_text(text.encode(encoding))
+    assert caught.value.code == "unknown_encoding"
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding", "name"),
+    [
+        ("Договор поставки", "cp1251", "Windows-1251"),
+        ("合同第一条付款", "gbk", "gb18030"),
+        ("id,name\n1,Łukasz Wałęsa, Gdańsk\n", "cp1250", "Windows-1250"),
+        ("id,ad\n1,Şükrü Yılmaz, İğdır\n", "cp1254", "Windows-1254"),
+        *[
+            (text, "cp1252", "Windows-1252")
+            for text in ("price\n£5\n", "1,Peña", "½ inch", "area,m²", "Giovedì")
+        ],
+        pytest.param("1,2,3\n" * 60_000 + "Договор поставки", "cp1251", "Windows-1251", id="late"),
+    ],
+)
+def test_a_guessed_encoding_is_named(text, encoding, name):
+    note, _, content = read("a.csv", text.encode(encoding)).text.partition("\n")
+    assert content == text
+    assert f"read as {name}, which is a guess" in note
+
+
+@pytest.mark.parametrize(
+    "text", ["BMW,3\n", "MZ,Mozambique\n", "\x1b[31mred\x1b[0m", "x ~{abcd~} y", "a\n\n\n\nb"]
+)
+def test_text_that_resembles_something_else_stays_as_written(text):
+    assert read("a.txt", text.encode()).text == text
 
 
 @pytest.mark.parametrize(

@@ -2,23 +2,9 @@ from docx.opc.constants import CONTENT_TYPE, RELATIONSHIP_TYPE
 from docx.opc.packuri import PackURI
 from docx.opc.part import Part
 from docx.oxml import parse_xml
-from docx.oxml.ns import nsdecls
 
 from agents.documents import read
-from tests.agents.documents.files import refusal, saved, word
-
-NAMESPACES = nsdecls("w", "r", "pic", "m") + ' xmlns:mc="urn:compatibility"'
-
-
-def run(text):
-    return f'<w:r><w:t xml:space="preserve">{text}</w:t></w:r>'
-
-
-def with_paragraphs(*contents, document=None):
-    document = document or word()
-    for content in contents:
-        document.element.body.sectPr.addprevious(parse_xml(f"<w:p {NAMESPACES}>{content}</w:p>"))
-    return document
+from tests.agents.documents.files import NAMESPACES, refusal, run, saved, with_paragraphs, word
 
 
 def lines(document):
@@ -33,7 +19,10 @@ def test_paragraphs_and_tables_keep_their_order_and_columns():
     table.cell(1, 0).text = "A|B"
     table.cell(1, 2).text = "5\n6"
     document.add_paragraph("After")
-    assert lines(document) == ["Before\tthe table", "| Item | | Price |", "| A\\|B |  | 5 / 6 |", "After"]
+    assert lines(document) == [
+        *["Before\tthe table", "", "| Item | Item [merged] | Price |", "| --- | --- | --- |"],
+        *["| A\\|B |  | 5<br>6 |", "", "After"],
+    ]
 
 
 def test_headers_footers_footnotes_and_comments_are_read():

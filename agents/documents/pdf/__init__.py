@@ -1,20 +1,26 @@
+"""PDFium reads the text and where it stands; pypdf reads what lies on top of the pages."""
+
 import io
 from collections.abc import Iterator
 from typing import Any
 
+import pypdfium2
 from pypdf import PageObject, PdfReader
 from pypdf.errors import LimitReachedError
 
-from agents.documents.errors import UnreadableFile, unpacks_too_large
+from agents.documents.errors import UnreadableFile, locked, too_large, unpacks_too_large
+from agents.documents.limits import Limits
+from agents.documents.pdf.layout import Layout
+from agents.documents.pdf.words import Link, read_words
 
-# The parser needs about a hundred times the memory of a page's drawing instructions.
 MAX_PAGE_BYTES = 10_000_000
-_LOCKED = "is locked with a password or certificate. Save a copy without one."
 
 
-def extract(data: bytes, max_unpacked_bytes: int) -> Iterator[str]:
+def extract(data: bytes, limits: Limits) -> Iterator[str]:
     try:
-        yield from _extract(_open(data), max_unpacked_bytes)
+        reader = _open(data)
+        with pypdfium2.PdfDocument(data) as document:
+            yield from _extract(reader, document, limits.max_unpacked_bytes)
     except LimitReachedError:
         raise _too_complex() from None
 
@@ -24,17 +30,18 @@ def _open(data: bytes) -> PdfReader:
         reader = PdfReader(io.BytesIO(data))
     except NotImplementedError:
         if b"/Encrypt" in data:
-            raise UnreadableFile("locked_file", _LOCKED) from None
+            raise locked() from None
         raise
     # A file that only restricts printing or editing opens with the empty password.
     if reader.is_encrypted and not reader.decrypt(""):
-        raise UnreadableFile("locked_file", _LOCKED)
+        raise locked()
     return reader
 
 
-def _extract(reader: PdfReader, max_unpacked_bytes: int) -> Iterator[str]:
+def _extract(reader: PdfReader, document: Any, max_unpacked_bytes: int) -> Iterator[str]:
     unpacked = 0
     found_text = False
+    layout = Layout()
     for number, page in enumerate(reader.pages, 1):
         drawn = list(_drawn_objects(page, set()))
         streams = [page.get_contents(), *(item for item in drawn if item.get("/Subtype") == "/Form")]
@@ -45,7 +52,11 @@ def _extract(reader: PdfReader, max_unpacked_bytes: int) -> Iterator[str]:
             if size > MAX_PAGE_BYTES:
                 raise _too_complex()
 
-        text = "\n".join([page.extract_text(), *_annotations(page)]).strip()
+        links = list(_links(page))
+        lines = layout.lines(read_words(document[number - 1], links))
+        lines += [f"[Link: {link.address}]" for link in links if not link.is_placed]
+        text = "\n".join([*lines, *_annotations(page)])
+        text = text if text.strip() else ""
         found_text = found_text or bool(text)
         yield f"[Page {number}]"
         yield text or "[This page has no text. It is blank, a scan or a picture, and was not read.]"
@@ -66,6 +77,16 @@ def _drawn_objects(holder: Any, seen: set[int]) -> Iterator[Any]:
             seen.add(id(item))
             yield item
             yield from _drawn_objects(item, seen)
+
+
+def _links(page: PageObject) -> Iterator[Link]:
+    for reference in _entry(page, "/Annots") or ():
+        note = reference.get_object()
+        address, corners = _entry(_entry(note, "/A"), "/URI"), _entry(note, "/Rect")
+        if isinstance(address, str) and corners and len(corners) == 4:
+            numbers = [float(corner.get_object()) for corner in corners]
+            (left, right), (bottom, top) = sorted(numbers[::2]), sorted(numbers[1::2])
+            yield Link(address, (left, bottom, right, top))
 
 
 def _annotations(page: PageObject) -> Iterator[str]:
@@ -89,6 +110,4 @@ def _entry(holder: Any, key: str) -> Any:
 
 
 def _too_complex() -> UnreadableFile:
-    return UnreadableFile(
-        "file_too_large", "has a page that is too large or complex to read. Send a part of it."
-    )
+    return too_large("has a page that is too large or complex to read")

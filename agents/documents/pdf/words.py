@@ -1,0 +1,129 @@
+"""The words of a page in the order that they are drawn, with their places and marks."""
+
+import contextlib
+import ctypes
+import math
+import re
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from pypdfium2 import raw
+
+from agents.documents.markdown import Mark
+from agents.documents.pdf.ink import Box, Ink
+
+
+@dataclass
+class Link:
+    address: str
+    box: Box
+    is_placed: bool = False
+
+
+@dataclass(slots=True)
+class Word:
+    """Measured in points along its own direction of writing, with `baseline` growing upwards."""
+
+    text: str
+    left: float
+    right: float
+    baseline: float
+    size: float
+    turns: int  # quarter turns
+    is_joined: bool  # to the word before it: a word is split where its font changes
+    marks: list[Mark] = field(default_factory=list)
+    address: str = ""
+    cell: tuple[float, float] | None = None
+
+
+class _Font(NamedTuple):
+    size: float
+    turns: int
+    is_faint: bool
+
+
+def read_words(page: Any, links: list[Link]) -> list[Word]:
+    with contextlib.closing(page), contextlib.closing(page.get_textpage()) as text_page:
+        return _Page(page, text_page.raw).words(links)
+
+
+class _Page:
+    def __init__(self, page: Any, handle: Any) -> None:
+        self.handle, self.ink = handle, Ink(page)
+        self.fonts: dict[bytes, _Font] = {}
+
+    def words(self, links: list[Link]) -> list[Word]:
+        codes = [
+            raw.FPDFText_GetUnicode(self.handle, index)
+            for index in range(raw.FPDFText_CountChars(self.handle))
+        ]
+        # PDFium puts U+0002 for a hyphen at the end of a line, and then leaves out the line break.
+        letters = "".join([chr(code) if code < 0x110000 else "\ufffd" for code in codes])
+        words, linked = [], {}
+        for found in re.finditer(r"[^\s\x02]+\x02?", letters):
+            for start, end in self._pieces(*found.span()):
+                text = letters[start:end].replace("\x02", "-").replace("\uf0b7", "•")
+                text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+                word, (left, bottom, right, top) = self._word(
+                    text, start, end, is_joined=start > found.start()
+                )
+                words.append(word)
+                for number, link in enumerate(links):
+                    across = min(right, link.box[2]) - max(left, link.box[0])
+                    if across > 0 and link.box[1] <= (bottom + top) / 2 <= link.box[3]:
+                        linked[number] = word
+        for number, word in linked.items():
+            if not word.address:
+                word.address, links[number].is_placed = links[number].address, True
+        return words
+
+    def _pieces(self, start: int, end: int) -> list[tuple[int, int]]:
+        """A word is split where a new piece of drawing starts, which may be raised or struck out."""
+        if end - start == 1 or self._drawing(start) == self._drawing(end - 1):
+            return [(start, end)]
+        drawings = [self._drawing(index) for index in range(start, end)]
+        cuts = [start + at for at in range(1, end - start) if drawings[at] != drawings[at - 1]]
+        return list(zip([start, *cuts], [*cuts, end], strict=True))
+
+    def _drawing(self, index: int) -> bytes:
+        return bytes(raw.FPDFText_GetTextObject(self.handle, index))
+
+    def _word(self, text: str, start: int, end: int, *, is_joined: bool) -> tuple[Word, Box]:
+        first, last, x, y = raw.FS_RECTF(), raw.FS_RECTF(), ctypes.c_double(), ctypes.c_double()
+        raw.FPDFText_GetLooseCharBox(self.handle, start, first)
+        raw.FPDFText_GetLooseCharBox(self.handle, end - 1, last)
+        raw.FPDFText_GetCharOrigin(self.handle, start, x, y)
+        left, bottom = min(first.left, last.left), min(first.bottom, last.bottom)
+        right, top = max(first.right, last.right), max(first.top, last.top)
+        box, font = (left, bottom, right, top), self._font(start)
+        along = [
+            (left, right, y.value),
+            (bottom, top, -x.value),
+            (-right, -left, -y.value),
+            (-top, -bottom, x.value),
+        ]
+        word = Word(text, *along[font.turns], font.size, font.turns, is_joined)
+        if font.size < 1.5 or self.ink.is_outside(box) or (font.is_faint and self.ink.is_blank(box)):
+            word.marks.append(Mark.HIDDEN)
+        if font.turns == 0 and self.ink.is_struck(left, right, y.value, font.size):
+            word.marks.append(Mark.STRUCK)
+        if font.turns == 0:
+            word.cell = self.ink.cell_around((left + right) / 2, (bottom + top) / 2)
+        return word, box
+
+    def _font(self, index: int) -> _Font:
+        drawing = raw.FPDFText_GetTextObject(self.handle, index)
+        if (key := bytes(drawing)) not in self.fonts:
+            matrix, colour = raw.FS_MATRIX(), [ctypes.c_uint() for _ in "rgba"]
+            raw.FPDFText_GetMatrix(self.handle, index, matrix)
+            raw.FPDFText_GetFillColor(self.handle, index, *colour)
+            size = abs(raw.FPDFText_GetFontSize(self.handle, index)) * math.hypot(matrix.c, matrix.d)
+            turns = round(math.atan2(matrix.b, matrix.a) / (math.pi / 2)) % 4
+            is_faint = min(part.value for part in colour[:3]) > 240 or colour[3].value < 10
+            is_faint |= raw.FPDFTextObj_GetTextRenderMode(drawing) == raw.FPDF_TEXTRENDERMODE_INVISIBLE
+            # A font that is drawn by its own instructions states a size of 1, whatever it shows.
+            shown = raw.FS_RECTF()
+            raw.FPDFText_GetLooseCharBox(self.handle, index, shown)
+            size = max(size, 0.6 * (shown.right - shown.left if turns % 2 else shown.top - shown.bottom))
+            self.fonts[key] = _Font(size, turns, is_faint)
+        return self.fonts[key]

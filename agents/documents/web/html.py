@@ -1,0 +1,162 @@
+"""What a page shows, without its scripts and styles. Nothing that it refers to is fetched."""
+
+import codecs
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from lxml import etree
+
+from agents.documents import markdown, text
+from agents.documents.limits import Limits
+from agents.documents.markdown import Mark
+from agents.documents.web.css import Looks
+
+_SKIPPED = {"head", "title", "script", "style", "template", "datalist", "annotation", "iframe"}
+_BLOCKS = {"address", "article", "aside", "caption", "center", "dd", "details", "div", "dl", "dt", "fieldset"}
+_BLOCKS |= {"figcaption", "figure", "footer", "form", "header", "hr", "legend", "main", "nav", "option", "p"}
+_BLOCKS |= {"section", "summary", "td", "th", "tr"}
+_FORMULAS = {"mfrac": "({})/({})", "msup": "{}^({})", "msub": "{}_({})", "msubsup": "{}_({})^({})"}
+_FORMULAS |= {"mroot": "({})^(1/({}))", "munderover": "{}_({})^({})", "munder": "{}_({})"}
+_INDENT, _BREAK = "\ufde0", "\ufde1"  # a space that must stay, and the edge of a block
+
+
+def extract(data: bytes, limits: Limits) -> Iterator[str]:
+    source, guessed = decode(data)
+    yield from text.note_on(guessed)
+    # A page that shows nothing is a program, and was sent for its source.
+    yield convert(source, with_title=True).strip() or source
+
+
+def decode(data: bytes) -> tuple[str, str]:
+    source, guessed = text.decode(data)
+    stated = re.search(r"""(?i)<(?:meta|\?xml)[^>]*(?:charset|encoding)=["']?([\w-]+)""", source[:4096])
+    if not (guessed and stated):
+        return source, guessed
+    try:
+        # Browsers read Latin-1 as Windows-1252, and pages rely on that.
+        encoding = codecs.lookup(stated[1]).name
+        return data.decode(text.WESTERN if encoding == "iso8859-1" else encoding), ""
+    except (LookupError, UnicodeDecodeError):
+        return source, guessed
+
+
+def convert(source: str, *, with_title: bool = False, css: str = "") -> str:
+    parser = etree.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
+    # XHTML may close these at once, and as HTML they would swallow the rest of the page.
+    source = re.sub(r"(?i)<(script|title|style)\b[^<>]*/>", "", source)
+    if (root := etree.fromstring(source.encode(errors="replace"), parser)) is None:
+        return ""
+    if any(error.level_name == "FATAL" for error in parser.error_log):  # the rest of the page was dropped
+        return source
+    looks = Looks(css + "".join(style.text or "" for style in root.iter("style")))
+    body = _tidy(_Page(looks).text(root, frozenset())).replace(_INDENT, " ")
+    title = " ".join((root.findtext("head/title") or "").split())
+    return f"[Title: {title}]\n{body}" if with_title and title and body.strip() else body
+
+
+def _tidy(content: str) -> str:
+    content = re.sub(f"[ {_BREAK}]+", lambda gap: _BREAK if _BREAK in gap[0] else " ", content)
+    return re.sub(f"[ {_BREAK}]?\n[ {_BREAK}]?|{_BREAK}", "\n", content).strip(" \n")
+
+
+class _Page:
+    def __init__(self, looks: Looks) -> None:
+        self.looks = looks
+
+    def text(self, element: Any, marks: frozenset[Mark]) -> str:
+        name = element.tag
+        if name in _SKIPPED:
+            return ""
+        marks |= self.looks.marks(element)
+        match name:
+            case "br":
+                return "\n"
+            case "img" | "svg":
+                label = " ".join(element.get("alt", "").split())
+                return markdown.marked(f"[Picture, not read: {label}]", marks) if label else ""
+            case "input" | "select":
+                return f" {markdown.marked(_entered(element), marks)} "
+            case "pre":
+                for line_break in element.iter("br"):
+                    line_break.text = "\n"
+                code = markdown.marked("".join(element.itertext()).strip("\n"), marks)
+                return f"\n```\n{code.replace(' ', _INDENT)}\n```\n"
+            case "table":
+                return self._table(element, marks)
+            case _ if name in _FORMULAS and len(element) == _FORMULAS[name].count("{}"):
+                return _FORMULAS[name].format(*(self.text(part, marks).strip() for part in element))
+        return self._framed(element, self._inner(element, marks))
+
+    def _inner(self, element: Any, marks: frozenset[Mark]) -> str:
+        pieces = [_words(element.text, marks)]
+        start = element.get("start", "")
+        number = int(start) if start.isdecimal() else 1
+        for child in element:
+            content = self.text(child, marks)
+            if child.tag == "li":
+                number = int(child.get("value")) if child.get("value", "").isdecimal() else number
+                label = f"{number}." if element.tag == "ol" else "-"
+                item = _tidy(content).replace("\n", f"\n{_INDENT * 2}")
+                content, number = f"{_BREAK}{label} {item}{_BREAK}" if item else "", number + 1
+            pieces += [content, _words(child.tail, marks)]
+        return "".join(pieces)
+
+    def _framed(self, element: Any, inner: str) -> str:
+        name, address = element.tag, element.get("href", "").strip()
+        if re.fullmatch("h[1-6]", name):
+            return f"\n{markdown.heading(_tidy(inner), int(name[1]))}\n"
+        if name == "a" and _tidy(inner) and not address.lower().startswith(("#", "javascript:", "data:")):
+            return markdown.link(inner.replace(_BREAK, " "), address)
+        if name == "blockquote":
+            return "".join(f"{_BREAK}> {line}" for line in _tidy(inner).splitlines()) + "\n\n"
+        if name == "msqrt":
+            return f"√({inner})"
+        if name in ("button", "label"):
+            return f" {inner} "
+        return f"{_BREAK}{inner}{_BREAK}" if name in _BLOCKS else inner
+
+    def _table(self, table: Any, marks: frozenset[Mark]) -> str:
+        lines = [row for row in table.iter("tr") if next(row.iterancestors("table")) is table]
+        grid = [row.xpath("td|th") for row in lines]
+        # Mail and old pages use tables to lay themselves out.
+        is_layout = table.get("role") == "presentation" or table.find(".//table") is not None
+        is_regular = all(len(cells) == len(row) for cells, row in zip(grid, lines, strict=True))
+        if (
+            (is_layout and not table.xpath("tr/th|*/tr/th"))
+            or not is_regular
+            or max(map(len, grid), default=0) < 2
+        ):
+            return f"{_BREAK}{self._inner(table, marks)}{_BREAK}"
+        rows: list[dict[int, str]] = [{} for _ in lines]
+        for number, (row, cells) in enumerate(zip(lines, grid, strict=True)):
+            column, inherited = 0, marks | self.looks.marks(row) | self.looks.marks(row.getparent())
+            for cell in cells:
+                while column in rows[number]:
+                    column += 1
+                content = _tidy(self.text(cell, inherited))
+                covered = markdown.merged(content) if len(cells) > 1 or _span(cell, "rowspan") > 1 else ""
+                for below in rows[number : number + _span(cell, "rowspan")]:
+                    below.update(dict.fromkeys(range(column, column + _span(cell, "colspan")), covered))
+                rows[number][column] = content
+        caption = "".join(self.text(item, marks) for item in table.iterchildren("caption"))
+        texts = [[row.get(column, "") for column in range(max(row) + 1)] for row in rows if row]
+        return f"{caption}\n" + "\n".join(markdown.table(texts)) + "\n"
+
+
+def _words(content: str | None, marks: frozenset[Mark]) -> str:
+    return markdown.marked(re.sub(r"[ \t\r\n\f]+", " ", content), marks) if content else ""
+
+
+def _span(cell: Any, name: str) -> int:
+    return min(int(cell.get(name)), 1000) or 1 if cell.get(name, "").isdecimal() else 1
+
+
+def _entered(field: Any) -> str:
+    if field.tag == "select":
+        chosen = field.xpath(".//option[@selected]") or field.xpath("(.//option)[1]")
+        return ", ".join("".join(option.itertext()).strip() for option in chosen)
+    kind = field.get("type", "").lower()
+    if kind in ("checkbox", "radio"):
+        return markdown.UNTICKED if field.get("checked") is None else markdown.TICKED
+    return "" if kind in ("hidden", "password") else field.get("value", "")

@@ -1,0 +1,117 @@
+from email.message import EmailMessage
+
+import pptx
+
+from agents.documents.office.binary import CAUTION
+from tests.agents.documents.files import old_word, open_document, pdf, saved, zipped
+
+GUESS = "[The file does not state its encoding. It was read as {}, which is a guess.]\n"
+
+
+def case_shift_jis():
+    text = "id,name\n1,山田太郎"
+    return "a.csv", text.encode("shift_jis"), GUESS.format("Shift JIS") + text
+
+
+def case_windows_1252():
+    text = "id,name\n1,Iñigo Muñoz,£12"
+    return "a.csv", text.encode("cp1252"), GUESS.format("Windows-1252") + text
+
+
+def case_pptx():
+    deck = pptx.Presentation()
+    first, second = (deck.slides.add_slide(deck.slide_layouts[1]) for _ in range(2))
+    first.shapes.title.text = "Plan"
+    line = first.placeholders[1].text_frame.paragraphs[0]
+    line.add_run().text = "10"
+    power = line.add_run()
+    power.text = "6"
+    power.font._element.set("baseline", "30000")
+    first.notes_slide.notes_text_frame.text = "Pause here"
+    second.shapes.title.text = "Spare"
+    second.element.set("show", "0")
+    expected = "[Slide 1]\n\n## Plan\n\n- 10⁶\n> Pause here\n\n[Slide 2 (hidden)]\n\n## Spare"
+    return "a.pptx", saved(deck), expected
+
+
+def case_doc():
+    return "a.doc", old_word("Größe 5\rEnd\r"), f"{CAUTION}\nGröße 5\nEnd"
+
+
+def case_odt():
+    looks = {"up": 'style:text-position="super 58%"', "out": 'style:text-line-through-style="solid"'}
+    looks |= {"off": 'text:display="none"'}
+    styles = "".join(
+        f'<style:style style:name="{name}" style:family="text"><style:text-properties {look}/></style:style>'
+        for name, look in looks.items()
+    )
+    spans = " ".join(f'10<text:span text:style-name="{name}">6</text:span>' for name in looks)
+    comment = "<office:annotation><text:p>Check</text:p></office:annotation>"
+    body = f'<text:h text:outline-level="2">Plan</text:h><text:p>{spans}{comment}.</text:p>'
+    return (
+        "a.odt",
+        open_document("text", body, styles),
+        "## Plan\n\n10⁶ 10~~6~~ 10[Hidden: 6][Comment: Check].",
+    )
+
+
+def case_odp():
+    body = (
+        "<draw:page><draw:frame><draw:text-box><text:p>Plan</text:p></draw:text-box></draw:frame></draw:page>"
+    )
+    return "a.odp", open_document("presentation", body), "## [Slide 1]\n\nPlan"
+
+
+def case_rtf():
+    data = rb"{\rtf1\ansi Gr\'f6\u223?e 10{\super 6} {\strike 500}300 \v secret\v0  end\par}"
+    return "a.rtf", data, "Größe 10⁶ ~~500~~300 [Hidden: secret] end"
+
+
+def case_epub():
+    items = '<item id="a" href="a.xhtml"/><item id="b" href="b%20c.xhtml"/><item id="c" href="look.css"/>'
+    members = {
+        "mimetype": "application/epub+zip",
+        "META-INF/container.xml": '<c><rootfiles><rootfile full-path="in/book.opf"/></rootfiles></c>',
+        "in/book.opf": f"<p><manifest>{items}</manifest>"
+        '<spine><itemref idref="b"/><itemref idref="a"/></spine></p>',
+        "in/a.xhtml": '<html><head><title/></head><body><p>10<span class="up">6</span></p></body></html>',
+        "in/b c.xhtml": "<html><body><h1>Café</h1></body></html>",
+        "in/look.css": ".up { vertical-align: super }",
+    }
+    return "a.epub", zipped(members), "# Café\n\n10⁶"
+
+
+def case_mail():
+    message = EmailMessage()
+    message["From"], message["Subject"] = "Zoë <zoe@shop.example>", "Rückgabe"
+    message.set_content("See the other version.", cte="base64")
+    message.add_alternative("<p>Refund <b>49.90 €</b></p>", subtype="html", cte="base64")
+    message.add_attachment(saved(pdf("Receipt")), "application", "pdf", filename="r.pdf")
+    message.add_attachment(b"", "application", "zip", filename="e.zip")
+    expected = "From: Zoë <zoe@shop.example>\nSubject: Rückgabe\n\nRefund 49.90 €\n\n## Attachment: r.pdf\n\n"
+    return "a.eml", bytes(message), expected + "[Page 1]\nReceipt\n[Attachment, not read: “e.zip” is empty.]"
+
+
+def case_mail_in_base64():
+    message = EmailMessage()
+    message["Subject"] = "Return"
+    message.set_content("It costs 5 €.", cte="base64")
+    return "a.eml", bytes(message).replace(b"base64", b"base64 "), "Subject: Return\n\nIt costs 5 €."
+
+
+def case_web_page():
+    source = f"""<!doctype html><meta charset="iso-8859-2"><title>Shop</title>
+        <script>{"x=1;" * 100_000}</script>
+        <style>.off {{ display: none }} @media print {{ .ad {{ display: none }} }}</style>
+        <h2>Łódź</h2><div class="ad">Was <del>5</del></div><div>10<sup>6</sup> <i class="off">psst</i></div>
+        <ol start="3"><li><a href="https://shop.example/a">Pay</a>
+        <ul><li><input type="checkbox" checked>Paid</ul></ol>
+        <table><tr><th>Region<th>City<tr><td rowspan="2">West<td>Cork<tr><td>Galway</table>"""
+    expected = "[Title: Shop]\n## Łódź\n\nWas ~~5~~\n10⁶ [Hidden: psst]\n"
+    expected += "3. Pay (https://shop.example/a)\n  - ☒ Paid\n\n"
+    expected += "| Region | City |\n| --- | --- |\n| West | Cork |\n| West [merged] | Galway |"
+    return "a.html", source.encode("iso-8859-2"), expected
+
+
+def case_markup_that_was_sent_as_source():
+    return "page.vue", b"<div>{{ name }}</div>", "<div>{{ name }}</div>"
