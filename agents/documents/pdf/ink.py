@@ -2,6 +2,7 @@
 
 import functools
 from collections import defaultdict
+from collections.abc import Iterator
 from typing import Any
 
 from pypdfium2 import raw
@@ -21,6 +22,10 @@ class Ink:
             elif right - left < 2.5 and 6 < top - bottom < 15_000:
                 for height in range(round(bottom / 10), round(top / 10) + 1):
                     self._walls[height].add(round((left + right) / 2))
+        # A reviewer's line through a word lies on top of the page.
+        for left, bottom, right, top in _struck_areas(page):
+            for height in range(round(0.65 * bottom + 0.35 * top), round(0.35 * bottom + 0.65 * top) + 1):
+                self._rules[height].append((left, right))
 
     def cell_around(self, across: float, height: float) -> tuple[float, float] | None:
         """The lines to the left and right, in a table that has lines between its columns."""
@@ -53,3 +58,15 @@ class Ink:
     def _picture(self) -> tuple[Any, Any]:
         bitmap = self._page.render(scale=1000 / max(self._page.get_size()), grayscale=True)
         return bitmap.to_pil().convert("L"), bitmap.get_posconv(self._page).to_bitmap
+
+
+def _struck_areas(page: Any) -> Iterator[Box]:
+    for number in range(raw.FPDFPage_GetAnnotCount(page)):
+        note, area = raw.FPDFPage_GetAnnot(page, number), raw.FS_QUADPOINTSF()
+        if raw.FPDFAnnot_GetSubtype(note) == raw.FPDF_ANNOT_STRIKEOUT:
+            for line in range(raw.FPDFAnnot_CountAttachmentPoints(note)):
+                raw.FPDFAnnot_GetAttachmentPoints(note, line, area)
+                xs, ys = (area.x1, area.x2, area.x3, area.x4), (area.y1, area.y2, area.y3, area.y4)
+                if max(ys) - min(ys) < 200:
+                    yield min(xs), min(ys), max(xs), max(ys)
+        raw.FPDFPage_CloseAnnot(note)

@@ -6,11 +6,12 @@ from dataclasses import dataclass, field, replace
 
 from agents.documents import markdown
 from agents.documents.markdown import Mark
-from agents.documents.pdf.tables import Phrase, find_tables
+from agents.documents.pdf.tables import Phrase, Table, continue_table, find_tables, left_open
 from agents.documents.pdf.words import Word
 
 # Distances are in font sizes.
 COLUMN_GAP = 0.9
+CONTINUED = "[This table seems to go on from the page before, so its headings are repeated.]"
 _LIST_LABEL = re.compile(r"[•◦▪‣·*–\ue000-\uf8ff]|\(?(\d{1,2}|[a-z]|[ivx]+)[.)]|\d{1,2}(\.\d)+\.?|[$€£¥]")
 
 
@@ -19,12 +20,16 @@ class Layout:
     """Show it the pages in order: what counts as large print depends on those before."""
 
     _letters_by_size: Counter[int] = field(default_factory=Counter)
+    _open_table: Table | None = None
 
     def lines(self, words: list[Word]) -> list[str]:
         for word in words:
             self._letters_by_size[round(word.size)] += len(word.text)
         phrases = _phrases(words)
-        tables = {min(phrase.order for phrase in table.phrases): table for table in find_tables(phrases)}
+        found = (self._open_table and continue_table(self._open_table, phrases)) or list(find_tables(phrases))
+        self._open_table = left_open(found, phrases)
+        # The repeated headings alone make no table, so each has a phrase of this page.
+        tables = {min(part.order for part in table.phrases if part.order >= 0): table for table in found}
         in_tables = {phrase.order for table in tables.values() for phrase in table.phrases}
         lines: list[str] = []
         line: list[Phrase] = []
@@ -33,6 +38,7 @@ class Layout:
                 lines.append(self._line(line))
                 line = []
             if phrase.order in tables:
+                lines += [CONTINUED] * (tables[phrase.order].phrases[0].order < 0)
                 lines += markdown.table(tables[phrase.order].rows)
             elif phrase.order not in in_tables:
                 line.append(phrase)

@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise, permutations
 
 # Distances are in font sizes.
 MAX_ROW_GAP = 3.5
 PROSE_WIDTH = 10
+MARGIN_LINES = 3  # that a page's header or footer may have
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class Phrase:
 class Table:
     phrases: list[Phrase]
     rows: list[list[str]]
+    columns: list["_Column"]
 
 
 @dataclass
@@ -53,7 +55,46 @@ def find_tables(phrases: list[Phrase], *, may_split: bool = True) -> Iterator[Ta
             for flow in _flows(members):
                 yield from find_tables(flow, may_split=False)
         elif len(columns := _columns(rows)) > 1 and not _is_justified_text(rows):
-            yield Table(members, _cells(rows, columns))
+            yield Table(members, _cells(rows, columns), columns)
+
+
+def left_open(tables: list[Table], phrases: list[Phrase]) -> Table | None:
+    """The table that ends the page, if it has headings that the next page may lack."""
+    for table in tables:
+        bottom = min(phrase.baseline for phrase in table.phrases)
+        below = _rows([phrase for phrase in phrases if phrase.baseline < bottom])
+        if len(below) <= MARGIN_LINES and not any(map(_is_figure, table.rows[0])):
+            return table
+    return None
+
+
+def continue_table(table: Table, phrases: list[Phrase]) -> list[Table]:
+    """The page's tables, if it starts with more rows of this one. Its headings then have a negative order.
+
+    Without them, a column that is empty on this page would vanish, and the later ones move up.
+    """
+    rows = _rows(phrases)
+    for number, row in enumerate(rows[: MARGIN_LINES + 1]):
+        if len(row) < 2:
+            continue
+        met = [[column for column in table.columns if column.overlap(phrase) > 0] for phrase in row]
+        fits = all(len(columns) == 1 for columns in met) and len({id(one[0]) for one in met}) == len(row)
+        if fits and any(_is_figure(phrase.text) for phrase in row):
+            above = replace(row[0], baseline=row[0].baseline + 1.2 * row[0].size)
+            headings = [
+                replace(
+                    above, order=place - len(table.columns), text=text, left=column.left, right=column.right
+                )
+                for place, (text, column) in enumerate(zip(table.rows[0], table.columns, strict=True))
+            ]
+            return list(find_tables(headings + [phrase for rest in rows[number:] for phrase in rest]))
+        if fits:  # it has headings of its own
+            break
+    return []
+
+
+def _is_figure(text: str) -> bool:
+    return sum(map(str.isdigit, text)) > sum(map(str.isalpha, text))
 
 
 def _rows(phrases: list[Phrase]) -> list[Row]:

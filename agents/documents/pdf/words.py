@@ -4,13 +4,18 @@ import contextlib
 import ctypes
 import math
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import groupby
 from typing import Any, NamedTuple
 
 from pypdfium2 import raw
 
 from agents.documents.markdown import Mark
+from agents.documents.pdf import direction
 from agents.documents.pdf.ink import Box, Ink
+
+_WORD, _SIGN = re.compile(r"[^\s\x02]+\x02?"), re.compile(r"[^\w\s\x02]")
 
 
 @dataclass
@@ -60,12 +65,12 @@ class _Page:
         # PDFium puts U+0002 for a hyphen at the end of a line, and then leaves out the line break.
         letters = "".join([chr(code) if code < 0x110000 else "\ufffd" for code in codes])
         words, linked = [], {}
-        for found in re.finditer(r"[^\s\x02]+\x02?", letters):
-            for start, end in self._pieces(*found.span()):
-                text = letters[start:end].replace("\x02", "-").replace("\uf0b7", "•")
+        for pieces in self._split(letters):
+            for piece in pieces:
+                text = "".join([letters[at] for at in piece]).replace("\x02", "-").replace("\uf0b7", "•")
                 text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
                 word, (left, bottom, right, top) = self._word(
-                    text, start, end, is_joined=start > found.start()
+                    text, piece[0], piece[-1], is_joined=piece is not pieces[0]
                 )
                 words.append(word)
                 for number, link in enumerate(links):
@@ -77,13 +82,40 @@ class _Page:
                 word.address, links[number].is_placed = links[number].address, True
         return words
 
-    def _pieces(self, start: int, end: int) -> list[tuple[int, int]]:
+    def _split(self, letters: str) -> Iterator[list[list[int]]]:
+        """Each word as its pieces, and each piece as the places of its letters."""
+        done = 0
+        for stretch in direction.STRETCH.finditer(letters):
+            # Brackets and stops belong to the words that they touch.
+            start, end = stretch.span()
+            while start > done and _SIGN.match(letters, start - 1):
+                start -= 1
+            while _SIGN.match(letters, end):
+                end += 1
+            if self._font(start).turns == 0:
+                yield from self._as_drawn(letters, done, start)
+                glyphs = [
+                    self._glyph(at, letters[at]) for at in range(start, end) if not letters[at].isspace()
+                ]
+                for word in direction.words_of(glyphs):
+                    yield [list(piece) for _, piece in groupby(word, lambda at: round(self._font(at).size))]
+                done = end
+        yield from self._as_drawn(letters, done, len(letters))
+
+    def _as_drawn(self, letters: str, start: int, end: int) -> Iterator[list[list[int]]]:
         """A word is split where a new piece of drawing starts, which may be raised or struck out."""
-        if end - start == 1 or self._drawing(start) == self._drawing(end - 1):
-            return [(start, end)]
-        drawings = [self._drawing(index) for index in range(start, end)]
-        cuts = [start + at for at in range(1, end - start) if drawings[at] != drawings[at - 1]]
-        return list(zip([start, *cuts], [*cuts, end], strict=True))
+        for found in _WORD.finditer(letters, start, end):
+            word = list(range(*found.span()))
+            if len(word) == 1 or self._drawing(word[0]) == self._drawing(word[-1]):
+                yield [word]
+            else:
+                yield [list(piece) for _, piece in groupby(word, self._drawing)]
+
+    def _glyph(self, index: int, letter: str) -> direction.Glyph:
+        box, x, y = raw.FS_RECTF(), ctypes.c_double(), ctypes.c_double()
+        raw.FPDFText_GetLooseCharBox(self.handle, index, box)
+        raw.FPDFText_GetCharOrigin(self.handle, index, x, y)
+        return direction.Glyph(index, letter, box.left, box.right, y.value, self._font(index).size)
 
     def _drawing(self, index: int) -> bytes:
         return bytes(raw.FPDFText_GetTextObject(self.handle, index))
@@ -91,7 +123,7 @@ class _Page:
     def _word(self, text: str, start: int, end: int, *, is_joined: bool) -> tuple[Word, Box]:
         first, last, x, y = raw.FS_RECTF(), raw.FS_RECTF(), ctypes.c_double(), ctypes.c_double()
         raw.FPDFText_GetLooseCharBox(self.handle, start, first)
-        raw.FPDFText_GetLooseCharBox(self.handle, end - 1, last)
+        raw.FPDFText_GetLooseCharBox(self.handle, end, last)
         raw.FPDFText_GetCharOrigin(self.handle, start, x, y)
         left, bottom = min(first.left, last.left), min(first.bottom, last.bottom)
         right, top = max(first.right, last.right), max(first.top, last.top)

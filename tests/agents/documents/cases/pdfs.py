@@ -1,6 +1,8 @@
 from pypdf.annotations import Link
+from pypdf.generic import ArrayObject, DecodedStreamObject, FloatObject, NameObject
 
-from tests.agents.documents.files import at, drawn, saved
+from agents.documents.pdf.layout import CONTINUED
+from tests.agents.documents.files import at, drawn, pdf_dictionary, saved
 
 HEADER = at(50, 700, "Item") + at(250, 700, "Debit") + at(400, 700, "Credit") + at(50, 680, "Rent")
 TABLE = "[Page 1]\n\n| Item | Debit | Credit |\n| --- | --- | --- |\n"
@@ -80,3 +82,35 @@ def case_text_that_cannot_be_seen_on_a_page():
     white = "40 650 200 20 re f 1 g " + at(50, 680, "White on white") + at(50, 655, "White on black")
     data = page(at(50, 700, "Seen"), white, "0 g 3 Tr ", at(50, 630, "Invisible"))
     return "a.pdf", data, "[Page 1]\nSeen\n[Hidden: White on white]\nWhite on black\n[Hidden: Invisible]"
+
+
+def case_table_that_goes_on_without_its_headings():
+    first = HEADER + at(250, 680, "900.00") + at(50, 30, "Page 1")
+    second = at(50, 770, "Statement") + at(50, 700, "Refund") + at(400, 700, "12.50")
+    expected = f"{DEBIT}\n\nPage 1\n[Page 2]\nStatement\n{CONTINUED}{TABLE.removeprefix('[Page 1]')}"
+    return "a.pdf", saved(drawn(first, second)), expected + "| Refund |  | 12.50 |"
+
+
+def case_table_on_the_next_page_with_headings_of_its_own():
+    second = at(50, 700, "Name") + at(400, 700, "Age") + at(50, 680, "Ann") + at(400, 680, "31")
+    expected = f"{DEBIT}\n\n[Page 2]\n\n| Name | Age |\n| --- | --- |\n| Ann | 31 |"
+    return "a.pdf", saved(drawn(HEADER + at(250, 680, "900.00"), second)), expected
+
+
+def case_text_that_a_reviewer_struck_out():
+    writer = drawn(at(50, 700, "500 300"))
+    corners = ArrayObject(map(FloatObject, [50, 711, 70, 711, 50, 697, 70, 697]))
+    writer.add_annotation(0, pdf_dictionary(Subtype="/StrikeOut", QuadPoints=corners))
+    return "a.pdf", saved(writer), "[Page 1]\n~~500~~ 300"
+
+
+def case_arabic_that_is_drawn_a_letter_at_a_time_from_the_left():
+    sentence = "السعر 250 ريال"
+    codes = dict(zip(sorted(set(sentence) - set("250 ")), "abdegh", strict=True))  # all as wide as a digit
+    seen = enumerate(sentence[::-1].replace("052", "250"))
+    writer = drawn("".join(at(50 + 6.67 * n, 700, codes.get(sign, sign)) for n, sign in seen if sign != " "))
+    pairs = " ".join(f"<{ord(code):02x}> <{ord(letter):04x}>" for letter, code in codes.items())
+    meanings = DecodedStreamObject()
+    meanings.set_data(f"{len(codes)} beginbfchar {pairs} endbfchar".encode())
+    writer.pages[0]["/Resources"]["/Font"]["/F1"][NameObject("/ToUnicode")] = writer._add_object(meanings)
+    return "a.pdf", saved(writer), f"[Page 1]\n{sentence}"
