@@ -43,11 +43,15 @@ def shown(value: float, pattern: str, *, from_1904: bool = False) -> str:
         places = [figures[: -len(digits) + 1 or None], *figures.rjust(len(digits))[-len(digits) :][1:]]
         return "".join(text + place.strip() for text, place in zip(texts, [*places, ""], strict=True)).strip()
     # Each comma after the digits divides by a thousand, and the unit then says so.
-    unit = " ".join(filter(None, (text.strip(" \xa0()-+/") for text in texts)))
+    bound = "".join(
+        re.findall("^[<>≤≥=≈~±]+", texts[0].strip())
+    )  # after the number it would say the opposite
+    words = (text.strip(" \xa0()-+") for text in [texts[0].strip().removeprefix(bound), *texts[1:]])
+    unit = " ".join(word for word in words if word not in ("", "/"))
     if unit:
         value /= 1000 ** sum(map(len, re.findall(r"(?<=[0#?]),+(?![0#?,])", digits)))
     number = f"{plain(value * 100)}%" if "%" in digits else plain(value)
-    return f"{number} {unit}".strip()
+    return f"{bound}{number} {unit}".strip()
 
 
 def plain(value: float) -> str:

@@ -23,7 +23,9 @@ class Numbering:
 
     def label(self, paragraph: Any) -> str:
         list_id, depth = self._place(paragraph)
-        if list_id not in self._lists:
+        # A clause that was deleted or moved away as a tracked change gives up its number.
+        is_gone = any(find(paragraph, "pPr", "rPr", change) is not None for change in ("del", "moveFrom"))
+        if list_id not in self._lists or is_gone:
             return ""
         level = self._level(list_id, depth)
         if setting(level, "numFmt") == "bullet":

@@ -58,7 +58,7 @@ def marks(run: Any, properties: dict[str, Any]) -> list[Mark]:
         return []
     is_tiny = attribute(properties.get("sz")) in ("1", "2", "3", "4")  # in half points
     is_white = attribute(properties.get("color")) in _WHITE and not _may_have_background(run, properties)
-    position = attribute(properties.get("vertAlign"))
+    position = attribute(properties.get("vertAlign")) or _shift(run, properties)
     applies = {
         Mark.HIDDEN: is_on(properties.get("vanish")) or is_tiny or is_white,
         Mark.HIGHLIGHTED: attribute(properties.get("highlight")) not in ("", "none", "white"),
@@ -67,6 +67,19 @@ def marks(run: Any, properties: dict[str, Any]) -> list[Mark]:
         Mark.LOWERED: position == "subscript",
     }
     return [mark for mark, holds in applies.items() if holds]
+
+
+def _shift(run: Any, properties: dict[str, Any]) -> str:
+    """For digits that were moved off the line by hand. Converters nudge whole lines, which means nothing."""
+    offset = attribute(properties.get("position"))  # in half points
+    if not re.fullmatch(r"-?([4-9]|\d\d)", offset) or not re.fullmatch(
+        r"[-+−]?\d+\s*", run.findtext("{*}t", "")
+    ):
+        return ""
+    before = next(run.itersiblings("{*}r", preceding=True), None)
+    if before is None or setting(before, "rPr", "position") == offset:
+        return ""
+    return "subscript" if offset.startswith("-") else "superscript"
 
 
 def _may_have_background(run: Any, properties: dict[str, Any]) -> bool:

@@ -143,3 +143,18 @@ def case_document_that_lacks_a_picture():
 def case_document_that_was_zipped_carelessly():
     members = {name.replace("/", "\\").title(): part for name, part in unzipped(saved(word("Hello"))).items()}
     return "a.doc", zipped(members), "Hello"
+
+
+def case_digits_that_were_raised_by_hand():
+    up, down = '<w:position w:val="8"/>', '<w:position w:val="-6"/>'
+    paragraphs = [run("10") + run("6", up) + run(" H") + run("2", down), run("1", up) + run("2", up)]
+    return "a.docx", docx(*paragraphs), "10⁶ H₂\n12"
+
+
+def case_clause_that_was_deleted_gives_up_its_number():
+    style = '<w:pStyle w:val="ListNumber"/>'
+    gone = (
+        f"<w:pPr>{style}<w:rPr><w:del/></w:rPr></w:pPr><w:del><w:r><w:delText>Old</w:delText></w:r></w:del>"
+    )
+    kept = f"<w:pPr>{style}</w:pPr>{run('Kept')}"
+    return "a.docx", docx(kept, gone, kept), "1. Kept\n[Deleted: Old]\n2. Kept"
