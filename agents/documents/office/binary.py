@@ -7,8 +7,9 @@ from agents.documents.limits import Limits
 from agents.documents.office.blocks import convert
 
 CAUTION = (
-    "[In this old Office format, text that is raised, hidden or struck out may not be marked "
-    "(10⁶ reads 106), and headers, comments and form fields may be missing.]"
+    "[In this old Office format, text that is raised, hidden, struck out or deleted may not be marked "
+    "(10⁶ reads 106), tables on slides lose their columns, "
+    "and headers, comments and form fields may be missing.]"
 )
 
 

@@ -27,12 +27,28 @@ def extract(data: bytes, limits: Limits) -> Iterator[str]:
         for shape in slide.iter("{*}cNvPr"):
             shape.attrib.pop("hidden", None)
         _label(slide, f"[Slide {number}{' (hidden)' if slide.get('show') in ('0', 'false') else ''}]")
+        for chart in package.related(part, "chart"):
+            if (figures := package.xml(chart)) is not None:
+                slides[chart] = _with_gaps_filled(figures)
         if (notes := package.related_xml(part, "comments")) is not None:
             comments += [
                 f"[Comment on slide {number}: {text.text}]" for text in notes.iter("{*}text", "{*}t")
             ]
     yield from convert(package.rewritten(slides), "pptx")
     yield from comments
+
+
+def _with_gaps_filled(chart: Any) -> Any:
+    """A series leaves out its empty points, and the library would move the later ones up."""
+    for count in list(chart.iter("{*}ptCount")):
+        series, namespace = count.getparent(), etree.QName(count).namespace
+        points = {int(point.get("idx", 0)): point for point in series.iterfind("{*}pt")}
+        for place in range(max(points, default=-1) + 1):
+            if place not in points:
+                points[place] = etree.Element(f"{{{namespace}}}pt", idx=str(place))
+                etree.SubElement(points[place], f"{{{namespace}}}v").text = " "
+            series.append(points[place])
+    return chart
 
 
 def _marks(run: Any) -> list[Mark]:

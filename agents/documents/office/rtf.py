@@ -13,6 +13,7 @@ _TOKEN = re.compile(
     r"((?:\\'[0-9a-fA-F]{2}|\\u-?\d+ ?|\\[\\{}]|[^\\{}])++)|\\([a-z]+)(-?\d*) ?|\\.|[{}]", re.DOTALL
 )
 _SWITCHES = {"v": Mark.HIDDEN, "super": Mark.RAISED, "sub": Mark.LOWERED, "deleted": Mark.STRUCK}
+_SHIFTS = {"up": Mark.RAISED, "dn": Mark.LOWERED}
 _RESETS = {"plain": set(Mark), "nosupersub": {Mark.RAISED, Mark.LOWERED}}
 # Groups that hold data, which a mark would spoil.
 _DATA = {
@@ -48,6 +49,8 @@ def _with_marks(source: str) -> Iterator[str]:
             groups[-1] = None
         elif marks is not None and command in _SWITCHES:
             (marks.discard if argument == "0" else marks.add)(_SWITCHES[command])
+        elif marks is not None and command in _SHIFTS:  # in half points, of which a few are only a nudge
+            (marks.discard if argument in ("0", "1", "2", "3") else marks.add)(_SHIFTS[command])
         elif marks and command in _RESETS:
             marks -= _RESETS[command]
         elif marks and text and text.strip():

@@ -11,13 +11,16 @@ from agents.documents import markdown, text
 from agents.documents.limits import Limits
 from agents.documents.markdown import Mark
 from agents.documents.web.css import Looks
+from agents.documents.word.numbering import spell
 
-_SKIPPED = {"head", "title", "script", "style", "template", "datalist", "annotation", "iframe"}
+_SKIPPED = {"head", "title", "script", "style", "template", "datalist", "annotation", "iframe", "rp"}
 _BLOCKS = {"address", "article", "aside", "caption", "center", "dd", "details", "div", "dl", "dt", "fieldset"}
 _BLOCKS |= {"figcaption", "figure", "footer", "form", "header", "hr", "legend", "main", "nav", "option", "p"}
 _BLOCKS |= {"section", "summary", "td", "th", "tr"}
 _FORMULAS = {"mfrac": "({})/({})", "msup": "{}^({})", "msub": "{}_({})", "msubsup": "{}_({})^({})"}
 _FORMULAS |= {"mroot": "({})^(1/({}))", "munderover": "{}_({})^({})", "munder": "{}_({})"}
+_SEQUENCES = {"mfenced": ("(", ", ", ")"), "mtable": ("[", "; ", "]"), "mtr": ("", ", ", "")}
+_NUMBERINGS = {"a": "lowerLetter", "A": "upperLetter", "i": "lowerRoman", "I": "upperRoman"}
 _INDENT, _BREAK = "\ufde0", "\ufde1"  # a space that must stay, and the edge of a block
 
 
@@ -73,32 +76,34 @@ class _Page:
             case "br":
                 return "\n"
             case "img" | "svg":
-                label = " ".join(element.get("alt", "").split())
+                label = " ".join(
+                    " ".join([element.get("alt", ""), *element.xpath(".//text//text()")]).split()
+                )
                 return markdown.marked(f"[Picture, not read: {label}]", marks) if label else ""
             case "input" | "select":
                 return f" {markdown.marked(_entered(element), marks)} "
             case "pre":
-                for line_break in element.iter("br"):
-                    line_break.text = "\n"
-                code = markdown.marked("".join(element.itertext()).strip("\n"), marks)
+                code = self._verbatim(element, marks).strip("\n")
                 return f"\n```\n{code.replace(' ', _INDENT)}\n```\n"
             case "table":
                 return self._table(element, marks)
             case _ if name in _FORMULAS and len(element) == _FORMULAS[name].count("{}"):
                 return _FORMULAS[name].format(*(self.text(part, marks).strip() for part in element))
+            case _ if name in _SEQUENCES:
+                start, joint, end = _SEQUENCES[name]
+                parts = joint.join(self.text(part, marks).strip() for part in element)
+                return element.get("open", start) + parts + element.get("close", end)
         return self._framed(element, self._inner(element, marks))
 
     def _inner(self, element: Any, marks: frozenset[Mark]) -> str:
-        pieces = [_words(element.text, marks)]
-        start = element.get("start", "")
-        number = int(start) if start.isdecimal() else 1
+        pieces, labels = [_words(element.text, marks)], _labels(element)
         for child in element:
             content = self.text(child, marks)
             if child.tag == "li":
-                number = int(child.get("value")) if child.get("value", "").isdecimal() else number
-                label = f"{number}." if element.tag == "ol" else "-"
-                item = _tidy(content).replace("\n", f"\n{_INDENT * 2}")
-                content, number = f"{_BREAK}{label} {item}{_BREAK}" if item else "", number + 1
+                label, item = next(labels), _tidy(content).replace("\n", f"\n{_INDENT * 2}")
+                content = f"{_BREAK}{label} {item}{_BREAK}" if item else ""
+            elif self.looks.stands_apart(child):
+                content = f" {content} "
             pieces += [content, _words(child.tail, marks)]
         return "".join(pieces)
 
@@ -112,24 +117,25 @@ class _Page:
             return "".join(f"{_BREAK}> {line}" for line in _tidy(inner).splitlines()) + "\n\n"
         if name == "msqrt":
             return f"√({inner})"
+        if name == "rt":  # how a word is pronounced, which is printed above it
+            return f"({inner})"
         if name in ("button", "label"):
             return f" {inner} "
         return f"{_BREAK}{inner}{_BREAK}" if name in _BLOCKS else inner
 
     def _table(self, table: Any, marks: frozenset[Mark]) -> str:
-        lines = [row for row in table.iter("tr") if next(row.iterancestors("table")) is table]
-        grid = [row.xpath("td|th") for row in lines]
+        # As in a browser, a row may lack its <tr>, and a form may stand between a row and its cells.
+        lines: dict[Any, list[Any]] = {}
+        for cell in table.iter("td", "th"):
+            if next(cell.iterancestors("table", "td", "th")) is table:
+                row = next(cell.iterancestors("tr", "thead", "tbody", "tfoot", "table"))
+                lines.setdefault(row, []).append(cell)
         # Mail and old pages use tables to lay themselves out.
         is_layout = table.get("role") == "presentation" or table.find(".//table") is not None
-        is_regular = all(len(cells) == len(row) for cells, row in zip(grid, lines, strict=True))
-        if (
-            (is_layout and not table.xpath("tr/th|*/tr/th"))
-            or not is_regular
-            or max(map(len, grid), default=0) < 2
-        ):
+        if (is_layout and not table.xpath("tr/th|*/tr/th")) or max(map(len, lines.values()), default=0) < 2:
             return f"{_BREAK}{self._inner(table, marks)}{_BREAK}"
         rows: list[dict[int, str]] = [{} for _ in lines]
-        for number, (row, cells) in enumerate(zip(lines, grid, strict=True)):
+        for number, (row, cells) in enumerate(lines.items()):
             column, inherited = 0, marks | self.looks.marks(row) | self.looks.marks(row.getparent())
             for cell in cells:
                 while column in rows[number]:
@@ -139,9 +145,29 @@ class _Page:
                 for below in rows[number : number + _span(cell, "rowspan")]:
                     below.update(dict.fromkeys(range(column, column + _span(cell, "colspan")), covered))
                 rows[number][column] = content
-        caption = "".join(self.text(item, marks) for item in table.iterchildren("caption"))
-        texts = [[row.get(column, "") for column in range(max(row) + 1)] for row in rows if row]
-        return f"{caption}\n" + "\n".join(markdown.table(texts)) + "\n"
+                cell.clear(keep_tail=True)
+        texts = [[row.get(column, "") for column in range(max(row) + 1)] for row in rows]
+        # The caption, and whatever else is in no cell, is shown above the table.
+        return f"{_BREAK}{self._inner(table, marks)}\n" + "\n".join(markdown.table(texts)) + "\n"
+
+    def _verbatim(self, element: Any, marks: frozenset[Mark]) -> str:
+        pieces = ["\n" if element.tag == "br" else markdown.marked(element.text or "", marks)]
+        for child in element:
+            pieces += [self._verbatim(child, marks | self.looks.marks(child))]
+            pieces += [markdown.marked(child.tail or "", marks)]
+        return "".join(pieces)
+
+
+def _labels(listing: Any) -> Iterator[str]:
+    """One for each of its items."""
+    items = listing.findall("li")
+    step = 1 if listing.get("reversed") is None else -1
+    start = listing.get("start", "")
+    number = int(start) if start.isdecimal() else 1 if step == 1 else len(items)
+    for item in items:
+        number = int(item.get("value")) if item.get("value", "").isdecimal() else number
+        yield f"{spell(number, _NUMBERINGS.get(listing.get('type'), ''))}." if listing.tag == "ol" else "-"
+        number += step
 
 
 def _words(content: str | None, marks: frozenset[Mark]) -> str:

@@ -1,6 +1,9 @@
+import base64
 from email.message import EmailMessage
 
 import pptx
+from pptx.chart.data import CategoryChartData
+from pptx.enum.chart import XL_CHART_TYPE
 
 from agents.documents.office.binary import CAUTION
 from tests.agents.documents.files import old_word, open_document, pdf, saved, zipped
@@ -115,3 +118,59 @@ def case_web_page():
 
 def case_markup_that_was_sent_as_source():
     return "page.vue", b"<div>{{ name }}</div>", "<div>{{ name }}</div>"
+
+
+def case_chart_with_a_gap():
+    figures = CategoryChartData()
+    figures.categories = ["Jan", "Feb", "Mar"]
+    figures.add_series("Sales", (1, None, 3))
+    deck = pptx.Presentation()
+    deck.slides.add_slide(deck.slide_layouts[6]).shapes.add_chart(XL_CHART_TYPE.LINE, 0, 0, 9, 9, figures)
+    expected = "[Slide 1]\n\n|  | Sales |\n| --- | --- |\n| Jan | 1 |\n| Feb |  |\n| Mar | 3 |"
+    return "a.pptx", saved(deck), expected
+
+
+def case_rtf_with_digits_that_were_raised_by_hand():
+    return "a.rtf", rb"{\rtf1 10{\up8 6} H\dn6 2\dn0 O {\up1 12}\par}", "10⁶ H₂O 12"
+
+
+def case_web_table_that_breaks_the_rules():
+    source = """<table><caption>May</caption><thead><th>Item<th>Debit<th>Credit</thead>
+        <tr><input type="hidden" value="7"><td>Rent<td><td>900<tr><form><td>Fee<td>5<td></form></table>"""
+    expected = "May\n\n| Item | Debit | Credit |\n| --- | --- | --- |\n| Rent | | 900 |\n| Fee | 5 | |"
+    return "a.html", source.encode(), expected
+
+
+def case_web_lists_that_are_lettered_or_count_down():
+    source = b'<ol type="a"><li>x<li>y</ol><ol type="I" start="4"><li>z</ol><ol reversed><li>b<li>a</ol>'
+    return "a.html", source, "a. x\nb. y\nIV. z\n2. b\n1. a"
+
+
+def case_digits_that_stand_apart_on_a_web_page():
+    source = """<style>.row { display: flex }</style><p class="row"><b>12</b><b>50</b>
+        <p>1<b style="display:block">2</b><p>1<b>2</b><pre>10<sup>6</sup>  <del>5</del>3</pre>
+        <math><mtable><mtr><mtd>1</mtd><mtd>2</mtd></mtr><mtr><mtd>3</mtd><mtd>4</mtd></mtr></mtable></math>
+        <p><ruby>円<rp>(</rp><rt>en</rt><rp>)</rp></ruby> <svg><text>42</text></svg>"""
+    expected = "12 50\n1 2\n12\n```\n10⁶  ~~5~~3\n```\n[1, 2; 3, 4]\n円(en) [Picture, not read: 42]"
+    return "a.html", source.encode(), expected
+
+
+def case_mail_with_malformed_headers():
+    data = "To: a@shop.example; b@shop.example\nCc: x@\nSubject: Grüße\n aus Köln\n\nHi".encode("cp1252")
+    return "a.eml", data, "To: a@shop.example; b@shop.example\nCc: x@\nSubject: Grüße aus Köln\n\nHi"
+
+
+def case_invitation_with_an_empty_web_version():
+    message = EmailMessage()
+    message["Subject"] = "Call"
+    message.set_content("Join us.")
+    message.add_alternative("<p></p>", subtype="html")
+    message.add_alternative("DTSTART:20240201T100000Z", subtype="calendar")
+    expected = "Subject: Call\n\nJoin us.\n\n## Attachment: text/calendar\n\nDTSTART:20240201T100000Z"
+    return "a.eml", bytes(message), expected
+
+
+def case_forwarded_mail_in_base64():
+    data = b"Subject: Fwd\nContent-Type: message/rfc822\nContent-Transfer-Encoding: base64\n\n"
+    expected = "Subject: Fwd\n\n## Attached message\n\nSubject: Return\n\nRefund 5"
+    return "a.eml", data + base64.encodebytes(b"Subject: Return\n\nRefund 5"), expected
