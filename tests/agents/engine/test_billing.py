@@ -88,7 +88,7 @@ def reserved(step):
 
 
 def limits(step):
-    return {"input_tokens": step.input["estimate"], "output_tokens": step.input["max_output_tokens"]}
+    return {"input_tokens": step.input["estimate"], "output_tokens": step.input["expected_output"]}
 
 
 def test_cache_writes_are_charged_and_reserved(use, paid, boss):
