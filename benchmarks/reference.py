@@ -3,7 +3,7 @@
 import contextlib
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import django
@@ -75,9 +75,15 @@ def resident_mb(pid: int, field: str = "VmRSS") -> float:
 
 def report(*results: tuple[str, float, str, float]) -> None:
     """Print each (measure, value, "<=" or ">=", target), and exit with 1 if a target is missed."""
+    report_as_they_come(results)
+
+
+def report_as_they_come(results: Iterable[tuple[str, float, str, float]]) -> None:
     missed = False
     for measure, value, sign, target in results:
         met = value <= target if sign == "<=" else value >= target
         missed |= not met
-        print(f"{'met   ' if met else 'MISSED'} {measure}: {value:.4g} (target {sign} {target:g})")
+        print(
+            f"{'met   ' if met else 'MISSED'} {measure}: {value:.4g} (target {sign} {target:g})", flush=True
+        )
     sys.exit(int(missed))

@@ -1,11 +1,12 @@
 import argparse
 import importlib
 import pkgutil
+from collections.abc import Iterator
 
 from benchmarks import abuse
 from benchmarks.abuse import Check, cases
 from benchmarks.abuse.harness import play
-from benchmarks.reference import report
+from benchmarks.reference import report_as_they_come
 
 
 def main() -> None:
@@ -16,12 +17,14 @@ def main() -> None:
     options = parser.parse_args()
     if unknown := set(options.names) - set(known):
         parser.error(f"There is no abuse named {', '.join(sorted(unknown))}. Choose from: {', '.join(known)}")
-    results: list[Check] = []
-    for name in options.names or known:
+    report_as_they_come(_checks(options.names or known, options.logs))
+
+
+def _checks(names: list[str], show_logs: bool) -> Iterator[Check]:
+    for name in names:
         case = importlib.import_module(f"{cases.__name__}.{name}")
         print(f"{name}: {case.__doc__}", flush=True)
-        results += [(f"{name}: {check[0]}", *check[1:]) for check in play(case, options.logs)]
-    report(*results)
+        yield from play(case, show_logs)
 
 
 if __name__ == "__main__":

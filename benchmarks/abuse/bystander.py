@@ -23,7 +23,7 @@ PATIENCE_SECONDS = 30
 CONFIGURATION = """
 version: 1
 providers: [{{name: bystander, kind: compatible, base_url: "{url}"}}]
-presets: [{{key: bystander, provider: bystander, model: {model}}}]
+presets: [{{key: bystander, provider: bystander, model: {model}, input_price: 0.15, output_price: 0.6}}]
 agents:
   - {{name: bystander, description: Helps, system_prompt: Help., preset: bystander, audience: users,
      allowed_tools: [calculate]}}

@@ -50,9 +50,11 @@ async def _ask_and_listen(port: int, key: str) -> Outcome:
                 return Outcome("refused", time.perf_counter() - start)
             if status != 201:
                 return Outcome(f"POST gave {status}")
-            status, _, events = await _request(
-                port, key, f"GET /api/v1/runs/{json.loads(content)['id']}/events/"
-            )
+            listen = f"GET /api/v1/runs/{json.loads(content)['id']}/events/"
+            status, head, events = await _request(port, key, listen)
+            while status == 429:  # all streams are taken, so it comes back when told to, as the chat does
+                await asyncio.sleep(int(head.partition("retry-after:")[2].split()[0]))
+                status, head, events = await _request(port, key, listen)
             if status != 200:
                 return Outcome(f"listening gave {status}")
             ending = json.loads(events.rpartition("data: ")[2]).get("status")
