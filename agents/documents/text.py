@@ -12,6 +12,7 @@ _ENCODINGS = (
     "utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 utf-32-le utf-32-be cp874 cp932 cp949 cp1250 cp1251 "
     "cp1252 cp1253 cp1254 cp1255 cp1256 cp1257 gb18030 big5 euc-jp koi8-r iso-8859-2"
 )
+_FAINT = 0.025  # a few Western names can score almost this for any Latin code page
 _STRAY_BYTE = re.compile("[\udc80-\udcff]")
 
 
@@ -74,5 +75,6 @@ def _guess(data: bytes) -> str:
     # commonest, and another script has to make words. The Turkish one differs only in six letters.
     margin = 4 if len(set(telling) - set(range(128))) == 1 else 1.2 if best == "cp1254" else 2
     words = re.findall("[^\\W\0-\u036f]+", telling.decode(best, "replace"))
-    is_clear = scores[best] > margin * scores.get(WESTERN, 0) and max(map(len, words), default=2) > 1
+    least = max(margin * scores.get(WESTERN, 0), _FAINT * best.startswith("cp125"))
+    is_clear = scores[best] > least and max(map(len, words), default=2) > 1
     return best if is_clear or WESTERN not in scores else WESTERN

@@ -17,6 +17,7 @@ _SKIPPED = {"head", "title", "script", "style", "template", "datalist", "annotat
 _BLOCKS = {"address", "article", "aside", "caption", "center", "dd", "details", "div", "dl", "dt", "fieldset"}
 _BLOCKS |= {"figcaption", "figure", "footer", "form", "header", "hr", "legend", "main", "nav", "option", "p"}
 _BLOCKS |= {"section", "summary", "td", "th", "tr"}
+_IN_HEAD = {"base", "link", "meta", "noscript", "script", "style", "template", "title"}
 _FORMULAS = {"mfrac": "({})/({})", "msup": "{}^({})", "msub": "{}_({})", "msubsup": "{}_({})^({})"}
 _FORMULAS |= {"mroot": "({})^(1/({}))", "munderover": "{}_({})^({})", "munder": "{}_({})"}
 _SEQUENCES = {"mfenced": ("(", ", ", ")"), "mtable": ("[", "; ", "]"), "mtr": ("", ", ", "")}
@@ -52,10 +53,20 @@ def convert(source: str, *, with_title: bool = False, css: str = "") -> str:
         return ""
     if any(error.level_name == "FATAL" for error in parser.error_log):  # the rest of the page was dropped
         return source
+    mend_body(root)
     looks = Looks(css + "".join(style.text or "" for style in root.iter("style")))
     body = _tidy(_Page(looks).text(root, frozenset())).replace(_INDENT, " ")
     title = " ".join((root.findtext("head/title") or "").split())
     return f"[Title: {title}]\n{body}" if with_title and title and body.strip() else body
+
+
+def mend_body(root: etree._Element) -> None:
+    """A page may leave out `<body>`, and the parser then keeps newer tags, such as `<main>`, in the head."""
+    if strays := [each for each in root.iterfind("head/*") if each.tag not in _IN_HEAD]:
+        body = next(root.iterfind("body"), None)
+        body = etree.SubElement(root, "body") if body is None else body
+        strays[-1].tail, body.text = (strays[-1].tail or "") + (body.text or ""), None
+        body[:0] = strays
 
 
 def _tidy(content: str) -> str:

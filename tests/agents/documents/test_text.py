@@ -49,6 +49,8 @@ def test_another_code_page_is_refused_where_the_guess_cannot_be_named(text, enco
             (text, "cp1252", "Windows-1252")
             for text in ("price\n£5\n", "1,Peña", "½ inch", "area,m²", "Giovedì")
         ],
+        ("name,price\nZoë Müller,£20\nJosé Muñoz,£5\n", "cp1252", "Windows-1252"),
+        ("id,name\n1,Muñoz\n2,Müller\n", "cp1252", "Windows-1252"),
         pytest.param("1,2,3\n" * 60_000 + "Договор поставки", "cp1251", "Windows-1251", id="late"),
     ],
 )

@@ -146,6 +146,11 @@ def case_web_lists_that_are_lettered_or_count_down():
     return "a.html", source, "a. x\nb. y\nIV. z\n2. b\n1. a"
 
 
+def case_a_web_page_that_leaves_out_its_body_tag():
+    source = b"<!doctype html><title>Shop</title><header>Sale</header><main>Hoodie 49</main>Today<p>only"
+    return "a.html", source, "[Title: Shop]\nSale\nHoodie 49\nToday\nonly"
+
+
 def case_digits_that_stand_apart_on_a_web_page():
     source = """<style>.row { display: flex }</style><p class="row"><b>12</b><b>50</b>
         <p>1<b style="display:block">2</b><p>1<b>2</b><pre>10<sup>6</sup>  <del>5</del>3</pre>
