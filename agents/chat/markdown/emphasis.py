@@ -8,13 +8,13 @@ _UNSPACED = regex.compile(
 )
 _OPENING = regex.compile(r"[\p{Ps}\p{Pi}]")
 _CLOSING = regex.compile(r"[\p{Pe}\p{Pf}，。：；、！？]")
-_NUMBER = r"[-+−(\[\p{Sc}.]{0,6}\d"
-_END_OF_NUMBER = r"[\d)\]%²³\p{Sc}]"
+_NUMBER = r"[-+−(\[\p{Sc}.]{0,6}\p{N}"
+_END_OF_NUMBER = r"[\p{N})\]%\p{Sc}]"
 _OPERATOR = regex.compile(
     rf"""
       (?<={_END_OF_NUMBER}|[A-Za-z]) \*\*? {_NUMBER}            # 2*3, (1+2)*-3, x**2
     | (?<={_END_OF_NUMBER}|[A-Za-z]) \* [-(\[]{{0,6}}[A-Za-z]   # 2*x, price*count
-    | (?<=[\d)]) \* \p{{L}} | (?<=\p{{L}}) \* {_NUMBER}         # the same in any script
+    | (?<=[\p{{N}})]) \* \p{{L}} | (?<=\p{{L}}) \* {_NUMBER}         # the same in any script
     | (?<={_END_OF_NUMBER}[ ]) \* {_NUMBER}                     # 2 *3
     """,
     regex.VERBOSE,

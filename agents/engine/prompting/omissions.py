@@ -35,7 +35,7 @@ def notice(code: str, name: str = "") -> dict[str, str]:
         TEXT_CUT: _("An earlier message or result is too long, so the model sees only its beginning."),
         TURNS_LEFT_OUT: _("This conversation has grown so long that the model no longer sees its beginning."),
         TURN_WITHHELD: _(
-            "The model will not be sent this message again. The rest of the conversation stays."
+            "If you go on, the model will not see this message. The rest of the conversation stays."
         ),
     }
     return {"code": code, "message": texts[code] % {"name": name or _("A file")}}

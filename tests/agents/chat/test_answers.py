@@ -69,6 +69,7 @@ def test_a_formula_keeps_every_digit_and_operator(line, marks):
     "text",
     [
         "Total = 2*19.99 + 3*49.50",
+        "½*4 + ¼*8 + 2*¾ + 3*⅓",
         "2 *3 + 4* 5",
         "3个*5元 + 2个*4元",
         "[1+2](3+4)",
