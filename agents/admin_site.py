@@ -31,6 +31,7 @@ GROUPS: dict[str, tuple[Any, dict[str, Any]]] = {
             "MasterPrompt": _("House rules for all agents."),
         },
     ),
+    "knowledge": (_("Knowledge"), {}),
     "tools": (
         _("Tools"),
         {

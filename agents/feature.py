@@ -10,9 +10,13 @@ from typing import TYPE_CHECKING, Any
 from django.http import HttpRequest
 
 if TYPE_CHECKING:
+    from agents.definitions.spec import AgentSpec
+    from agents.engine import Execution, OwnTool, Question
     from agents.reports.notices import Notice
     from agents.retention.purging import Rule
+    from agents.services.access import Actor
     from agents.services.configuration.references import Reference
+    from agents.services.runs.citations import Said
     from agents.services.site.doctor import Check
     from agents.transfer.sections import Section
 
@@ -34,6 +38,13 @@ class Feature:
     sections: Sequence["Section"] = ()  # of the configuration file
     references: Sequence["Reference"] = ()
     origins: Sequence[str] = ()  # the `via` of the runs that it starts
+    api: str = ""  # a URLconf, included under `api/v1/` and in its schema
+    # What an agent's settings give it. It reads no rows, so that a replay decides the same.
+    tools: Callable[["AgentSpec"], Iterable["OwnTool"]] = lambda agent: ()
+    # Text for the model to read beside a message. It may take steps, which a replay then finds finished.
+    context: Callable[["Execution", "Question", str], str] = lambda execution, question, message: ""
+    # For each text that an agent said, the sources that it cites and the actor may read.
+    citations: Callable[["Actor", Sequence["Said"]], list[list[dict[str, Any]]]] | None = None
     chores: Mapping[Callable[[], object], float] = field(default_factory=dict)  # and the seconds between
     retention: Callable[[], Iterable["Rule"]] = lambda: ()
     forget_user: Callable[[Any], object] = lambda user: None  # in the transaction that deletes one

@@ -11,7 +11,7 @@ from django.db.models import Q
 from tools.plumbing import sql
 from tools.plumbing.shares import Asker
 
-BACKGROUND = ("bulk", "test")  # the values of `Run.via` for which nobody sits waiting
+BACKGROUND = ("bulk", "test", "indexing")  # the values of `Run.via` for which nobody sits waiting
 ASKER_COLUMNS = ("user_id", "via")  # of a run, as `asker_of` takes them
 
 
@@ -65,7 +65,7 @@ class Principal(ABC):
     def is_in(self, audience: str, groups: Sequence[str]) -> bool:
         if not self.is_active:
             return False
-        if audience == "users" or self.is_unrestricted:
+        if audience in ("users", "visitors") or self.is_unrestricted:
             return True
         return self.is_in_groups(name__in=groups) if audience == "groups" else self.is_staff
 

@@ -1,8 +1,11 @@
 """The operations under `api/v1/`, in the order in which the schema lists them."""
 
+from importlib import import_module
+
 from django.urls import path
 
 from agents.api.views import agents, approvals, choices, conversations, journal, runs, uploads, usage
+from agents.feature import features
 
 routes = [
     path("runs/", runs.Runs.as_view(), name="api-runs"),
@@ -25,4 +28,5 @@ routes = [
     path("tools/", choices.Tools.as_view(), name="api-tools"),
     path("presets/", choices.Presets.as_view(), name="api-presets"),
     path("usage/", usage.Totals.as_view(), name="api-usage"),
+    *(route for each in features() if each.api for route in import_module(each.api).urlpatterns),
 ]

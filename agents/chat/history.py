@@ -14,6 +14,7 @@ from agents.models.step_kind import shown_calls
 from agents.services.access import Actor
 from agents.services.conversations.own import shown_messages
 from agents.services.runs.cards import refresh
+from agents.services.runs.citations import Said, citations_in
 
 Turn = dict[str, Any]
 
@@ -57,7 +58,14 @@ def turns(actor: Actor, messages: QuerySet[Message]) -> list[Turn]:
             exchanges.append([row])
         elif exchanges:
             exchanges[-1].append(row)
-    return [_turn(actor, asked, replies, runs.get(asked.run_id), files) for asked, *replies in exchanges]
+    found = [_turn(actor, asked, replies, runs.get(asked.run_id), files) for asked, *replies in exchanges]
+    said = [
+        Said(turn["answer"], last.conversation_id, last.created_at)
+        for turn, (*_, last) in zip(found, exchanges, strict=True)
+    ]
+    for turn, citations in zip(found, citations_in(actor, said), strict=True):
+        turn["citations"] = [parts.citation(each) for each in citations]
+    return found
 
 
 def _turn(

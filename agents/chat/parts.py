@@ -59,6 +59,10 @@ def approval(actor: Actor, row: Approval) -> Part:
     }
 
 
+def citation(described: dict[str, Any]) -> Part:
+    return described | {"html": markdown.render(described["text"])}
+
+
 def _fields(arguments: Any, written: Callable[[Any], str]) -> list[dict[str, str]]:
     named = arguments if isinstance(arguments, dict) else {"": arguments} if arguments else {}
     return [{"name": in_words(name), "value": written(value)} for name, value in named.items()]

@@ -19,6 +19,8 @@ def wording() -> dict[str, Any]:
         "copied": _("Copied"),
         "notCopied": _("The browser did not allow copying."),
         "thanks": _("Thank you for your feedback."),
+        "source": _("Source %s"),
+        "page": _("page %s"),
         "expires": _("Expires %s"),
         "noConversations": _("Your conversations will appear here."),
         "noMatches": _("No conversation matches."),

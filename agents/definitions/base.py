@@ -25,6 +25,8 @@ class AbstractAgent(ABC):
     allowed_tools: Sequence[str | Tool] = ()  # empty: every tool available to the user
     tool_groups: Sequence[str] = ()
     delegates: Sequence[str] = ()  # agents that the model may ask
+    knowledge: Sequence[str] = ()  # the knowledge bases that it may search
+    search_first: bool = False  # search before every answer, instead of offering the tool
     max_turns: int = 10
     audience: str = "staff"
     groups: Sequence[str] = ()

@@ -29,7 +29,7 @@ def register(agent: T) -> T:
         raise ImproperlyConfigured(f"{where} needs a method `call(input, context)`.")
     if getattr(agent, "audience", "staff") not in Agent.Audience.values:
         raise ImproperlyConfigured(f"The `audience` of {where} must be staff, users or groups.")
-    for attribute in ("allowed_tools", "tool_groups", "delegates", "groups", "starters"):
+    for attribute in ("allowed_tools", "tool_groups", "delegates", "knowledge", "groups", "starters"):
         if isinstance(getattr(agent, attribute, ()), str):
             raise ImproperlyConfigured(f"`{attribute}` of {where} must be a list, not one string.")
     if any(isinstance(tool, type) for tool in getattr(agent, "allowed_tools", None) or ()):

@@ -43,6 +43,8 @@ class AgentSpec(Stored):
     action: str = "agent_call"
     direct_tool: str = ""
     replays: bool = False  # its run carries a recording, which an older worker would ignore
+    knowledge: Sequence[str] = ()
+    search_first: bool = False
 
     @classmethod
     def from_row(cls, row: Agent, groups: Sequence[str] | None = None) -> "AgentSpec":

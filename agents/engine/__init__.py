@@ -7,15 +7,19 @@ from agents.engine.journal.waiting import ask_anew, resolve_approval, resume, wi
 from agents.engine.live.channels import channel
 from agents.engine.live.pieces import CHANGED, STEPPED, Texts
 from agents.engine.prompting.attachments import gather_files
+from agents.engine.prompting.file_reading import read_file
 from agents.engine.prompting.logged_history import LoggedHistory, logged_history, request_gaps
 from agents.engine.prompting.transcript import Transcript
-from agents.engine.prompting.uploads import delete_unsent, hold_for_sending, no_stray_uploads
+from agents.engine.prompting.uploads import DiskFull, delete_unsent, hold_for_sending, no_stray_uploads
+from agents.engine.steps import meter
 from agents.engine.steps.kinds import CallStep
 from agents.engine.steps.line import waiting_in_place
+from agents.engine.steps.own_tool import OwnTool
+from agents.engine.steps.question import Question
 from agents.engine.steps.replay import NOT_RECORDED, Recording, recorded_name
 from agents.engine.steps.toolbox import LOADER
 from agents.engine.worker import ushering
-from agents.engine.worker.chores import every
+from agents.engine.worker.chores import Chore, every
 from agents.engine.worker.dispatch import (
     TASK,
     celery_app,
@@ -38,11 +42,15 @@ __all__ = [
     "STEPPED",
     "TASK",
     "CallStep",
+    "Chore",
+    "DiskFull",
     "Due",
     "Ending",
     "Execution",
     "LoggedHistory",
     "NotDone",
+    "OwnTool",
+    "Question",
     "Recording",
     "RunThreads",
     "Service",
@@ -61,8 +69,10 @@ __all__ = [
     "hold_for_sending",
     "keeper",
     "logged_history",
+    "meter",
     "no_stray_uploads",
     "question_of",
+    "read_file",
     "recorded_name",
     "recover_abandoned",
     "request_gaps",

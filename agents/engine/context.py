@@ -18,6 +18,7 @@ from agents.engine.steps.question import AskOptions, Question
 from agents.engine.steps.tool_calls import run_calls
 from agents.engine.steps.toolbox import Toolbox
 from agents.errors import RunFailed
+from agents.feature import features
 from agents.models import Run
 from agents.models.step import CONVERSATION_EXCHANGE
 from agents.providers import Message
@@ -62,6 +63,8 @@ class RunContext:
                 untrusted = execution.distrust("an attached file")
                 execution.save(after=lambda: execution.run.attachments.add(*files), **untrusted)
                 opening["attachments"] = [str(file.pk) for file in files]
+            notes = (each.context(execution, question, opening["content"]) for each in features())
+            question.context = "\n\n".join(filter(None, notes))
             output = loop.answer(execution, question, opening)
             steps = [step for step in execution.steps_before(execution.position) if step.position >= start]
             usage = Run().usage_with(*(step.child if step.child_id else step for step in steps))

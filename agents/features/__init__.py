@@ -1,6 +1,7 @@
 """Each folder is one feature, whole. The core knows them only from this list."""
 
 NAMES = [
+    "agents.features.knowledge",
     "agents.features.evals",
     "agents.features.webhooks",
     "agents.features.batches",

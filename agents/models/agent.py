@@ -99,6 +99,15 @@ class Agent(Named, models.Model):
     )
     tool_groups = JSONTextField(_("tool groups"), default=list, blank=True, validators=[validate_texts])
     delegates = JSONTextField(_("agents it may ask"), default=list, blank=True, validators=[validate_texts])
+    knowledge = JSONTextField(
+        _("knowledge"), default=list, db_default=models.Value("[]"), blank=True, validators=[validate_texts]
+    )
+    search_first = models.BooleanField(
+        _("search before every answer"),
+        default=False,
+        db_default=False,
+        help_text=_("For small models: the message is looked up for them, and they get no tool to search."),
+    )
     max_turns = models.PositiveSmallIntegerField(
         _("turn limit"),
         default=10,

@@ -94,6 +94,10 @@ class Step(models.Model):
         return StepKind.known.get(self.kind) or StepKind()
 
     @property
+    def has_usage(self) -> bool:
+        return self.behaviour.is_model_call or bool(self.preset)
+
+    @property
     def label(self) -> str:
         return self.input.get("label", self.key)
 

@@ -25,7 +25,7 @@ class StepKind:
     label: Any = ""
     tool = ""  # a tool whose calls become steps of this kind
     template = ""  # shows its `details` on the run's page
-    is_model_call = False  # it has a reply, tokens and a cost
+    is_model_call = False  # it has a request and a reply
     is_call = False  # it has arguments and a result, and may need approval
     is_shown = False  # as a call, to the person who asked
     is_guarded = False  # it needs confirmation after untrusted text, if it changes something or is outbound
@@ -59,6 +59,10 @@ class StepKind:
 
     def may_have_acted(self, step: "Step") -> bool:
         return False
+
+    def notes(self, step: "Step") -> Iterable[Any]:
+        """What may have shaped the answer without being a failure, for the top of the run's page."""
+        return ()
 
     def preview(self, step: "Step", sensitive: Mapping[str, Sequence[str]]) -> str:
         """One line for the run's page."""

@@ -37,6 +37,8 @@ AGENT_KEYS = (
     "show_details",
     "keep_payloads",
     "active",
+    "knowledge",
+    "search_first",
 )
 
 
@@ -77,6 +79,16 @@ class Version(Authored):
 
     def __str__(self) -> str:
         return f"{self.subject} {self.number}"
+
+    @classmethod
+    def from_db(cls, *args: Any, **kwargs: Any) -> Any:
+        """A version from before a setting existed has that setting's default."""
+        row = super().from_db(*args, **kwargs)
+        if "audience" in vars(row).get("values", ()):
+            for key in AGENT_KEYS:
+                if key not in row.values:
+                    row.values[key] = Agent._meta.get_field(key).get_default()  # type: ignore[union-attr]
+        return row
 
     @classmethod
     def latest_number(cls, subject: str) -> int:

@@ -3,6 +3,7 @@
 from agents.providers.abort import Abort, Aborted
 from agents.providers.completion import complete
 from agents.providers.diagnosis import ConnectionCheck, check_connection, list_models
+from agents.providers.embeddings import embed
 from agents.providers.errors import ProviderError
 from agents.providers.kinds import KINDS, Kind
 from agents.providers.messages import Endpoint, Image, Message, Reply, Request, ToolCall, Usage
@@ -30,6 +31,7 @@ __all__ = [
     "cache_mark",
     "check_connection",
     "complete",
+    "embed",
     "list_models",
     "outline_body",
 ]

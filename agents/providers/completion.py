@@ -47,13 +47,15 @@ def complete(
 
 
 @contextlib.contextmanager
-def exchange(endpoint: Endpoint, body: dict[str, Any] | None, abort: Abort) -> Iterator["Exchange"]:
+def exchange(
+    endpoint: Endpoint, body: dict[str, Any] | None, abort: Abort, wire: Any = None
+) -> Iterator["Exchange"]:
     """An exchange in which any failure becomes a `ProviderError` that names the address and never the key."""
     from agents.providers.client.transport import Exchange  # slow to import, and most commands call no model
 
     address = ""
     try:
-        with Exchange(endpoint, body, abort) as opened:
+        with Exchange(endpoint, body, abort, wire) as opened:
             address = f" ({opened.address})"
             yield opened
     except Exception as cause:

@@ -1,5 +1,6 @@
 """Testing a provider's settings, for people."""
 
+import contextlib
 import dataclasses
 import re
 from typing import NamedTuple
@@ -8,6 +9,7 @@ from django.utils.translation import gettext as _
 
 from agents.providers.abort import Abort
 from agents.providers.completion import complete, exchange
+from agents.providers.embeddings import embed
 from agents.providers.errors import ProviderError
 from agents.providers.messages import Endpoint, Request
 from agents.providers.replies.classify import classify, is_error
@@ -99,6 +101,12 @@ def _try_call(endpoint: Endpoint) -> ConnectionCheck:
     try:
         reply = complete(endpoint, _PROBE)
     except ProviderError as error:
+        if error.code not in ("provider_auth", "provider_timeout", "rate_limited", "quota_exceeded"):
+            with contextlib.suppress(ProviderError):  # servers refuse to chat with such a model in many ways
+                embed(dataclasses.replace(endpoint, stream=False), ["Hello"], Abort())
+                return ConnectionCheck(
+                    True, _("%(model)s is an embedding model, for knowledge only.") % names
+                )
         return _failure(_("The test call to %(model)s failed.") % names, error)
     if any(call["name"] == "add" for call in reply.message.get("tool_calls", ())):
         text = _("%(model)s answered with a tool call, as asked.")

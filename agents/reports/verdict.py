@@ -118,6 +118,7 @@ def judge(run: Run, steps: Sequence[Step]) -> Verdict | None:
 
 def _notes(steps: Sequence[Step]) -> Iterator[Any]:
     for step in steps:
+        yield from step.behaviour.notes(step)
         if step.input.get("left_out"):
             yield _("Older messages were left out to fit the context window, so the model did not see them.")
         if step.input.get("must_answer"):

@@ -33,6 +33,7 @@ class Section:
     exported: Q = field(default_factory=Q)
     only_one: str = ""  # a switch that one entry at most turns on
     repeatable: bool = False  # rows may share a key, and are then matched in order
+    before_agents: bool = False  # a feature's section, if agents name its rows
     check: Callable[[Any], None] | None = None  # once a row's children are saved
     save: Callable[[Any, dict[str, Any]], Model] | None = None  # instead of the model's own `save`
 
@@ -70,7 +71,9 @@ class Section:
 
 
 def sections() -> list[Section]:
-    return [*_CORE, *(section for each in features() for section in each.sections)]
+    added = [section for each in features() for section in each.sections]
+    early = [section for section in added if section.before_agents]
+    return [*_CORE, *early, *_FROM_AGENTS, *(section for section in added if not section.before_agents)]
 
 
 def section_of(model: type[Model]) -> Section:
@@ -113,6 +116,7 @@ _CORE = [
         without=("permissions",),
         exported=Q(steward_agents__isnull=False)
         | Q(steward_budgets__isnull=False)
+        | Q(steward_knowledge__isnull=False)
         | Q(steward_published_tools__isnull=False),
     ),
     Section("model_sources", ModelSource),
@@ -126,11 +130,9 @@ _CORE = [
     Section("tool_groups", ToolGroup),
     Section("tool_policies", ToolPolicy, ("tool",)),
     Section("published_tools", PublishedTool, ("tool",)),
-    Section(
-        "agents",
-        Agent,
-        save=_save_agent,
-    ),
+]
+_FROM_AGENTS = [
+    Section("agents", Agent, save=_save_agent),
     Section(
         "budgets",
         Budget,

@@ -34,6 +34,10 @@ def _route(path: str) -> str:
     return str(_("the user's own account")) if path == "pk" else path.replace("__", " › ").replace("_", " ")
 
 
+def owner_choices(model: Model) -> list[tuple[str, str]]:
+    return [*BLANK_CHOICE_DASH, *((path, _route(path)) for path in catalog.owner_paths(model))]
+
+
 def _grant(model: Model, path: str) -> str:
     text = _("%(rows)s: those whose %(path)s is the person asking") if path else _("%(rows)s: all of them")
     return text % {"rows": capfirst(model._meta.verbose_name_plural), "path": _route(path)}
@@ -76,7 +80,7 @@ class ModelSourceForm(forms.ModelForm):
                 "readable_fields": [(c.path, c.label) for c in columns],
                 "writable_fields": [(c.path, c.label) for c in columns if c.is_writable],
                 "related_rows": [(key, _grant(*grant)) for key, grant in catalog.grants(model).items()],
-                "owner_path": [*BLANK_CHOICE_DASH, *((p, _route(p)) for p in catalog.owner_paths(model))],
+                "owner_path": owner_choices(model),
             }
         for name in lists.keys() & self.fields.keys():
             field: Any = self.fields[name]

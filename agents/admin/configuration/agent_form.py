@@ -10,6 +10,7 @@ from agents.admin.configuration.pickers import (
     PickerField,
     delegate_choices,
     group_choices,
+    knowledge_choices,
     tool_choices,
 )
 from agents.admin.configuration.versions import VersionedForm
@@ -30,6 +31,7 @@ FIELDSETS: Any = [
     (_("Who it is"), {"fields": ["name", ("label", "emoji"), "description"]}),
     (_("How it answers"), {"fields": ["system_prompt", "use_master_prompt", ("tone", "preset")]}),
     (_("What it can do"), {"fields": ["allowed_tools", "all_tools", "tool_groups", "delegates"]}),
+    (_("What it knows"), {"fields": ["knowledge", "search_first"]}),
     (_("Who can use it"), {"fields": ["active", "audience", "groups", "starters"]}),
     (
         _("Limits, safety and privacy"),
@@ -74,6 +76,12 @@ class AgentForm(VersionedForm):
     all_tools = _from_model("all_tools")
     tool_groups = PickerField(_("Tool groups"), _("There are no tool groups yet."))
     delegates = PickerField(_("Agents it may ask"), _("There are no other agents yet."))
+    knowledge = PickerField(
+        _("Knowledge"),
+        _("There are no knowledge bases yet."),
+        _("Each person's question is looked up only in those whose audience they belong to."),
+    )
+    search_first = _from_model("search_first")
     active = _from_model("active", help_text=_("Nobody can use an inactive agent, but you can try it here."))
     audience = _from_model("audience")
     groups = PickerField(_("Groups"), _("There are no groups of users yet."))
@@ -118,6 +126,7 @@ class AgentForm(VersionedForm):
             "allowed_tools": tool_choices(inventory, actor.user),
             "tool_groups": group_choices(inventory),
             "delegates": delegate_choices(inventory, but=itself),
+            "knowledge": knowledge_choices(inventory, actor.principal),
             "groups": [Choice(group.name) for group in Group.objects.order_by("name")],
         }.items():
             fields[name].offer(entries, self[name].value() or [])

@@ -9,6 +9,7 @@ from django import forms
 from django.utils.html import format_html, format_html_join
 from django.utils.translation import gettext_lazy as _
 
+from agents.principals import Principal
 from agents.services.configuration.inventory import Inventory
 from tools import Tool
 from tools import registry as tool_registry
@@ -125,3 +126,12 @@ def delegate_choices(inventory: Inventory, but: str | None) -> list[Choice]:
         for name, spec in sorted(inventory.agents.items())
         if name != but
     ]
+
+
+def knowledge_choices(inventory: Inventory, editor: Principal) -> list[Choice]:
+    choices = []
+    for name, base in inventory.knowledge.items():
+        locked = not base.admits(editor)
+        badges = [("plain", base.get_audience_display()), *[("bad", _("you may not read it"))] * locked]
+        choices.append(Choice(name, base.description, badges, locked=locked))
+    return choices

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django import forms
 from django.contrib import admin
 from django.db.models import Prefetch, QuerySet
 from django.http import HttpRequest, HttpResponse
@@ -9,7 +10,7 @@ from django.shortcuts import redirect
 from django.urls import URLPattern
 from django.utils.translation import gettext_lazy as _
 
-from agents.admin.log.filters import Filters, choice, pick, recent_values, tool_names
+from agents.admin.log.filters import Filters, calls_of, choice, pick, recent_values, tool_names
 from agents.admin.log.paging import page_of
 from agents.admin.pages import OwnPagesAdmin
 from agents.links import link
@@ -25,7 +26,9 @@ class CallFilters(Filters):
     }
     field_order = ["kind", "agent", "user", "status", "tool", "model", "module", "action"]
 
-    kind = choice(_("Kind"), kind_choices())
+    kind = forms.ChoiceField(
+        label=_("Kind"), required=False, choices=lambda: [("", _("Any")), *kind_choices()]
+    )
     status = choice(_("Status"), Step.Status.choices)
     tool = pick(_("Tool"))
     model = pick(_("Model"))
@@ -41,7 +44,7 @@ class CallFilters(Filters):
     def narrow(self, rows: QuerySet[Step]) -> QuerySet[Step]:
         rows = self.within_days(super().narrow(rows), "started_at")
         tool = self.cleaned_data.get("tool")
-        return rows.filter(kind="tool", key=tool) if tool else rows
+        return rows.filter(calls_of(tool)) if tool else rows
 
 
 @admin.register(Step)

@@ -13,9 +13,12 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from agents.accounting.totals import today
+from agents.definitions import catalog
 from agents.definitions import registry as agent_registry
+from agents.feature import features
 from agents.models import Agent, Spending
 from agents.models.run_totals import RunTotal, ToolTotal
+from agents.models.step_kind import shown_calls
 from tools import registry as tool_registry
 
 CHOICE_DAYS = 31
@@ -35,7 +38,12 @@ def agent_names() -> set[str]:
 
 
 def tool_names() -> set[str]:
-    return {*tool_registry.code_tools(), *recent_values(ToolTotal, "tool")}
+    own = (tool.name for spec in catalog.all_specs() for each in features() for tool in each.tools(spec))
+    return {*tool_registry.code_tools(), *own, *recent_values(ToolTotal, "tool")}
+
+
+def calls_of(tool: str) -> Q:
+    return shown_calls() & ~Q(kind="agent") & Q(key=tool)
 
 
 def pick(label: Any) -> forms.CharField:

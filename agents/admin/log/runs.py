@@ -13,7 +13,7 @@ from django.urls import URLPattern
 from django.utils.translation import gettext_lazy as _
 
 from agents.accounting.totals import working_ms
-from agents.admin.log.filters import Filters, choice, pick, tool_names
+from agents.admin.log.filters import Filters, calls_of, choice, pick, tool_names
 from agents.admin.log.paging import page_of
 from agents.admin.log.run_page import RunPage
 from agents.feature import features
@@ -52,7 +52,7 @@ class RunFilters(Filters):
     def narrow(self, rows: QuerySet[Run]) -> QuerySet[Run]:
         rows = self.within_days(super().narrow(rows), "created_at")
         if tool := self.cleaned_data.get("tool"):
-            rows = rows.filter(Exists(Step.objects.filter(run=OuterRef("pk"), kind="tool", key=tool)))
+            rows = rows.filter(Exists(Step.objects.filter(calls_of(tool), run=OuterRef("pk"))))
         return rows
 
 

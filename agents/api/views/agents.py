@@ -47,6 +47,9 @@ class AgentSettings(Body):
     show_details: bool = _optional()
     keep_payloads: bool = _optional()
     active: bool = _optional()
+    knowledge: list[str] = _optional()
+    """Knowledge bases that it may search."""
+    search_first: bool = _optional()
 
 
 class NewAgent(AgentSettings):

@@ -6,6 +6,7 @@ from pydantic import Field
 from agents.api.base import ApiView, Reply, operation
 from agents.api.paging import PageQuery, Pager, page_shape
 from agents.api.parsing import Body, Id
+from agents.api.views.citations import Citation
 from agents.api.views.uploads import Upload
 from agents.services.conversations import own
 from agents.services.conversations.messages import describe_conversations, describe_messages
@@ -38,6 +39,7 @@ class Message(Reply):
     """Null once the run's log has been purged."""
     created_at: datetime
     attachments: list[Upload]
+    citations: list[Citation]
     reasoning: str = ""
     tool_calls: list[ToolCall] = []
     tool_call_id: str = ""

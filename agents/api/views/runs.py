@@ -11,10 +11,11 @@ from agents.api.base import ApiView, Reply, operation
 from agents.api.paging import PageQuery, Pager, page_shape
 from agents.api.parsing import Body, Id
 from agents.api.views.approvals import Approval
+from agents.api.views.citations import Citation
 from agents.errors import Invalid
 from agents.services.access import visible_runs
 from agents.services.runs import control
-from agents.services.runs.describing import describe_run
+from agents.services.runs.describing import describe_run, describe_runs
 from agents.services.runs.starting import PASSED_ON, RunRequest, start_run
 
 Status = Literal["queued", "running", "waiting", "succeeded", "failed", "cancelled"]
@@ -53,6 +54,8 @@ class Run(Reply):
     error: Problem | None
     delay: Problem | None
     """Why it is waiting for its model provider, while it does."""
+    citations: list[Citation]
+    """The passages that the answer cites, as far as you may read them."""
     notices: list[Problem]
     """What had to be left out of the model's requests."""
     usage: Usage
@@ -124,7 +127,7 @@ class Runs(ApiView):
         filters = query.model_dump(include={"agent", "status", "conversation"}, exclude_defaults=True)
         rows = visible_runs(self.actor).filter(parent=None, **filters).defer("message", "input")
         pager = Pager(self.http_request, query)
-        return pager.reply(describe_run(self.actor, run) for run in pager.rows(rows, "-created_at"))
+        return pager.reply(describe_runs(self.actor, pager.rows(rows, "-created_at")))
 
     @operation(
         "start_run",

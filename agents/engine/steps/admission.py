@@ -94,7 +94,7 @@ def _check(
             "not run again. Answer with what you have.",
         )
     recording = replay.recording_of(execution)
-    if recording and step.kind != "agent" and not isinstance(tool, Loader):
+    if recording and step.behaviour.runs_as_tool and not isinstance(tool, Loader):
         if outcome := replay.recorded_outcome(execution, step, tool, recording):
             return Plan(step, tool, outcome=outcome)
         if tool.effect == "read":  # another call's result would pass for the truth

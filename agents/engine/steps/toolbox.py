@@ -9,6 +9,7 @@ from agents.definitions.spec import AgentSpec
 from agents.engine.journal.execution import Execution
 from agents.engine.steps import replay
 from agents.errors import NotFound
+from agents.feature import features
 from agents.models import Run, Step
 from agents.models.step_kind import StepKind
 from agents.principals import Principal
@@ -88,10 +89,16 @@ class Toolbox:
         self.chosen = () if isinstance(tools, bool) or tools is None else tools
         self.groups = [group for name, group in execution.config.tool_groups.items() if name in groups]
         self.delegates = {f"ask_{name}": name for name in delegates}
+        # An exchange that says nothing of tools, such as a helper's question, gets none of these either.
+        given = (tool for each in features() for tool in each.tools(execution.config.agent))
+        has_tools = tools not in (None, False) or groups or delegates
+        self.own = {tool.name: tool for tool in given} if has_tools else {}
         self._available: dict[str, Tool] | None = None
 
     def kind_of(self, tool: str) -> str:
         """The kind of step that a call becomes. It reads no rows, so a replay decides the same."""
+        if tool in self.own:
+            return self.own[tool].kind
         own = (kind.name for kind in StepKind.known.values() if kind.tool and kind.tool == tool)
         return "agent" if tool in self.delegates else next(own, "tool")
 
@@ -105,7 +112,7 @@ class Toolbox:
         for name, agent in self.delegates.items():
             with contextlib.suppress(NotFound):
                 tools = tools | {name: Delegate(catalog.find(agent))}
-        tools = replay.stand_ins(self.execution, tools)
+        tools = replay.stand_ins(self.execution, tools) | self.own
         self._available = {
             name: tool for name, tool in tools.items() if tool.is_available(self.execution.user)
         }
@@ -125,7 +132,7 @@ class Toolbox:
             self.allowed()
         execution = self.execution
         loaded = loaded_groups(execution.run, execution.steps_before(execution.position))
-        hidden: set[str] = set()
+        hidden = {name for name, tool in self.own.items() if not tool.offered}
         wanted = {tool if isinstance(tool, str) else tool.name for tool in self.chosen}
         for group in self.groups:
             (hidden if group["on_demand"] and group["name"] not in loaded else wanted).update(group["tools"])

@@ -60,6 +60,13 @@ class WorkQueue:
             status="pending", attempts=0, claim=None, due_at=timezone.now(), give_up_at=in_a_day()
         )
 
+    def renew(self, row: DueRow) -> bool:
+        """Give an attempt another minute. False if another has taken its place.
+
+        Inside a transaction it also locks the row, so the work commits only while the claim stands.
+        """
+        return bool(self._all.filter(pk=row.pk, claim=row.claim).update(due_at=timezone.now() + CLAIM))
+
     def claim(self, lane: Any) -> DueRow | None:
         while key := self._due(**{self.lane: lane}).order_by("due_at").values_list("pk", flat=True).first():
             now, claim = timezone.now(), uuid.uuid4()

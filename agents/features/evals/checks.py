@@ -25,6 +25,7 @@ def describe(check: Check) -> str:
         "no_tool": _("Calls no tool"),
         "contains": _("Contains “%(subject)s”"),
         "omits": _("Omits “%(subject)s”"),
+        "cites": _("Cites “%(subject)s”"),
         "matches": _("Matches %(subject)s"),
         "schema": _("Fits the schema"),
         "rubric": _("Model-judged: %(subject)s"),
@@ -67,6 +68,14 @@ def mechanical_checks(result: EvalResult) -> Iterator[Check]:
         yield check("contains", phrase, _folded(phrase) in _folded(answer))
     for phrase in expected["omits"]:
         yield check("omits", phrase, _folded(phrase) not in _folded(answer))
+    for name in expected.get("cites", ()):
+        is_cited = any(_folded(name) in map(_folded, source.values()) for source in result.cited)
+        instead = (
+            _("cited %s") % "; ".join(each["document"] for each in result.cited)
+            if result.cited
+            else _("cited nothing")
+        )
+        yield check("cites", name, is_cited, "" if is_cited else instead)
     if pattern := expected["matches"]:
         try:
             yield check("matches", pattern, found_in(answer, pattern))

@@ -12,6 +12,8 @@ from agents.features.evals.models import EvalResult
 from agents.features.evals.redaction import masked, secrets_in
 from agents.models import Run, Step
 from agents.models.step_kind import shown_calls
+from agents.services.access import Actor
+from agents.services.runs.citations import Said, citations_in
 from agents.services.runs.run_again import is_replay
 
 REFUSED = ("unknown_tool", "forbidden", "invalid_arguments")
@@ -46,6 +48,8 @@ def record(run: Run) -> None:
             return
         result.status, result.data, result.cost = "answered", run.data, run.cost
         result.answer = run.answer_or_data
+        [citations] = citations_in(Actor(run.user), [Said.by_run(run)])
+        result.cited = [{name: each[name] for name in ("document", "title")} for each in citations]
         if run.status == "succeeded" and run.started_at and run.finished_at:
             result.seconds = (run.finished_at - run.started_at).total_seconds()
     result.estimated |= run.estimated

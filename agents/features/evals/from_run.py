@@ -13,6 +13,7 @@ from agents.features.evals.models import EvalCase
 from agents.features.evals.redaction import masked, secrets_in
 from agents.models import Run, Step
 from agents.services.access import READ_LOGS, Actor
+from agents.services.runs.citations import Said, citations_in
 from agents.services.runs.control import get_run
 from agents.services.runs.run_again import earlier_rows, lost_messages
 
@@ -66,6 +67,7 @@ def suggest_case(actor: Actor, run_id: object) -> Suggestion:
         "history": [m | {"content": text} for m, text in zip(history[-MAX_HISTORY:], texts, strict=True)],
         "data": masked(run.input.get("data"), secrets),
         "calls": calls,
+        "cites": list(dict.fromkeys(each["document"] for each in citations_in(actor, [Said.by_run(run)])[0])),
         "no_tool": not made and run.status == "succeeded",
     }
     if records := recording.can_record(run):

@@ -18,7 +18,7 @@ from tools.plumbing import jsontext
 from tools.plumbing.fields import JSONTextField
 
 QUESTION = ("name", "message", "history", "data")
-EXPECTATIONS = ("calls", "no_tool", "contains", "omits", "matches", "schema", "rubric")
+EXPECTATIONS = ("calls", "no_tool", "contains", "omits", "cites", "matches", "schema", "rubric")
 
 
 def validate_pattern(pattern: str) -> None:
@@ -68,6 +68,9 @@ class EvalCase(models.Model):
     no_tool = models.BooleanField(_("calls no tool"), default=False)
     contains = JSONTextField(_("contains"), default=list, blank=True, validators=[validate_phrases])
     omits = JSONTextField(_("omits"), default=list, blank=True, validators=[validate_phrases])
+    cites = JSONTextField(
+        _("cites"), default=list, db_default=models.Value("[]"), blank=True, validators=[validate_phrases]
+    )
     matches = models.CharField(
         _("matches"),
         max_length=1000,
@@ -209,6 +212,7 @@ class EvalResult(models.Model):
     data = JSONTextField(null=True)
     # `tool`, masked `arguments`, the expected calls that it `meets`, and perhaps `error` or `not_recorded`
     calls = JSONTextField(default=list)
+    cited = JSONTextField(default=list, db_default=models.Value("[]"))  # each a `document` and its `title`
     verdict = JSONTextField(null=True)  # the judge's `reason` and `passed`
     checks = JSONTextField(default=list)  # `kind`, `subject`, `passed`, `detail`
     error_code = models.CharField(max_length=50, blank=True)

@@ -58,7 +58,8 @@ def _results(
     steps: Iterable[Step], sensitive: Mapping[str, Sequence[str]], secrets: set[str]
 ) -> Iterator[dict[str, Any]]:
     for step in steps:
-        is_own = step.kind == "agent" or (step.kind, step.key) == ("tool", LOADER)  # a replay runs these
+        # A replay runs these itself.
+        is_own = not step.behaviour.runs_as_tool or (step.kind, step.key) == ("tool", LOADER)
         answered = step.status in ("succeeded", "failed", "unknown") and step.error_code not in NO_RESULT
         arguments = as_arguments(step.input.get("arguments"))
         if step.behaviour.is_call and answered and not is_own and arguments is not None:

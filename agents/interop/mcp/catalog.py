@@ -18,6 +18,7 @@ from agents.models.published_tool import AGENT_PREFIX, GET_RUN, LIST_AGENTS
 from agents.services.access import Actor, usable_agents
 from agents.services.configuration.publishing import Publication, publications
 from agents.services.runs import control
+from agents.services.runs.citations import source_line
 from agents.services.runs.describing import describe_run, describe_step, steps_of
 from agents.services.runs.starting import RunRequest, start_run
 from tools.plumbing import jsontext
@@ -130,6 +131,8 @@ class Catalog:
         if run.status != "succeeded":
             return Result(run.error_message or _("The run was cancelled."), described, is_error=True)
         text = run.answer_or_data
+        if described["citations"]:  # most clients give their model only the text
+            text += "\n\n" + "\n".join(map(source_line, described["citations"]))
         return Result(text, described, is_error=bool(agent.direct_tool) and run.data["status"] == "error")
 
     def _described(self, run: Run) -> dict[str, Any]:

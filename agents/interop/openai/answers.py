@@ -30,6 +30,7 @@ class Answer:
     def __init__(self, request: HttpRequest, actor: Actor, completion: Completion, run: Run) -> None:
         self.request, self.actor, self.completion, self.run = request, actor, completion, run
         self.pending: list[dict[str, Any]] = []
+        self.citations: list[dict[str, Any]] = []
 
     def whole(self) -> dict[str, Any]:
         until = time.monotonic() + conf.MAX_ACTIVE_SECONDS
@@ -80,7 +81,8 @@ class Answer:
     def _is_settled(self) -> bool:
         """Whether the run, read afresh, has ended or needs a person."""
         self.run = control.get_run(self.actor, self.run)
-        self.pending = describe_run(self.actor, self.run)["approvals"]
+        described = describe_run(self.actor, self.run)
+        self.pending, self.citations = described["approvals"], described["citations"]
         return self.run.finished or bool(self.pending)
 
     def _text(self) -> str:
@@ -109,7 +111,12 @@ class Answer:
 
     def _extras(self) -> dict[str, Any]:
         pending = approvals.with_links(self.request, self.pending)
-        return {"run": self.run.pk, "status": self.run.status, "approvals": pending}
+        return {
+            "run": self.run.pk,
+            "status": self.run.status,
+            "approvals": pending,
+            "citations": self.citations,
+        }
 
     def _chunk(self, delta: dict[str, Any], finish_reason: str | None = None) -> dict[str, Any]:
         choice = {"index": 0, "delta": delta, "logprobs": None, "finish_reason": finish_reason}

@@ -15,6 +15,7 @@ from agents.principals import SITE
 from agents.reports.figures import exact, superseded
 from agents.services.access import Actor
 from agents.services.runs import approvals, control
+from agents.services.runs.citations import source_line
 from agents.services.runs.events import Event, follow
 from agents.services.runs.starting import RunRequest, create_run
 from agents.services.site.setup import DEMO_NOTICE, demo_is_active
@@ -88,6 +89,7 @@ class Terminal:
         elif event.type == "approval" and data["status"] == "pending":
             self._ask_approval(data)
         elif event.type == "done":
+            self._note("\n".join(map(source_line, data["citations"])))
             self._note("\n".join(notice["message"] for notice in data["notices"]))
             if data["status"] != "succeeded":
                 raise CommandError(inert(self._failure()))

@@ -8,6 +8,7 @@ import openai
 
 # The SDK would import these at first use, where threads that start together can deadlock.
 import openai.resources.chat
+import openai.resources.embeddings
 import openai.resources.models
 import openai.resources.responses
 

@@ -25,9 +25,12 @@ MAX_REPLY_BYTES = 64_000_000  # a stream spends some 300 bytes on each token
 class Exchange:
     """Sends `body`, or without one asks for the models. Use it as a context manager, and read `chunks`."""
 
-    def __init__(self, endpoint: Endpoint, body: dict[str, Any] | None, abort: Abort) -> None:
+    def __init__(
+        self, endpoint: Endpoint, body: dict[str, Any] | None, abort: Abort, wire: Any = None
+    ) -> None:
+        """`wire` stands in for the kind's own, with a `PATH` and a `send`."""
         self._endpoint, self._body = endpoint, body
-        self._wire = get_kind(endpoint.kind).wire
+        self._wire = wire or get_kind(endpoint.kind).wire
         self._root, shown = _address(endpoint.kind, endpoint.base_url)
         self.address = f"{shown}/{'models' if body is None else self._wire.PATH}"
         self._headers = sdk.headers_for(endpoint)

@@ -5,7 +5,7 @@ import secrets
 from collections.abc import Generator
 from typing import Any
 
-from agents.providers.demo import sums
+from agents.providers.demo import quoting, sums
 from agents.providers.messages import Delta, Endpoint, Message, Reply, Request, ToolCall, Usage
 from agents.providers.replies.calls import as_object, make_id
 from agents.providers.shapes import as_dict
@@ -38,6 +38,7 @@ def _next_move(request: Request) -> str | ToolCall:
             question, results = jsontext.clean_text(message["content"]).strip(), []
         elif message["role"] == "tool":
             results.append(_read_result(message["content"]))
+    question, looked_up = quoting.split_off(question)
     offered = [tool["function"]["name"] for tool in request.tools]
     if results and results[-1].get("status") == "error":
         return f"The tool reported an error: {results[-1].get('message', 'no reason given')}"
@@ -53,8 +54,16 @@ def _next_move(request: Request) -> str | ToolCall:
         return f"No tool called `{typed[1]}` is offered here.\n\n{_introduce(offered)}"
 
     steps = sums.plan(question) if "calculate" in offered else []
+    if not steps and quoting.TOOL in offered:
+        if not results:
+            return _call(request, quoting.TOOL, jsontext.dumps({"query": question[:2000]}))
+        looked_up = quoting.from_result(results[-1]) or quoting.NOTHING
     if not steps:
-        return _introduce(offered)
+        return (
+            f"{looked_up}\n\n{_introduce(offered)}"
+            if looked_up == quoting.NOTHING
+            else looked_up or _introduce(offered)
+        )
     numbers = [result.get("result") for result in results]
     if len(numbers) >= len(steps):
         return f"The answer is {jsontext.dumps(numbers[-1])}."

@@ -6,7 +6,9 @@ therefore takes the permissions of its tools.
 
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
+from typing import Any
 
+from django.apps import apps
 from django.utils.translation import gettext as _
 
 from agents.definitions import catalog, registry
@@ -37,6 +39,11 @@ class Inventory:
     @cached_property
     def groups(self) -> dict[str, ToolGroup]:
         return {group.name: group for group in ToolGroup.objects.all()}
+
+    @cached_property
+    def knowledge(self) -> dict[str, Any]:
+        bases = apps.get_model("steward", "KnowledgeBase").objects.prefetch_related("groups")
+        return {base.name: base for base in bases}
 
     @cached_property
     def specs(self) -> list[AgentSpec]:
@@ -85,6 +92,10 @@ class Inventory:
             if lacking := sorted({t.name for t in tools if not t.is_available(actor.user)}):
                 text = _("This steers the agent %(agent)s, which has tools that you may not use: %(tools)s.")
                 return text % {"agent": spec.name, "tools": ", ".join(lacking)}
+            for name in spec.knowledge:
+                if name in self.knowledge and not self.knowledge[name].admits(actor.principal):
+                    text = _("This steers the agent %(agent)s, which searches what you may not: %(name)s.")
+                    return text % {"agent": spec.name, "name": name}
             for name in spec.delegates:
                 if name not in seen and (delegate := self.agents.get(name)):
                     if not delegate.admits(actor.principal):

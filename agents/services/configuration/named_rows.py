@@ -2,22 +2,35 @@
 
 from typing import Any
 
-from django.contrib.auth.models import Group
-
 from agents.definitions import registry as agent_registry
 from agents.engine import LOADER
-from agents.models import Agent, Preset, Tone
 from agents.services.configuration.inventory import Inventory
-from agents.services.configuration.references import AGENT, GROUP, PRESET, TONE, TOOL, TOOL_GROUP, Target
+from agents.services.configuration.references import (
+    AGENT,
+    GROUP,
+    KNOWLEDGE,
+    PRESET,
+    TONE,
+    TOOL,
+    TOOL_GROUP,
+    Target,
+)
 from tools import registry
-from tools.models import HttpSource, McpServer, McpTool, ModelSource, ToolGroup, ToolPolicy
+from tools.models import HttpSource, McpServer, McpTool, ModelSource, ToolPolicy
 from tools.sources.django_models.exposure import OPERATIONS
 
-_TARGETS = {Agent: AGENT, Preset: PRESET, Tone: TONE, ToolGroup: TOOL_GROUP, Group: GROUP}
+_TARGETS = {
+    "agent": AGENT,
+    "group": GROUP,
+    "knowledgebase": KNOWLEDGE,
+    "preset": PRESET,
+    "tone": TONE,
+    "toolgroup": TOOL_GROUP,
+}
 
 
 def target_of(row: Any) -> Target:
-    return _TARGETS.get(row._meta.concrete_model, TOOL)
+    return _TARGETS.get(row._meta.concrete_model._meta.model_name, TOOL)
 
 
 def names_of(row: Any) -> list[str]:

@@ -12,7 +12,16 @@ from django.db.models import Q
 
 from agents.models import Agent, Approval, Run, Snapshot, Step
 from agents.models.run import ACTIVE
-from agents.services.configuration.references import AGENT, GROUP, TOOL, Target, names_at, references, renamed
+from agents.services.configuration.references import (
+    AGENT,
+    GROUP,
+    KNOWLEDGE,
+    TOOL,
+    Target,
+    names_at,
+    references,
+    renamed,
+)
 
 
 def _paths(target: Target) -> list[list[str]]:
@@ -82,7 +91,7 @@ class OpenRun:
 
 
 def runs_naming(target: Target, names: Collection[str]) -> list[OpenRun]:
-    if target not in (TOOL, AGENT, GROUP):
+    if target not in (TOOL, AGENT, GROUP, KNOWLEDGE):
         return []
     runs, steps = Run.objects.filter(status__in=ACTIVE), defaultdict[Any, dict[int, Step]](dict)
     if target is TOOL:

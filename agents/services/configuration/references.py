@@ -36,6 +36,7 @@ def _column(model: Any, name: str) -> Callable[[Inventory], Mapping[str, bool]]:
 TOOL = Target(_("tool"), lambda found: {name: name in found.tools for name in found.potential_tools})
 AGENT = Target(_("agent"), lambda found: {name: name in found.active_agents for name in found.agents})
 TOOL_GROUP = Target(_("tool group"), lambda found: dict.fromkeys(found.groups, True))
+KNOWLEDGE = Target(_("knowledge base"), lambda found: dict.fromkeys(found.knowledge, True))
 PRESET = Target(_("preset"), _column(Preset, "key"))
 TONE = Target(_("tone"), _column(Tone, "key"))
 GROUP = Target(_("group"), _column(Group, "name"))
@@ -134,6 +135,7 @@ _CORE = [
     Reference(Agent, "allowed_tools", TOOL, essential=True),
     Reference(Agent, "tool_groups", TOOL_GROUP, essential=True),
     Reference(Agent, "delegates", AGENT, essential=True),
+    Reference(Agent, "knowledge", KNOWLEDGE, essential=True),
     Reference(Agent, "preset", PRESET, essential=True),
     Reference(Agent, "tone", TONE, essential=True),
     Reference(Agent, "groups", GROUP, essential=True),

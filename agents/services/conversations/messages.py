@@ -9,6 +9,7 @@ from agents.models import Attachment, Conversation, Message, Run, Step
 from agents.models.run import ACTIVE
 from agents.providers import ToolCall
 from agents.services.access import Actor
+from agents.services.runs.citations import Said, citations_in
 from tools import registry
 from tools.plumbing import jsontext
 
@@ -42,7 +43,11 @@ def describe_messages(actor: Actor, messages: Sequence[Message]) -> list[dict[st
     with_tools = [message for message in messages if message.role == "tool" or "tool_calls" in message.extra]
     detailed = _seen_in_detail(actor, with_tools)
     sensitive = _sensitive([message for message in with_tools if message.run_id in detailed])
-    return [_message(message, files, message.run_id in detailed, sensitive) for message in messages]
+    cited = citations_in(actor, [Said.in_message(message) for message in messages])
+    return [
+        _message(message, files, message.run_id in detailed, sensitive) | {"citations": citations}
+        for message, citations in zip(messages, cited, strict=True)
+    ]
 
 
 def _seen_in_detail(actor: Actor, messages: Sequence[Message]) -> set[Any]:

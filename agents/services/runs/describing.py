@@ -10,17 +10,28 @@ from agents.models import Approval, Run, Step
 from agents.models.money import money_text
 from agents.services.access import Actor
 from agents.services.runs.approvals import obstacle
+from agents.services.runs.citations import Said, citations_in
 
 MESSAGE_CHARS = 2000
 
 
 def describe_run(actor: Actor, run: Run) -> dict[str, Any]:
+    return describe_runs(actor, [run])[0]
+
+
+def describe_runs(actor: Actor, runs: Sequence[Run]) -> list[dict[str, Any]]:
+    cited = citations_in(actor, [Said.by_run(run) for run in runs])
+    return [_run(actor, run, citations) for run, citations in zip(runs, cited, strict=True)]
+
+
+def _run(actor: Actor, run: Run, citations: list[dict[str, Any]]) -> dict[str, Any]:
     return {
         "id": str(run.pk),
         "agent": run.agent,
         "conversation": str(run.conversation_id) if run.conversation_id else None,
         "status": run.status,
         "answer": run.answer,
+        "citations": citations,
         "data": run.data,
         "error": run.error,
         "delay": run.delayed_by,
@@ -94,7 +105,7 @@ def describe_step(actor: Actor, step: Step, steps: Sequence[Step], *, request: b
         "duration_ms": step.duration_ms,
         "child": str(step.child_id) if step.child_id else None,
     }
-    if step.behaviour.is_model_call:
+    if step.has_usage:
         counts = ("input_tokens", "output_tokens", "cached_tokens", "reasoning_tokens", "estimated")
         described["usage"] = {name: getattr(step, name) for name in counts} | {"cost": money_text(step.cost)}
     if not actor.sees_details(step.run):

@@ -118,7 +118,7 @@ def _unsaved_run(actor: Actor, agent: AgentSpec, request: RunRequest) -> Run:
         user=actor.user,
         api_key=actor.key,
         via=request.via,
-        purpose=Run.Purpose.TOOL if agent.direct_tool else request.purpose,
+        purpose=Run.Purpose.TOOL if agent.direct_tool and request.purpose == "answer" else request.purpose,
         dry_run=request.dry_run,
         message=message,
         input={name: value for name, value in given.items() if value is not None},

@@ -8,6 +8,7 @@ from django.db.models import Model
 from agents.features.evals.models import EvalCase
 from agents.models import Agent
 from agents.transfer.importing import import_configuration
+from examples.shop.demo.knowledge import add_knowledge
 from tools.models.http_sources import HttpParameter, HttpSource
 from tools.models.model_sources import ModelSource
 
@@ -75,7 +76,12 @@ AGENTS: dict[str, dict[str, Any]] = {
         "emoji": "🛍️",
         "description": "Helps customers with products, orders, fittings and refunds.",
         "audience": "users",
-        "starters": ["Is the black T-shirt in size L still in stock?", "Where is my latest order?"],
+        "starters": [
+            "Is the black T-shirt in size L still in stock?",
+            "Where is my latest order?",
+            "Can I send back a hoodie?",
+        ],
+        "knowledge": ["policies"],
         "system_prompt": (
             "You help the customers of a small clothes shop. Take stock, prices and orders from your tools, "
             "and never guess them. If you cannot solve a problem, offer to create a ticket. Be brief."
@@ -124,6 +130,7 @@ def configure() -> None:
     if whatsapp := _add(HttpSource, "send_whatsapp", WHATSAPP):
         for name, description in WHATSAPP_PARAMETERS.items():
             HttpParameter.objects.create(source=whatsapp, name=name, place="body", description=description)
+    add_knowledge()
     for name, fields in AGENTS.items():
         _add(Agent, name, fields)
     if not EvalCase.objects.filter(agent__in=AGENTS).exists():

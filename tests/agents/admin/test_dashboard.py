@@ -115,7 +115,7 @@ def test_each_permission_shows_its_own_part(server, paid, client, staff, owner):
 
 def test_the_index_places_every_page_of_steward_in_a_group(boss):
     apps = boss.get("/admin/").context["app_list"]
-    assert [str(app["name"]) for app in apps[:3]] == ["Activity", "Agents", "Tools"]
+    assert [str(app["name"]) for app in apps[:4]] == ["Activity", "Agents", "Knowledge", "Tools"]
     listed = [model["object_name"] for app in apps for model in app["models"]]
     assert len(listed) == len(set(listed))
     assert {"Dashboard", "Run", "McpServer", "User", "Order"} <= set(listed)

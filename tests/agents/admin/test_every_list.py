@@ -13,6 +13,7 @@ import agents
 from agents.admin_site import APPS, GROUPS
 from agents.feature import features
 from agents.features.batches.models import Batch
+from agents.features.knowledge.models import KnowledgeBase, RowSource, WebSource
 from agents.features.mail.models import MailSetting
 from agents.features.webhooks.models import Webhook, WebhookDelivery
 from agents.models import Agent, ApiKey, Budget, MasterPrompt, Preset, Provider, Run, Tone
@@ -28,7 +29,8 @@ from tools.models.model_sources import ModelSource
 
 __all__ = ["add_tool"]
 
-MODELS = [model for model in admin.site._registry if model._meta.app_label in APPS]
+UNLISTED = {RowSource, WebSource}  # their base's page lists them
+MODELS = [model for model in admin.site._registry if model._meta.app_label in APPS and model not in UNLISTED]
 HOSTILE = "<i>x</i>"
 
 
@@ -63,6 +65,8 @@ def grow(db, add_tool, django_user_model):
         Batch.objects.create(user=user, agent=name, instruction=text).rows.create(label=text, run=run)
         hook = Webhook.objects.create(name=text, url="http://127.0.0.1:9/", active=False)
         WebhookDelivery.objects.create(webhook=hook, user=user, event="run.failed", result=text)
+        base = KnowledgeBase.objects.create(name=name, description=HOSTILE)
+        base.documents.create(key=HOSTILE, title=HOSTILE, kind="text", due_at=None)
         PublishedTool.objects.create(tool=name)
         ToolPolicy.objects.create(tool=name)
         ToolGroup.objects.create(name=name, description=text, tools=["pay"])

@@ -8,6 +8,7 @@ from django.db import transaction
 from django.urls import URLResolver, reverse
 
 from agents import urls
+from agents.features.knowledge.models import KnowledgeBase
 from agents.testing import call
 from tests.agents.api.conftest import Api, logged_in, with_key
 
@@ -67,6 +68,11 @@ TABLE = [
     Row("api-uploads", "POST", CREATES, body=lambda: {"file": SimpleUploadedFile("a.txt", b"a")}),
     Row("api-upload", "GET", OWNER_ONLY, "upload"),
     Row("api-upload", "DELETE", (401, 404, 204, 404), "unsent"),
+    Row("api-documents", "GET", BY_PERMISSION, "policies"),
+    Row("api-documents", "POST", BY_PERMISSION, "policies", {"key": "a", "text": "A"}),
+    Row("api-document", "GET", BY_PERMISSION, "policies a"),
+    Row("api-document", "DELETE", BY_PERMISSION, "policies a"),
+    Row("api-knowledge-search", "POST", (401, 404, 404, 200), "policies", {"query": "a"}),
     Row("openai-models", "GET", SIGNED_IN, logins=KEY),
     Row("openai-model", "GET", SIGNED_IN, "helper", logins=KEY),
     Row("openai-completions", "POST", SIGNED_IN, body=COMPLETION, logins=KEY),
@@ -107,6 +113,7 @@ def test_the_table_has_every_route():
 
 @pytest.fixture
 def things(api, model):
+    KnowledgeBase.objects.create(name="policies", audience="staff")
     upload = api.call("POST", "uploads/", form={"file": SimpleUploadedFile("a.txt", PRIVATE.encode())}).json()
     model.script(call("unlock_door", door=PRIVATE, pin="1"))
     run = api.ask(PRIVATE, attachments=[upload["id"]])

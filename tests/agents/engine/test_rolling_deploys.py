@@ -43,20 +43,20 @@ def test_the_first_release_can_read_a_run_that_uses_nothing_new(owner):
 def test_a_new_field_is_stored_only_when_it_is_used():
     @dataclass(frozen=True)
     class Later(AgentSpec):
-        knowledge: tuple = ()
+        manuals: tuple = ()
         memory: bool = False
         limits: dict = field(default_factory=dict)
 
-    assert Later("a", knowledge=[]).as_data() == AgentSpec("a").as_data()
-    used = Later("a", knowledge=["faq"], memory=True).as_data()
-    assert AgentSpec.unknown_fields(used) == {"knowledge", "memory"}
-    assert Later.from_data(used) == Later("a", knowledge=["faq"], memory=True)
+    assert Later("a", manuals=[]).as_data() == AgentSpec("a").as_data()
+    used = Later("a", manuals=["faq"], memory=True).as_data()
+    assert AgentSpec.unknown_fields(used) == {"manuals", "memory"}
+    assert Later.from_data(used) == Later("a", manuals=["faq"], memory=True)
 
 
 @pytest.mark.parametrize(
     "change",
     [
-        lambda content: content.update(knowledge={}),
+        lambda content: content.update(manuals={}),
         lambda content: content["agent"].update(memory=True),
         lambda content: content["presets"]["scripted"].update(tier="flex"),
         lambda content: content["presets"]["scripted"].update(kind="next_years"),

@@ -27,8 +27,8 @@ class OptionalJSONField(forms.JSONField):
 
 
 class PhrasesField(LinesField):
-    def __init__(self, label: Any) -> None:
-        text = _("One phrase on each line. Capitals and spacing do not matter.")
+    def __init__(self, label: Any, text: Any = "") -> None:
+        text = text or _("One phrase on each line. Capitals and spacing do not matter.")
         super().__init__(label=label, help_text=text, required=False, widget=forms.Textarea({"rows": 2}))
 
     def prepare_value(self, value: Any) -> Any:

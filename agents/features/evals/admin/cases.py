@@ -10,6 +10,7 @@ from django.urls import URLPattern, path
 from django.utils.translation import gettext_lazy as _
 
 from agents.errors import Forbidden, NotFound
+from agents.feature import features
 from agents.features.evals.admin.case_fields import (
     CallsField,
     HistoryField,
@@ -37,6 +38,7 @@ class CaseForm(forms.ModelForm):
     )
     contains = PhrasesField(label=_("Contains"))
     omits = PhrasesField(label=_("Omits"))
+    cites = PhrasesField(_("Cites"), _("The title or key of one document on each line."))
 
     class Meta:
         field_classes = {"data": OptionalJSONField, "schema": OptionalJSONField}
@@ -50,6 +52,7 @@ class CaseForm(forms.ModelForm):
             *inventory.tools,
             *(t.name for s in inventory.agents.values() for t in inventory.tools_of(s)),
         }
+        tools |= {t.name for s in inventory.agents.values() for each in features() for t in each.tools(s)}
         asks = [f"ask_{name}" for name in sorted(inventory.agents)]
         fields["agent"].choices = [("", "---------"), *((name, name) for name in sorted(agents))]
         fields["calls"].widget.choices = [(name, name) for name in [*sorted(tools), *asks]]
@@ -108,7 +111,7 @@ class EvalCaseAdmin(RefusesStaleForms):
         (None, {"fields": ["agent", "name", "active"]}),
         (_("What is asked"), {"fields": ["history", "message"]}),
         (_("What the agent should do"), {"fields": ["calls", "no_tool"]}),
-        (_("What the answer should be"), {"fields": ["contains", "omits", "rubric"]}),
+        (_("What the answer should be"), {"fields": ["contains", "omits", "cites", "rubric"]}),
         (_("For programmers"), {"fields": ["matches", "schema", "data"], "classes": ["collapse"]}),
     ]
 

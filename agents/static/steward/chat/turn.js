@@ -1,6 +1,7 @@
 // One of the user's messages, with its answer.
 
 import { approvalView, callView } from "./cards.js";
+import { showCitations } from "./citations.js";
 import { copyOnClick } from "./clipboard.js";
 import { feedbackControls } from "./feedback.js";
 import { fileChip } from "./files.js";
@@ -61,6 +62,7 @@ export class Turn {
       const [node, occupant] = [this.show(part), view.parts.children[index]];
       if (node !== occupant) occupant.before(node);
     });
+    showCitations(view.sources, view.parts, data.citations ?? []);
     view.stopped.hidden = run?.status !== "cancelled";
     view.silent.hidden = run?.status !== "succeeded" || Boolean(data.answer);
     showText(view.notices, run?.notices.map((notice) => notice.message).join("\n"));

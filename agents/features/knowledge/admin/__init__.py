@@ -1,0 +1,3 @@
+from agents.features.knowledge.admin import bases, sources
+
+__all__ = ["bases", "sources"]

@@ -1,0 +1,1 @@
+"""What the workers do for a base. `job` is where to start reading."""

@@ -1,0 +1,1 @@
+"""From a document's Markdown to passages and their terms. No database."""
