@@ -65,7 +65,8 @@ def become_a_site(home: str, model_url: str, **env: str) -> Any:
 
     prepare_site()
     exec(ADD_BUDGET)
-    return get_user_model().objects.create_superuser("benchmark")
+    users = get_user_model().objects
+    return users.filter(username="benchmark").first() or users.create_superuser("benchmark")
 
 
 def resident_mb(pid: int, field: str = "VmRSS") -> float:
