@@ -33,6 +33,10 @@ def published(site):
     client = site.client(site.secret)
     client.post(f"{site.api}/agents/", json={"name": "edited"})
     client.post(f"{site.api}/agents/", json={"name": "doors", "allowed_tools": ["unlock_door"]})
+    site.manage("steward", "import", "-", input="{version: 1, knowledge: [{name: policies}]}")
+    client.post(
+        f"{site.api}/knowledge/policies/documents/", json={"key": "policies", "text": "We open at 9."}
+    )
     return schemathesis.openapi.from_url(f"{site.api}/schema/")
 
 
@@ -53,7 +57,9 @@ def real(site, published, model_server):
         "reject": doomed["approvals"][0]["id"],
         "conversations": ended["conversation"],
         "uploads": upload["id"],
+        "unsent": client.post(f"{site.api}/uploads/", files={"file": ("b.txt", b"b")}).json()["id"],
         "agents": "edited",
+        "knowledge": "policies",  # the base, and its document
     }
     # The next test's script must not be taken by a run of this one.
     for status in ("waiting", "queued", "running"):
@@ -94,6 +100,7 @@ def fuzz(operation, secret, real):
 
 def aim(case, real):
     kind = case.path.split("/")[3]
+    kind = "unsent" if (case.method.upper(), kind) == ("DELETE", "uploads") else kind
     case.path_parameters = dict.fromkeys(
         case.path_parameters, real.get("reject" if case.path.endswith("/reject/") else kind)
     )
@@ -102,6 +109,8 @@ def aim(case, real):
         case.body |= {"agent": "assistant", **({"message": "Hi"} if kind == "runs" else {})}
     elif isinstance(case.body, dict) and case.method.upper() == "POST" and kind == "agents":
         case.body["name"] = f"agent_{case.id.lower()}"
+    elif isinstance(case.body, dict) and kind == "knowledge" and "text" in case.body:
+        case.body |= {"key": "hours", "text": f"We open at 9. {case.body['text']}", "url": None}
     elif isinstance(case.body, dict) and case.body.get("title") == "":
         case.body["title"] = "Plans"
     elif isinstance(case.body, dict) and case.body.get("file") == b"":
