@@ -9,12 +9,15 @@ TOO_MANY = {"error": {"message": "Too many concurrent requests.", "code": "rate_
 
 
 class Crowded:
-    """Each answer takes `seconds`. Calls beyond `most` get a 429, which names no time to wait."""
+    """Each answer takes `seconds`. Calls beyond `most` get a 429, which names no time to wait.
 
-    def __init__(self, most, seconds):
-        self.most, self.seconds = most, seconds
+    With `gather`, no answer begins until so many calls have been under way together.
+    """
+
+    def __init__(self, most, seconds, gather=0):
+        self.most, self.seconds, self.gather = most, seconds, gather
         self.under_way = self.peak = self.refused = 0
-        self._lock = threading.Lock()
+        self._lock = threading.Condition()
 
     def __call__(self, body):
         with self._lock:
@@ -23,6 +26,8 @@ class Crowded:
                 return fail(429, TOO_MANY)
             self.under_way += 1
             self.peak = max(self.peak, self.under_way)
+            self._lock.notify_all()
+            self._lock.wait_for(lambda: self.peak >= self.gather, 20)
         time.sleep(self.seconds)
         with self._lock:
             self.under_way -= 1

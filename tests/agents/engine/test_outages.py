@@ -193,7 +193,7 @@ def test_a_waiting_run_can_be_stopped_and_outlives_its_provider(server, owner, s
 @pytest.mark.slow
 def test_max_concurrent_is_never_passed_and_each_end_calls_up_the_next(server, owner):
     Provider.objects.update(max_concurrent=3)
-    server.respond = provider = Crowded(100, 0.05)
+    server.respond = provider = Crowded(100, 0.05, gather=3)
     runs = [start(owner) for _ in range(15)]
     assert {control.wait_for(run, 30).answer for run in runs} == {"Done."}
     assert (provider.peak, len(server.requests)) == (3, 15)
