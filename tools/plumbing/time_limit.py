@@ -1,4 +1,4 @@
-"""A limit on the processor time of a check, which also keeps a long check out of other threads' way."""
+"""A limit on the processor time of a computation, which also keeps a long one out of other threads' way."""
 
 import time
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ from tools.plumbing.connections import release_connections
 LONG_SECONDS = 0.05
 # Left alone, a busy thread makes each other thread wait 5 ms after every query.
 SLICE_SECONDS = 0.0005
-PATIENCE = 10  # a check ends after so many times its limit, however little it was allowed to work
+PATIENCE = 10  # it ends after so many times its limit, however little it was allowed to work
 
 
 class TooSlow(Exception):
@@ -20,9 +20,9 @@ class TooSlow(Exception):
 
 
 class Limit:
-    def __init__(self) -> None:
+    def __init__(self, seconds: float) -> None:
         now = time.thread_time()
-        self._deadline, self._next_rest = now + conf.MAX_CHECK_SECONDS, now + LONG_SECONDS
+        self._seconds, self._deadline, self._next_rest = seconds, now + seconds, now + LONG_SECONDS
         self._last_moment = float("inf")
 
     def seconds_left(self) -> float:
@@ -36,10 +36,10 @@ class Limit:
         return self._deadline - now
 
     def _rest(self) -> None:
-        """All long checks together get about half of the interpreter."""
+        """All long computations together get about half of the interpreter."""
         if self not in _long:
             _long.add(self)
-            self._last_moment = time.monotonic() + PATIENCE * conf.MAX_CHECK_SECONDS
+            self._last_moment = time.monotonic() + PATIENCE * self._seconds
             release_connections()
         if time.monotonic() > self._last_moment:
             raise TooSlow
@@ -51,8 +51,8 @@ current: ContextVar[Limit] = ContextVar("limit")
 
 
 @contextmanager
-def time_limit() -> Iterator[None]:
-    limit = Limit()
+def time_limit(seconds: float | None = None) -> Iterator[None]:
+    limit = Limit(conf.MAX_CHECK_SECONDS if seconds is None else seconds)
     token = current.set(limit)
     try:
         yield

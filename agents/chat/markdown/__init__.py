@@ -7,7 +7,7 @@ from io import StringIO
 import nh3
 
 from agents.chat.markdown import maths
-from agents.chat.markdown.allowance import Allowance, TooCostly
+from agents.chat.markdown.allowance import TooCostly, allowance_for
 from agents.chat.markdown.direction import DIRECTED, direction_of
 from agents.chat.markdown.parser import parser
 
@@ -39,7 +39,8 @@ def render(text: str) -> str:
 
 def formatted(text: str) -> str:
     """Raises `TooCostly`."""
-    return _cleaner.clean(parser.render(text, {"allowance": Allowance(text)}))
+    with allowance_for(text) as env:
+        return _cleaner.clean(parser.render(text, env))
 
 
 def plain(text: str) -> str:
@@ -50,7 +51,8 @@ def split_settled(text: str) -> tuple[str, str]:
     """The leading blocks that no further text can change, and the rest. Raises `TooCostly`."""
     whole_lines = text[: text.rfind("\n") + 1]  # half a line may yet turn out to continue a list
     lines = list(StringIO(whole_lines, newline=""))  # broken where the parser breaks them
-    blocks = parser.blocks(whole_lines, {"allowance": Allowance(text)})
+    with allowance_for(text) as env:
+        blocks = parser.blocks(whole_lines, env)
     starts = [token.map[0] for token in blocks if token.level == 0 and token.map]
     # Only an empty line is a safe border, since a formula's end can claim the lines above it.
     border = max((line for line in starts[1:] if not lines[line - 1].strip(" \t\r\n")), default=0)

@@ -1,8 +1,10 @@
 """How much work one text may cause."""
 
-import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from agents.conf import conf
+from tools.plumbing.time_limit import TooSlow, seconds_left, time_limit
 
 # A table of one-digit cells takes two steps for each character, and prose a tenth of one.
 STEPS_PER_CHAR = 3
@@ -19,7 +21,6 @@ class Allowance:
 
     def __init__(self, text: str) -> None:
         self._steps = self._next_clock = FREE_STEPS + STEPS_PER_CHAR * len(text)
-        self._deadline = time.thread_time() + conf.MAX_RENDER_SECONDS
         self.colouring_seconds = conf.MAX_RENDER_SECONDS
 
     def spend(self, steps: int = 1) -> None:
@@ -28,5 +29,14 @@ class Allowance:
             raise TooCostly
         if self._steps < self._next_clock:
             self._next_clock = self._steps - STEPS_BETWEEN_CLOCKS
-            if time.thread_time() > self._deadline:
-                raise TooCostly
+            seconds_left()
+
+
+@contextmanager
+def allowance_for(text: str) -> Iterator[dict[str, Allowance]]:
+    """Gives the parser's environment. Raises `TooCostly`."""
+    try:
+        with time_limit(conf.MAX_RENDER_SECONDS):
+            yield {"allowance": Allowance(text)}
+    except TooSlow:
+        raise TooCostly from None

@@ -225,6 +225,14 @@ def test_the_clock_ends_what_steps_do_not(settings):
     assert tags("*late* " * 100) == ["p"]
 
 
+def test_a_long_rendering_rests_so_that_other_requests_go_on(monkeypatch):
+    rests = []
+    monkeypatch.setattr("tools.plumbing.time_limit.LONG_SECONDS", 0)
+    monkeypatch.setattr("tools.plumbing.time_limit.Limit._rest", lambda limit: rests.append(limit))
+    assert tags("*slow* " * 100).count("em") == 100
+    assert rests
+
+
 @pytest.mark.parametrize("unit", ["![", "|1|2|\n", "word "])
 def test_a_model_that_pauses_after_every_piece_costs_no_square(unit):
     prose, text = Prose("text", 0), unit * (6000 // len(unit))
