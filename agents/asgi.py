@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 from agents.api.door.callers import Callers, credential_of, recognise
+from agents.api.door.intake import Intake
 from agents.api.door.places import Places, Purpose, Ticket
 from agents.api.door.visit import Visit
 from agents.errors import Overloaded
@@ -20,7 +21,7 @@ class Door:
 
     def __init__(self, application: Callable[..., Awaitable[None]]) -> None:
         self.application = application
-        self._places, self._callers = Places(), Callers()
+        self._places, self._callers, self._intake = Places(), Callers(), Intake()
 
     async def __call__(self, scope: dict[str, Any], receive: Any, send: Send) -> None:
         if scope["type"] != "http" or scope["path"].endswith(("/healthz", "/healthz/")):
@@ -35,7 +36,7 @@ class Door:
             self._places.join(ticket)
             if refusal := await ticket.called:
                 return await _refuse(send, refusal, page=b"text/html" in headers.get(b"accept", b""))
-            visit = Visit(self._places, ticket, receive, send)
+            visit = Visit(self._places, ticket, partial(self._intake.receive, ticket.caller, receive), send)
             cleanup.callback(visit.leave)
             cleanup.callback(turn.reset, turn.set(visit))
             if credential and not person:

@@ -43,6 +43,7 @@ class Settings(ToolSettings):
     PROVIDER_WAIT_SECONDS: float = 600
     REDIS_URL: str = ""
     REQUESTS_AT_ONCE: int = 4
+    REQUEST_BYTES_PER_SECOND: int = 25 * 1024 * 1024
     RETRY_BASE_SECONDS: float = 1
     STORAGE: str = "default"
     TITLE_PRESET: str | None = None

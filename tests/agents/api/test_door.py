@@ -7,6 +7,7 @@ from collections import Counter
 import pytest
 
 from agents.api.door.callers import recognise
+from agents.api.door.intake import Intake
 from agents.asgi import Door
 from tools.plumbing.connections import release_connections
 from tools.plumbing.turns import turn
@@ -34,9 +35,9 @@ class Site:
             {"type": "http.response.start", "status": self.status, "headers": [(b"Retry-After", b"9")]}
         )
 
-    async def _request(self, key, method, path, accept, more_body):
+    async def _request(self, key, method, path, accept, more_body, body):
         async def receive():
-            return {"type": "http.request", "more_body": more_body}
+            return {"type": "http.request", "more_body": more_body, "body": body}
 
         async def send(message):
             reply.update(message)
@@ -45,9 +46,12 @@ class Site:
         await self.door({"type": "http", "method": method, "path": path, "headers": headers}, receive, send)
         return reply
 
-    async def send(self, key, count=1, method="POST", path="/runs/", accept=b"*/*", more_body=False):
+    async def send(
+        self, key, count=1, method="POST", path="/runs/", accept=b"*/*", more_body=False, body=b""
+    ):
         tasks = [
-            asyncio.create_task(self._request(key, method, path, accept, more_body)) for _ in range(count)
+            asyncio.create_task(self._request(key, method, path, accept, more_body, body))
+            for _ in range(count)
         ]
         await settle()
         return tasks
@@ -175,3 +179,19 @@ async def test_cancelled_requests_leave_nothing_behind(site):
         task.cancel()
     await asyncio.wait(cancelled)
     assert await site.finish(await site.send("ann", 11)) == {200: 11}
+
+
+@on_a_loop
+async def test_a_body_beyond_the_rate_waits_and_holds_up_nobody_else(site):
+    [large] = await site.send("ann", path="/hello/", body=bytes(50 * 2**20))
+    [small] = await site.send("bob", path="/hello/", body=bytes(2**20))
+    assert (site.begun, small.done()) == (["bob"], True)
+    assert (await large)["status"] == 200
+
+
+def test_the_rate_counts_all_of_a_callers_requests_and_a_pause_saves_up_one_second(settings):
+    settings.STEWARD = {"REQUEST_BYTES_PER_SECOND": 100}
+    intake = Intake()
+    assert [intake.delay("ann", 50, now=0) for _ in range(4)] == [0, 0, 0.5, 1]
+    assert (intake.delay("ann", 0, now=0), intake.delay("bob", 100, now=0)) == (0, 0)
+    assert [intake.delay("ann", 100, now=60) for _ in range(2)] == [0, 1]
