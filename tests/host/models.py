@@ -10,6 +10,7 @@ from django.db import models
 class Topic(models.Model):
     name = models.CharField(max_length=50)
     margin = models.IntegerField(default=0)
+    parent = models.ForeignKey("self", models.CASCADE, null=True, blank=True, related_name="parts")
 
     def __str__(self) -> str:
         return f"{self.name} (margin {self.margin})"

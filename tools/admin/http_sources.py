@@ -30,7 +30,7 @@ class BodyField(forms.JSONField):
 @admin.register(HttpSource)
 class HttpSourceAdmin(RemoteSourceAdmin):
     fieldsets = [
-        (None, {"fields": ["name", "description", "active"]}),
+        (None, {"fields": ["name", "label", "description", "active"]}),
         (_("Access"), {"fields": ["audience", "permission", "approval", "approver_permission"]}),
         (_("Request and reply"), {"fields": ["method", "url", "body", "keep", "outbound"]}),
         CREDENTIALS,

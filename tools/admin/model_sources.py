@@ -14,6 +14,7 @@ from django.utils.translation import gettext_lazy as _
 from tools.admin.base import KeepingCheckboxes, KeepingSelect, SuperuserWrites, admin_page
 from tools.admin.used_by import SourceAdmin
 from tools.models.model_sources import ModelSource
+from tools.plumbing.fields import JsonField
 from tools.sources.django_models import catalog
 from tools.sources.django_models.catalog import Model
 from tools.sources.django_models.exposure import OPERATIONS
@@ -43,6 +44,23 @@ def _grant(model: Model, path: str) -> str:
     return text % {"rows": capfirst(model._meta.verbose_name_plural), "path": _route(path)}
 
 
+class FilterField(JsonField):
+    def __init__(self) -> None:
+        field: Any = ModelSource._meta.get_field("filter")
+        widget = forms.Textarea({"rows": 3})
+        super().__init__(label=_("Filter"), help_text=field.help_text, required=False, widget=widget)
+
+    def prepare_value(self, value: Any) -> Any:
+        return super().prepare_value(value or "")
+
+    def has_changed(self, initial: Any, data: Any) -> bool:
+        return str(self.prepare_value(initial)).split() != (data or "").split()
+
+    def clean(self, value: Any) -> Any:
+        given = super().clean(value)
+        return {} if given is None else given
+
+
 class ModelChoiceForm(forms.Form):
     model = forms.ChoiceField(
         label=_("Model"),
@@ -58,7 +76,9 @@ class ModelSourceForm(forms.ModelForm):
     operations = _checkboxes("operations")
     readable_fields = _checkboxes("readable_fields")
     writable_fields = _checkboxes("writable_fields")
+    children = _checkboxes("children")
     related_rows = _checkboxes("related_rows")
+    filter = FilterField()
 
     publisher: Any = None
     chosen_model = ""
@@ -79,6 +99,10 @@ class ModelSourceForm(forms.ModelForm):
             lists |= {
                 "readable_fields": [(c.path, c.label) for c in columns],
                 "writable_fields": [(c.path, c.label) for c in columns if c.is_writable],
+                "children": [
+                    (path, f"{capfirst(link.name.replace('_', ' '))} › {column.label}")
+                    for path, (link, column) in catalog.child_columns(model).items()
+                ],
                 "related_rows": [(key, _grant(*grant)) for key, grant in catalog.grants(model).items()],
                 "owner_path": owner_choices(model),
             }
@@ -112,10 +136,11 @@ class ModelSourceAdmin(SuperuserWrites, SourceAdmin):
     radio_fields = {"scope": admin.VERTICAL}
     readonly_fields = ["model"]
     fieldsets = [
-        (None, {"fields": ["model", "name", "description", "active"]}),
-        (_("Who sees which rows"), {"fields": ["scope", "owner_path", "permission"]}),
+        (None, {"fields": ["model", "name", "label", "description", "active"]}),
+        (_("Who sees which rows"), {"fields": ["scope", "owner_path", "filter", "permission"]}),
         (_("What agents can do"), {"fields": ["operations", "approval"]}),
         (_("Fields"), {"fields": ["readable_fields", "writable_fields", "related_rows", "untrusted"]}),
+        (_("Children"), {"fields": ["children"], "classes": ["collapse"]}),
         (_("Advanced"), {"fields": ["page_size", "database"], "classes": ["collapse"]}),
     ]
 

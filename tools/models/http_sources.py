@@ -32,6 +32,14 @@ class HttpSource(RemoteSource):
         validators=[validate_name],
         help_text=_("What the model calls the tool, for example track_parcel."),
     )
+    label = models.CharField(
+        _("label"),
+        max_length=100,
+        blank=True,
+        db_default="",
+        default="",
+        help_text=_("What customers read in the chat, for example “Track your parcel”."),
+    )
     description = models.TextField(
         _("description"), help_text=_("Tell the model what the tool does, and when not to use it.")
     )

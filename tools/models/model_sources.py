@@ -30,6 +30,14 @@ class ModelSource(Named, registry.ToolSource, models.Model):
         validators=[RegexValidator(r"\A[a-z][a-z0-9_]*\Z", _("Use lowercase letters, digits and _."))],
         help_text=_("Tools are named after it: “orders” gives search_orders, get_orders and so on."),
     )
+    label = models.CharField(
+        _("label"),
+        max_length=100,
+        blank=True,
+        db_default="",
+        default="",
+        help_text=_("What customers read in the chat: “your orders” gives “Search your orders”."),
+    )
     description = models.TextField(
         _("description"),
         blank=True,
@@ -59,6 +67,13 @@ class ModelSource(Named, registry.ToolSource, models.Model):
         blank=True,
         help_text=_("If set, only people who also hold this permission get the tools."),
     )
+    filter = JSONTextField(
+        _("filter"),
+        default=dict,
+        db_default=models.Value("{}"),
+        blank=True,
+        help_text=_('Only rows that fit, such as {"is_public": true, "published_at__lte": "now"}.'),
+    )
     operations = JSONTextField(_("operations"), default=list, blank=True)
     readable_fields = JSONTextField(
         _("readable fields"),
@@ -68,6 +83,13 @@ class ModelSource(Named, registry.ToolSource, models.Model):
     )
     writable_fields = JSONTextField(
         _("writable fields"), default=list, blank=True, help_text=_("These can be read as well.")
+    )
+    children = JSONTextField(
+        _("fields of children"),
+        default=list,
+        db_default=models.Value("[]"),
+        blank=True,
+        help_text=_("Search and Get list these with each row, as an order lists its lines."),
     )
     related_rows = JSONTextField(
         _("related rows"),
@@ -123,7 +145,7 @@ class ModelSource(Named, registry.ToolSource, models.Model):
             raise ValidationError({"untrusted": message % writer})
 
     def _written_by_customers(self) -> "ModelSource | None":
-        columns = Exposure(self).readable.values()
+        columns = Exposure(self).shown
         texts = {
             (column.field.model._meta.label, column.field.name) for column in columns if column.is_free_text
         }

@@ -31,6 +31,7 @@ class ParameterSettings(Protocol):
 
 
 class RequestSettings(RemoteSettings, Protocol):
+    label: str
     description: str
     method: str
     body: Any
@@ -50,6 +51,8 @@ class HttpTool(RemoteTool):
     def __init__(self, row: RequestSettings, parameters: Sequence[ParameterSettings]) -> None:
         super().__init__(row)
         self.row = row
+        if row.label:
+            self.label = row.label
         self.parameters = parameters
         self.effect = "read" if row.method == "GET" else "external"
         self.approval = cast(Approval, row.approval) or None

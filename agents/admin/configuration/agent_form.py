@@ -14,12 +14,13 @@ from agents.admin.configuration.pickers import (
     tool_choices,
 )
 from agents.admin.configuration.versions import VersionedForm
-from agents.admin.fields import JsonField, LinesField
+from agents.admin.fields import LinesField
 from agents.models import Agent, Preset, Tone
 from agents.models.version import AGENT_KEYS
 from agents.services.access import Actor
 from agents.services.configuration.agent_edit import is_name_list
 from agents.services.configuration.inventory import Inventory
+from tools.plumbing.fields import JsonField
 
 MANY_TOOLS = 20
 MANY_TOOLS_WARNING = _(

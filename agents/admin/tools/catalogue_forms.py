@@ -5,10 +5,10 @@ from typing import Any
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
-from agents.admin.fields import JsonField
 from tools.admin.stale_forms import refuse_stale
 from tools.models import ToolPolicy
 from tools.plumbing import jsontext
+from tools.plumbing.fields import JsonField
 
 
 class PolicyForm(forms.ModelForm):

@@ -32,6 +32,12 @@ class Migration(migrations.Migration):
                 ),
                 ("name", models.CharField(max_length=50)),
                 ("margin", models.IntegerField(default=0)),
+                (
+                    "parent",
+                    models.ForeignKey(
+                        blank=True, null=True, on_delete=models.CASCADE, related_name="parts", to="host.topic"
+                    ),
+                ),
             ],
         ),
         migrations.CreateModel(

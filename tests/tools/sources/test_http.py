@@ -50,6 +50,10 @@ def test_a_request_is_outbound_once_it_is_marked(make):
     assert (make().outbound, make(name="marked", outbound=True).outbound) == (False, True)
 
 
+def test_a_label_takes_the_place_of_the_name_for_customers(make):
+    assert (make().label, make(name="track", label="Track your parcel").label) == ("Api", "Track your parcel")
+
+
 def test_get_reads_and_fills_in_path_and_query(make, web_server):
     tool = make(
         "/parcels/{number}?v=2",

@@ -19,6 +19,10 @@ def find_admin(model: type[Model]) -> admin.ModelAdmin | None:
     return next((site.get_model_admin(model) for site in sites if site.is_registered(model)), None)
 
 
+def inlines_of(model: type[Model], child: type[Model]) -> list[Any]:
+    return [inline for inline in getattr(find_admin(model), "inlines", ()) if inline.model is child]
+
+
 def request_of(user: Any) -> HttpRequest:
     request: Any = HttpRequest()
     request.user, request.method, request.session = user, "GET", {}

@@ -132,6 +132,18 @@ def _columns(model: Model, hops: tuple[Any, ...]) -> Iterator[Column]:
 
 
 @cache
+def child_columns(model: Model) -> dict[str, tuple[Any, Column]]:
+    """By paths such as `lines__product__name`: the reverse relation, and the column of its model."""
+    return {
+        f"{link.name}__{path}": (link, column)
+        for link in model._meta.related_objects
+        if link.one_to_many and not is_closed(link.related_model) and Column(link.related_model._meta.pk).kind
+        for path, column in columns(link.related_model).items()
+        if (*column.hops, column.field)[0] != link.field
+    }
+
+
+@cache
 def owner_paths(model: Model) -> list[str]:
     """The ways from a row to a user, shortest first."""
     paths = sorted(_owner_paths(model, (model,), may_branch=True), key=lambda path: path.count("__"))
@@ -154,7 +166,10 @@ def _owner_paths(model: Model, seen: tuple[Model, ...], may_branch: bool) -> Ite
 @cache
 def grants(model: Model) -> dict[str, tuple[Model, str]]:
     """Which related rows can be opened: `shop.Product` is all of them, `shop.Order:customer` one's own."""
-    related = {column.field.related_model for column in columns(model).values() if column.field.is_relation}
+    children = child_columns(model).values()
+    known = [*columns(model).values(), *(column for _link, column in children)]
+    related = {column.field.related_model for column in known if column.field.is_relation}
+    related |= {link.related_model for link, _column in children}
     return {
         f"{target._meta.label}:{path}".rstrip(":"): (target, path)
         for target in sorted(related - {model}, key=lambda target: target._meta.label)

@@ -1,5 +1,6 @@
 """A source's settings, checked and resolved against the models as they are today."""
 
+import dataclasses
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from typing import Any, Protocol, cast
@@ -10,8 +11,8 @@ from django.db import models, router
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from tools.sources.django_models import catalog
-from tools.sources.django_models.admin_rules import find_admin
+from tools.sources.django_models import catalog, row_filter
+from tools.sources.django_models.admin_rules import find_admin, inlines_of
 from tools.sources.django_models.catalog import Column, Model
 
 OPERATIONS = {
@@ -29,19 +30,35 @@ Problems = Iterator[tuple[str, str]]  # the setting at fault, and what is wrong
 
 class ExposureSettings(Protocol):
     name: str
+    label: str
     description: str
     model: str
     scope: str
     owner_path: str
     permission: str
-    operations: Any  # the four lists hold any JSON until they are checked
+    operations: Any  # the lists and the filter hold any JSON until they are checked
     readable_fields: Any
     writable_fields: Any
     related_rows: Any
+    children: Any
+    filter: Any
     approval: str
     untrusted: bool
     page_size: int
     database: str
+
+
+@dataclasses.dataclass
+class Children:
+    """The rows that point at a row by one foreign key, such as an order's lines."""
+
+    link: Any  # the reverse relation
+    columns: dict[str, Column] = dataclasses.field(default_factory=dict)
+    filter: dict[str, Any] = dataclasses.field(default_factory=dict)
+
+    @property
+    def model(self) -> Model:
+        return self.link.related_model
 
 
 class Exposure:
@@ -61,7 +78,34 @@ class Exposure:
         readable = {path: known[path] for path in source.readable_fields}
         self.readable = {self.key.path: self.key} | readable | self.writable
         self.grants = [catalog.grants(model)[grant] for grant in source.related_rows]
+        self.children: dict[str, Children] = {}
+        for link, column in map(catalog.child_columns(model).__getitem__, source.children):
+            self.children.setdefault(link.name, Children(link)).columns[column.path] = column
+        self.filter: dict[str, Any] = {}
+        self._refuse(self._share_out_filter())
         self._refuse(self._contradictions())
+
+    @property
+    def shown(self) -> list[Column]:
+        """The row's own columns, and its children's."""
+        nested = (column for children in self.children.values() for column in children.columns.values())
+        return [*self.readable.values(), *nested]
+
+    @property
+    def relations(self) -> list[tuple[str, Model]]:
+        """The path and model of each related row that a shown column reaches by a foreign key."""
+        groups = {"": self.readable} | {f"{name}__": each.columns for name, each in self.children.items()}
+        return [
+            (prefix + path, target)
+            for prefix, columns in groups.items()
+            for column in columns.values()
+            for path, target in column.relations
+        ]
+
+    def condition(self, model: Model) -> models.Q:
+        """The filter binds the source's model wherever it is met: as a row, a related row or a child."""
+        is_own = model._meta.concrete_model is self.model._meta.concrete_model
+        return row_filter.condition(self.model, self.filter) if is_own else models.Q()
 
     @property
     def owner_link(self) -> Any:
@@ -81,6 +125,18 @@ class Exposure:
             paths.append(owner_path)
         return [*paths, "pk"] if catalog.is_user(target) else paths
 
+    def openings_of(self, children: Children) -> list[str]:
+        """As `openings`. A child that could be someone else's, such as a reply, has to be opened."""
+        if self.source.scope != "owner":
+            return [""]
+        targets = [
+            column.field.related_model
+            for link, column in catalog.child_columns(self.model).values()
+            if link is children.link and column.field.is_relation
+        ]
+        is_shared = any(catalog.is_user(each) or each is self.model for each in [children.model, *targets])
+        return self.openings(children.link.name, children.model) or [""] * (not is_shared)
+
     @staticmethod
     def _refuse(problems: Problems) -> None:
         errors = defaultdict(list)
@@ -96,6 +152,7 @@ class Exposure:
             "readable_fields": known,
             "writable_fields": [path for path, column in known.items() if column.is_writable],
             "related_rows": catalog.grants(self.model),
+            "children": catalog.child_columns(self.model),
         }
         for setting, allowed in lists.items():
             values = getattr(source, setting)
@@ -111,6 +168,19 @@ class Exposure:
             yield "owner_path", _("Choose a path that leads from a row to its user.")
         if source.database and source.database not in settings.DATABASES:
             yield "database", _("This site has no such database.")
+
+    def _share_out_filter(self) -> Problems:
+        """An entry that starts with the name of some children chooses among those."""
+        try:
+            if not isinstance(self.source.filter, dict):
+                row_filter.condition(self.model, self.source.filter)
+            for key, value in self.source.filter.items():
+                name, _gap, rest = key.partition("__")
+                part, key = (self.children[name], rest) if name in self.children else (self, key)
+                row_filter.condition(part.model, {key: value})
+                part.filter[key] = value
+        except ValidationError as error:
+            yield "filter", error.messages[0]
 
     def _contradictions(self) -> Problems:
         source, operations = self.source, set(self.source.operations)
@@ -130,6 +200,12 @@ class Exposure:
             yield "operations", _("Public rows are read-only.")
         if source.scope == "admin" and not find_admin(self.model):
             yield "scope", _("This model is not in the admin, so the admin cannot decide who sees it.")
+        if self.children and not operations & {"search", "get"}:
+            yield "children", _("Children need the operation Search or Get.")
+        for each in self.children.values() if source.scope == "admin" else ():
+            if not (find_admin(each.model) or inlines_of(self.model, each.model)):
+                text = _("The admin shows no %s, so it cannot decide who sees them.")
+                yield "children", text % each.model._meta.verbose_name_plural
         if source.scope != "owner" and source.owner_path:
             yield "owner_path", _("An owner path applies only when people see their own rows.")
         if source.scope == "owner":
@@ -138,12 +214,16 @@ class Exposure:
 
     def _closed_relations(self) -> Problems:
         by_admin = self.source.scope == "admin"
-        used = [relation for column in self.readable.values() for relation in column.relations]
+        used = self.relations
         if not by_admin:
             used += [(p, c.field.related_model) for p, c in self.writable.items() if c.field.is_relation]
-        for relation, target in used:
-            if not self.openings(relation, target) and not (by_admin and find_admin(target)):
-                yield "related_rows", _("Choose which %s people may see.") % target._meta.verbose_name_plural
+        closed = [
+            target
+            for relation, target in used
+            if not self.openings(relation, target) and not (by_admin and find_admin(target))
+        ]
+        for target in closed + [each.model for each in self.children.values() if not self.openings_of(each)]:
+            yield "related_rows", _("Choose which %s people may see.") % target._meta.verbose_name_plural
 
     def _owner_problems(self) -> Problems:
         source, link = self.source, self.owner_link

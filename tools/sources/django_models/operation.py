@@ -2,15 +2,18 @@
 
 import logging
 from abc import abstractmethod
+from collections.abc import Sequence
 from typing import Any
 
 from django.db import router
-from django.db.models import QuerySet
+from django.db.models import Count, F, QuerySet, Window
+from django.db.models.functions import RowNumber
 
 from tools.contract import Tool, ToolContext, ToolError
 from tools.sources.django_models import values
-from tools.sources.django_models.exposure import Exposure
+from tools.sources.django_models.exposure import Children, Exposure
 from tools.sources.django_models.scopes import Scope, scope_for
+from tools.sources.django_models.words import Word
 
 logger = logging.getLogger("steward.tools")
 
@@ -22,13 +25,17 @@ class Operation(Tool):
     verb: str
     action = "view_or_change"  # as in `ModelAdmin.has_<action>_permission`
     summary: str
+    wording: Any  # how people read it, around the source's label
+    most_children = 0  # of one kind, with each row
 
     def __init__(self, exposure: Exposure) -> None:
         self.exposure, self.meta = exposure, exposure.model._meta
         self.name = f"{self.verb}_{exposure.source.name}"
+        if exposure.source.label:
+            self.label = self.wording % exposure.source.label
         self.permission = exposure.source.permission
         self.untrusted = exposure.source.untrusted and any(
-            column.is_free_text or column.kind == "json" for column in exposure.readable.values()
+            column.is_free_text or column.kind == "json" for column in exposure.shown
         )
 
     @abstractmethod
@@ -68,12 +75,35 @@ class Operation(Tool):
         """The same words for a row that is missing and for one that is someone else's."""
         return ToolError(f"No {self.meta.verbose_name} with this {self.exposure.key.path} was found.")
 
-    def records(self, scope: Scope, rows: QuerySet, limit: int = MAX_TEXT) -> list[dict[str, Any]]:
+    def records(
+        self, scope: Scope, rows: QuerySet, limit: int = MAX_TEXT, words: Sequence[Word] = ()
+    ) -> list[dict[str, Any]]:
         readable = self.exposure.readable
-        return [
-            {path: values.shown(value, limit) for path, value in zip(readable, row, strict=True)}
+        records = {  # by key, which is the first column
+            row[0]: {
+                path: values.shown(value, limit, words) for path, value in zip(readable, row, strict=True)
+            }
             for row in rows.values_list(*map(scope.value, readable.values()))
-        ]
+        }
+        for children in self.exposure.children.values() if records and self.most_children else ():
+            self._add_children(scope, records, children, limit)
+        return list(records.values())
+
+    def _add_children(self, scope: Scope, records: dict[Any, Any], children: Children, limit: int) -> None:
+        name, parent = children.link.name, F(f"{children.link.field.name}__pk")
+        for record in records.values():
+            record[name] = []
+        rows = scope.children(children, list(records)).annotate(
+            steward_place=Window(RowNumber(), partition_by=parent, order_by="pk"),
+            steward_total=Window(Count("pk"), partition_by=parent),
+        )
+        first = rows.filter(steward_place__lte=self.most_children).order_by("steward_place")
+        columns = [scope.value(column, f"{name}__") for column in children.columns.values()]
+        for key, total, *row in first.values_list(parent, "steward_total", *columns):
+            shown = (values.shown(value, limit) for value in row)
+            records[key][name].append(dict(zip(children.columns, shown, strict=True)))
+            if total > self.most_children:
+                records[key][f"{name}__not_shown"] = total - self.most_children
 
     def record(self, scope: Scope, key: Any) -> dict[str, Any]:
         if found := self.records(scope, scope.rows().filter(pk=key)):

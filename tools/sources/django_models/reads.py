@@ -5,8 +5,9 @@ from functools import cached_property, reduce
 from operator import or_
 from typing import Any
 
-from django.db.models import Avg, Count, DateField, F, Max, Min, Q, QuerySet, Sum
+from django.db.models import Avg, Case, Count, DateField, F, Max, Min, Q, QuerySet, Sum, When
 from django.db.models.functions import Trunc
+from django.utils.translation import gettext_lazy as _
 
 from tools.contract import ToolContext, ToolError
 from tools.plumbing import jsontext
@@ -14,6 +15,7 @@ from tools.sources.django_models import values
 from tools.sources.django_models.catalog import Column
 from tools.sources.django_models.operation import Operation
 from tools.sources.django_models.scopes import Scope
+from tools.sources.django_models.words import forms
 
 MAX_GROUPS = 100
 MAX_WORDS = 8
@@ -25,6 +27,7 @@ FUNCTIONS = {"count": Count, "sum": Sum, "average": Avg, "min": Min, "max": Max}
 class Get(Operation):
     verb, effect = "get", "read"
     summary = "Get one {one} in full by its key."
+    wording, most_children = _("Look up %s"), 100
 
     def parameters(self) -> dict[str, Any]:
         return values.object_schema(self.key_schema(), [self.exposure.key.path])
@@ -75,6 +78,7 @@ class Filtering(Operation):
 class Search(Filtering):
     verb = "search"
     summary = "Find and list {many}."
+    wording, most_children = _("Search %s"), 10
 
     @cached_property
     def texts(self) -> list[Column]:
@@ -94,28 +98,33 @@ class Search(Filtering):
     def execute(self, args: dict[str, Any], context: ToolContext) -> object:
         scope = self.scope(context)
         rows = self.filtered(scope, args)
-        words = jsontext.clean_text(args.get("query") or "").split()
+        words = [forms(word) for word in jsontext.clean_text(args.get("query") or "").split()]
         if len(words) > MAX_WORDS:
             raise ToolError(f"Search for at most {MAX_WORDS} words.")
-        for word in words:
-            rows = rows.filter(reduce(or_, (_test(scope, c, "steward_icontains", word) for c in self.texts)))
-        order = []
+        rows = rows.filter(*(self._holds(scope, word) for word in words))
+        order: list[Any] = []
         if name := args.get("order_by"):
             value = scope.value(self.columns[name.removeprefix("-")])
             order.append(value.desc(nulls_last=True) if name.startswith("-") else value.asc(nulls_last=True))
+        elif any(len(word) > 1 for word in words):  # the words as they were given come first
+            order.append(Case(When(Q(*(self._holds(scope, word[:1]) for word in words)), then=0), default=1))
         page, size = int(args.get("page") or 1), self.exposure.source.page_size
         total = rows.count()
         shown = rows.order_by(*order, F("pk").asc())[(page - 1) * size : page * size]
         return {
             "total": total,
-            "rows": self.records(scope, shown, MAX_LIST_TEXT),
+            "rows": self.records(scope, shown, MAX_LIST_TEXT, words),
             "next_page": page + 1 if total > page * size and page < MAX_PAGE else None,
         }
+
+    def _holds(self, scope: Scope, word: list[str]) -> Q:
+        return reduce(or_, (_test(scope, c, "steward_icontains", form) for c in self.texts for form in word))
 
 
 class Aggregate(Filtering):
     verb = "aggregate"
     summary = "Count {many} or compute totals and averages, optionally by group or over a date range."
+    wording = _("Sum up %s")
 
     def parameters(self) -> dict[str, Any]:
         numbers = [path for path, column in self.columns.items() if _is_quantity(column)]

@@ -3,7 +3,7 @@
 from typing import Any
 
 from django.core.exceptions import ValidationError
-from django.db.models import Q
+from django.db.models import Q, Value
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -20,6 +20,20 @@ def condition(model: Model, given: Any) -> Q:
     if not isinstance(given, dict):
         raise ValidationError(_('Give fields with their values, such as {"is_public": true}.'))
     return Q(*(_entry(model, str(key), value) for key, value in given.items()))
+
+
+def admits(model: Model, given: dict[str, Any], values: dict[str, Any]) -> bool:
+    """Whether a row could still fit once some of its own fields have these values."""
+    for name, value in values.items():
+        entries = {key: each for key, each in given.items() if key in _keys_of(name)}
+        field = catalog.columns(model)[name].stored
+        if entries and value is not None and not condition(model, entries).check({name: Value(value, field)}):
+            return False
+    return True
+
+
+def _keys_of(name: str) -> list[str]:
+    return [name, *(f"{name}__{lookup}" for lookup in ("exact", *LOOKUPS))]
 
 
 def _entry(model: Model, key: str, value: Any) -> Q:

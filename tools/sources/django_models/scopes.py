@@ -9,9 +9,9 @@ from django.db.models import Case, F, Q, QuerySet, Value, When
 from django.db.models.functions import Cast
 from django.forms import ModelForm, modelform_factory
 
-from tools.sources.django_models import admin_rules, catalog
+from tools.sources.django_models import admin_rules, catalog, row_filter
 from tools.sources.django_models.catalog import Column, Model
-from tools.sources.django_models.exposure import Exposure
+from tools.sources.django_models.exposure import Children, Exposure
 
 
 class Scope:
@@ -26,12 +26,12 @@ class Scope:
 
     def instances(self) -> QuerySet:
         """The rows in scope as the host's code expects them, perhaps annotated, ordered or repeated."""
-        return self._owned(self.model, self.exposure.source.owner_path)
+        return self._reachable().filter(self.exposure.condition(self.model))
 
     def rows(self) -> QuerySet:
         """Each row in scope once, and not in the model's own order, which may follow a hidden field."""
         if "" not in self._visible:
-            self._visible[""] = self._among(self.model, [self.instances()])
+            self._visible[""] = self._among(self.model, [self._reachable()])
         return self._visible[""]
 
     def related(self, relation: str, target: Model) -> QuerySet:
@@ -39,14 +39,24 @@ class Scope:
             self._visible[relation] = self._among(target, self._sets_of(relation, target))
         return self._visible[relation]
 
-    def value(self, column: Column) -> Any:
+    def children(self, children: Children, keys: list[Any]) -> QuerySet:
+        """Those of these rows, which must be in scope."""
+        rows = self._among(children.model, self._sets_of_children(children, keys))
+        chosen = row_filter.condition(children.model, children.filter)
+        return rows.filter(chosen, **{f"{children.link.field.name}__pk__in": keys})
+
+    def value(self, column: Column, prefix: str = "") -> Any:
         """The column as this user sees it: null where it belongs to a related row outside the scope.
 
-        Results, filters, ordering and aggregates all use this, so none reveals more than another.
+        Results, filters, ordering and aggregates all use this, so none reveals more than another. For a
+        child's column, `prefix` is the way to the child.
         """
         if not column.hops:
             return F(column.path)
-        seen = {f"{path}__pk__in": self.related(path, model).values("pk") for path, model in column.relations}
+        seen = {
+            f"{path}__pk__in": self.related(prefix + path, model).values("pk")
+            for path, model in column.relations
+        }
         null = Cast(Value(None), column.stored)
         return Case(When(Q(**seen), then=F(column.path)), default=null, output_field=column.stored)
 
@@ -70,6 +80,12 @@ class Scope:
             return not affected.exclude(pk__in=self.rows()).exists()
         links = self._links_to_others(model, "", catalog.MAX_OWNER_HOPS)
         return not links or not affected.filter(reduce(or_, links)).exists()
+
+    def _reachable(self) -> QuerySet:
+        return self._owned(self.model, self.exposure.source.owner_path)
+
+    def _sets_of_children(self, children: Children, keys: list[Any]) -> list[QuerySet]:
+        return [self._owned(children.model, path) for path in self.exposure.openings_of(children)]
 
     def _links_to_others(self, model: Model, prefix: str, hops: int) -> list[Q]:
         links = []
@@ -99,7 +115,8 @@ class Scope:
 
     def _among(self, model: Model, sets: list[QuerySet]) -> QuerySet:
         tests = (Q(pk__in=rows.using(self.database).values("pk")) for rows in sets)
-        return model._base_manager.using(self.database).filter(reduce(or_, tests, Q(pk__in=[]))).order_by()
+        rows = model._base_manager.using(self.database).filter(reduce(or_, tests, Q(pk__in=[])))
+        return rows.filter(self.exposure.condition(model)).order_by()
 
 
 class AdminScope(Scope):
@@ -118,13 +135,11 @@ class AdminScope(Scope):
         # Every operation answers with the row, so every one takes the right to view.
         return all(admin_rules.may(self.admin, self.request, each) for each in {"view_or_change", action})
 
-    def instances(self) -> QuerySet:
-        return admin_rules.viewable(self.admin, self.request)
-
     def choices(self, field: Any) -> QuerySet:
         # As in the admin, picking a row takes no permission on its model.
         other = admin_rules.find_admin(field.related_model)
-        return other.get_queryset(self.request) if other else field.related_model._default_manager.all()
+        rows = other.get_queryset(self.request) if other else field.related_model._default_manager.all()
+        return rows.filter(self.exposure.condition(field.related_model))
 
     def form_class(self, row: Any) -> type[ModelForm]:
         return self.admin.get_form(self.request, row, change=row is not None)
@@ -139,6 +154,11 @@ class AdminScope(Scope):
         self.admin.delete_model(self.request, row)
 
     def may_cascade(self, model: Model, rows: list[Any], deleted: bool) -> bool:
+        keys = {row.pk for row in rows}
+        if (fits := self.exposure.condition(model)) and model._base_manager.filter(
+            fits, pk__in=keys
+        ).count() < len(keys):
+            return False
         other: Any = admin_rules.find_admin(model)
         if other is None:
             return True
@@ -147,10 +167,29 @@ class AdminScope(Scope):
             *_, lacking, protected = other.get_deleted_objects(rows, self.request)
             if lacking or protected:
                 return False
-        keys = {row.pk for row in rows}
         found = list(other.get_queryset(self.request).filter(pk__in=keys))
         allowed = {row.pk for row in found if not deleted or other.has_delete_permission(self.request, row)}
         return allowed == keys
+
+    def _reachable(self) -> QuerySet:
+        return admin_rules.viewable(self.admin, self.request)
+
+    def _sets_of_children(self, children: Children, keys: list[Any]) -> list[QuerySet]:
+        """What their own admin shows, and what an inline shows on the page of each row."""
+        other = admin_rules.find_admin(children.model)
+        sets = [admin_rules.viewable(other, self.request)] if other else []
+        if not admin_rules.inlines_of(self.model, children.model):
+            return sets
+        link = children.link.field.name
+        for row in self._reachable().using(self.database).filter(pk__in=keys):
+            sets += [
+                inline.get_queryset(self.request).filter(**{link: row})
+                for inline in self.admin.get_inline_instances(self.request, row)
+                if inline.model is children.model
+                and inline.fk_name in (None, link)
+                and inline.has_view_or_change_permission(self.request, row)
+            ]
+        return sets
 
     def _sets_of(self, relation: str, target: Model) -> list[QuerySet]:
         other = admin_rules.find_admin(target)

@@ -1,6 +1,7 @@
 """A column's JSON Schema, and the way from an argument to a value that a query can take."""
 
 import datetime
+from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
 
@@ -11,6 +12,7 @@ from django.utils import timezone
 from tools.contract import ToolError
 from tools.plumbing import jsontext
 from tools.sources.django_models.catalog import Column
+from tools.sources.django_models.words import Word, best_start
 
 MAX_ENUM = 50  # a longer list, such as countries, costs more in every request than it helps
 _FORMATS = {"date": "YYYY-MM-DD", "datetime": "YYYY-MM-DD or YYYY-MM-DDTHH:MM", "time": "HH:MM"}
@@ -62,12 +64,14 @@ def _moment(text: str, end_of_day: bool) -> datetime.datetime:
     return local if settings.USE_TZ else local.replace(tzinfo=None)
 
 
-def shown(value: Any, limit: int | None) -> Any:
-    """A value as the model reads it: in local time, and cut if it is long."""
+def shown(value: Any, limit: int | None, words: Sequence[Word] = ()) -> Any:
+    """A value as the model reads it: in local time, and cut if it is long, to a part that has the words."""
     if isinstance(value, datetime.datetime) and timezone.is_aware(value):
         value = timezone.localtime(value).replace(microsecond=0)
     value = jsontext.plain(value)
     text = jsontext.dumps(value) if isinstance(value, dict | list) else value
     if limit and isinstance(text, str) and len(text) > limit:
-        return f"{text[:limit]}… ({len(text) - limit} more characters)"
+        start = best_start(text, limit, words)
+        before, left = f"({start} characters before) …" * bool(start), len(text) - start - limit
+        return before + text[start : start + limit] + f"… ({left} more characters)" * (left > 0)
     return value

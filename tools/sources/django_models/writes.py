@@ -11,9 +11,10 @@ from typing import Any
 from django.apps import apps
 from django.contrib.admin.utils import NestedObjects
 from django.db import IntegrityError, transaction
+from django.utils.translation import gettext_lazy as _
 
 from tools.contract import Approval, Change, ToolContext, ToolError, strictest
-from tools.sources.django_models import catalog, values
+from tools.sources.django_models import catalog, row_filter, values
 from tools.sources.django_models.catalog import Column
 from tools.sources.django_models.exposure import Exposure
 from tools.sources.django_models.forms import CONFLICT, validated_form
@@ -21,6 +22,7 @@ from tools.sources.django_models.operation import MAX_TEXT, Operation
 from tools.sources.django_models.scopes import Scope, scope_for
 
 ADDITION, CHANGE, DELETION = 1, 2, 3  # `LogEntry.action_flag`
+OUT_OF_REACH = "This would put the record out of the user's reach. Nothing was saved."
 
 
 class Write(Operation):
@@ -69,7 +71,14 @@ class Write(Operation):
         fresh = scope_for(self.exposure, scope.user, scope.database)
         if found := self.records(fresh, fresh.rows().filter(pk=row.pk)):
             return found[0]
-        raise ToolError("This would put the record out of the user's reach. Nothing was saved.")
+        raise ToolError(OUT_OF_REACH)
+
+    def form(self, scope: Scope, row: Any, given: dict[str, Any]) -> Any:
+        form = validated_form(scope, row, given)
+        after = {path: value for path, value in self.snapshot(form.instance).items() if path in given}
+        if not row_filter.admits(self.exposure.model, self.exposure.filter, after):
+            raise ToolError(OUT_OF_REACH)
+        return form
 
     def log(self, context: ToolContext, row: Any, flag: int, what: str) -> None:
         run = f" in run {context.run_id}" if context.run_id else ""
@@ -84,6 +93,7 @@ class Write(Operation):
 class Create(Write):
     verb, action = "create", "add"
     summary = "Create a new {one}."
+    wording = _("Add to %s")
 
     def parameters(self) -> dict[str, Any]:
         writable = self.exposure.writable
@@ -96,12 +106,12 @@ class Create(Write):
         return values.object_schema({path: self.field_schema(c) for path, c in writable.items()}, required)
 
     def preview(self, args: dict[str, Any], context: ToolContext) -> list[Change]:
-        after = self.snapshot(validated_form(self.scope(context), None, args).instance)
+        after = self.snapshot(self.form(self.scope(context), None, args).instance)
         return [_change(path, None, value) for path, value in after.items() if path in args]
 
     def execute(self, args: dict[str, Any], context: ToolContext) -> object:
         with self.writing(context) as scope:
-            row = scope.save(validated_form(scope, None, args), change=False)
+            row = scope.save(self.form(scope, None, args), change=False)
             self.log(context, row, ADDITION, "Added")
             return self.saved(scope, row)
 
@@ -109,6 +119,7 @@ class Create(Write):
 class Update(Write):
     verb, action = "update", "change"
     summary = "Change one {one}. Give its key and only the fields to change."
+    wording = _("Change %s")
 
     def parameters(self) -> dict[str, Any]:
         key = self.exposure.key.path
@@ -133,7 +144,7 @@ class Update(Write):
         if not given:
             raise ToolError("Give at least one field to change.")
         before = self.snapshot(row)
-        form = validated_form(scope, row, given)
+        form = self.form(scope, row, given)
         after = self.snapshot(form.instance)
         return form, [_change(path, old, after[path]) for path, old in before.items() if old != after[path]]
 
@@ -141,6 +152,7 @@ class Update(Write):
 class Delete(Write):
     verb, action, least_approval = "delete", "delete", "user"
     summary = "Delete one {one} for good."
+    wording = _("Delete from %s")
 
     def __init__(self, exposure: Exposure) -> None:
         super().__init__(exposure)

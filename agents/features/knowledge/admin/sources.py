@@ -10,11 +10,10 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.utils.translation import gettext_lazy as _
 
-from agents.admin.fields import JsonField
 from agents.features.knowledge.models import RowSource, WebSource
 from agents.links import link
 from tools.admin.base import KeepingCheckboxes, KeepingSelect, SuperuserWrites, admin_page, is_superuser
-from tools.admin.model_sources import ModelChoiceForm, owner_choices
+from tools.admin.model_sources import FilterField, ModelChoiceForm, owner_choices
 from tools.admin.stale_forms import RefusesStaleForms
 from tools.sources.django_models import catalog
 
@@ -69,12 +68,7 @@ class WebSourceAdmin(SourceAdmin):
 
 
 class RowSourceForm(SourceForm):
-    filter = JsonField(
-        label=_("Filter"),
-        required=False,
-        help_text=RowSource._meta.get_field("filter").help_text,
-        widget=forms.Textarea({"rows": 3}),
-    )
+    filter = FilterField()
     publisher: Any = None
     chosen_model = ""
 

@@ -3,6 +3,7 @@ import uuid
 import pytest
 from django.db import connection, connections
 from django.test.utils import CaptureQueriesContext
+from django.utils import translation
 
 from tests.host.models import Entry
 from tests.tools.sources.django_models.ledger import ENTRIES, Tools, allow
@@ -161,3 +162,41 @@ def test_reads_use_the_named_database_and_writes_do_not(books, owner, settings, 
         if replica.vendor == "postgresql":
             replica.close_pool()
         del connections["replica"]
+
+
+@pytest.mark.parametrize(
+    ("language", "query", "expected"),
+    [
+        ("en", "hoodies", ["Two hoodies", "Hoodie"]),
+        ("en", "batteries", ["Battery"]),
+        ("en", "boxes", ["Box"]),
+        ("en", "running", []),
+        ("de", "Jacken", ["Jacke"]),
+        ("en", "hoodies batteries", []),
+    ],
+)
+def test_a_word_finds_its_other_forms_after_its_own(books, entries, owner, language, query, expected):
+    for number, title in enumerate(["Hoodie", "Two hoodies", "Battery", "Box", "Brunch", "Jacke"]):
+        Entry.objects.create(pk=uuid.UUID(int=number), account=books.mine, title=title)
+    with translation.override(language):
+        assert titles(entries.call("search", owner, query=query)) == expected
+
+
+def test_a_cut_text_keeps_the_part_that_matched(books, owner):
+    books.food.notes = "Soft. " * 200 + "Wash this Hoodie cold. " + "Warm. " * 200
+    books.food.save()
+    tools = Tools(ENTRIES, readable_fields=["notes"])
+    [cut] = (row["notes"] for row in tools.call("search", owner, query="hoodies cold")["rows"])
+    assert cut.startswith("(1110 characters before) …")
+    assert "Wash this Hoodie cold." in cut
+    assert cut.endswith("… (813 more characters)")
+    assert tools.call("search", owner, query="soft")["rows"][0]["notes"].startswith("Soft. Soft.")
+
+
+def test_a_label_names_the_tools_for_customers():
+    tools = Tools(ENTRIES, label="your 100% own payments")
+    assert [tools[verb].label for verb in ("search", "delete")] == [
+        "Search your 100% own payments",
+        "Delete from your 100% own payments",
+    ]
+    assert Tools(ENTRIES)["search"].label == "Search entries"
