@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from agents.definitions.contract import AgentContext, AgentInterface, Input, Output
     from agents.definitions.registry import register
     from agents.errors import RunFailed, StewardError
+    from agents.services.conversations.pages import sign_page
     from agents.services.runs.python import run, start
 
 _EXPORTS = {
@@ -17,6 +18,7 @@ _EXPORTS = {
     "definitions.contract": ["AgentContext", "AgentInterface", "Input", "Output"],
     "definitions.registry": ["register"],
     "errors": ["RunFailed", "StewardError"],
+    "services.conversations.pages": ["sign_page"],
     "services.runs.python": ["run", "start"],
 }
 
@@ -31,6 +33,7 @@ __all__ = [
     "register",
     "resolve",
     "run",
+    "sign_page",
     "start",
 ]
 

@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Any
 from django.http import HttpRequest
 
 if TYPE_CHECKING:
+    from datetime import date
+
     from agents.definitions.spec import AgentSpec
     from agents.engine import Execution, OwnTool, Question
     from agents.reports.notices import Notice
@@ -32,6 +34,8 @@ class Feature:
     # For the admin's pages: "run" gets the request and a run, "agent" and "draft" an agent's name.
     links: Mapping[str, Callable[[HttpRequest, Any], Link]] = field(default_factory=dict)
     notices: Callable[[HttpRequest], Iterable["Notice"]] = lambda request: ()  # for the dashboard
+    # For the dashboard: a title, a figure and a line under it, for these days and this agent or all.
+    tiles: Callable[["date", str], Iterable[tuple[Any, str, str]]] = lambda since, agent: ()
     routes: str = ""  # a URLconf, included in `agents.urls`
     commands: Mapping[str, str] = field(default_factory=dict)  # subcommands of `steward`, as modules
     checks: Mapping[str, "Check"] = field(default_factory=dict)  # for `steward doctor`, by topic

@@ -11,6 +11,8 @@ run_finished = Signal()  # run
 tool_called = Signal()  # run, step
 approval_requested = Signal()  # run, approval
 approval_decided = Signal()  # run, approval
+handed_over = Signal()  # conversation, handover
+staff_replied = Signal()  # conversation, message
 budget_warning = Signal()  # budget, use
 budget_reached = Signal()  # budget, use
 

@@ -14,6 +14,7 @@ from zoneinfo import ZoneInfo
 
 import django
 import environ
+from django.conf import global_settings
 from django.core.exceptions import ImproperlyConfigured
 
 from agents import redis_address
@@ -72,6 +73,14 @@ def json_object(name: str) -> dict[str, Any]:
 
 def time_zone(name: str) -> str:
     return parsed(name, lambda value: ZoneInfo(value).key, "UTC", "a time zone, such as Europe/Paris")
+
+
+def languages(name: str) -> list[tuple[str, str]]:
+    def named(value: str) -> list[tuple[str, str]]:
+        known = dict(global_settings.LANGUAGES)
+        return [(code.lower(), known[code.lower()]) for code in items(name)]
+
+    return parsed(name, named, "", "codes of languages that Django knows, such as id,en")
 
 
 def redis_url(name: str) -> str:

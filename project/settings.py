@@ -97,6 +97,10 @@ MEDIA_ROOT = STEWARD_HOME / "uploads"
 # Room for a 20 MB file as base64 inside JSON. Multipart files are spooled to disk and not counted.
 DATA_UPLOAD_MAX_MEMORY_SIZE = 32 * 1024 * 1024
 
+# With several, each request gets the one that its browser prefers, or else the first.
+if _languages := env.languages("STEWARD_LANGUAGES"):
+    LANGUAGE_CODE, LANGUAGES = _languages[0][0], _languages
+    MIDDLEWARE.insert(2, "django.middleware.locale.LocaleMiddleware")
 TIME_ZONE = env.time_zone("TIME_ZONE")
 globals().update(env.email("EMAIL_URL"))
 # They get the budget warnings. Before Django 6 an entry is a pair of name and address.

@@ -1,3 +1,4 @@
+from django.apps import apps
 from django.contrib import admin
 from django.contrib.auth.views import LoginView, LogoutView
 from django.templatetags.static import static
@@ -18,5 +19,10 @@ urlpatterns = [
     path("admin/logout/", logout),
     path("admin/", admin.site.urls),
     path("favicon.ico", RedirectView.as_view(url=static("steward/site-icon.svg"))),
+    *(
+        path(prefix, include(f"{app.name}.urls"))
+        for app in apps.get_app_configs()
+        if (prefix := getattr(app, "steward_site_prefix", None))
+    ),
     path("", include("agents.urls")),
 ]

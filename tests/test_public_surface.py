@@ -39,9 +39,12 @@ DOCUMENTED = {
 # Members and arguments of those that only Steward uses.
 INTERNAL_MEMBERS = {
     "approval_for",
+    "confirm_after_untrusted",
     "detail",
     "do_not_call_in_templates",
     "edition",
+    "notice_for_asker",
+    "only_by_name",
     "source",
     "status",
     "turns",
@@ -123,7 +126,9 @@ def surface():
     yield from (f"setting {name}" for name in dir(Settings) if name.isupper())
     public = {name for name, value in vars(signals).items() if isinstance(value, Signal)} - {"recording"}
     yield from (f"signal {name}" for name in public)
-    yield from (f"permission {name}" for name in (access.READ_LOGS, access.APPROVE, access.CANCEL))
+    yield from (
+        f"permission {name}" for name in (access.READ_LOGS, access.APPROVE, access.CANCEL, access.HANDLE)
+    )
     yield from (f"key scope {name}" for name in SCOPES)
     yield from (f"webhook event {name}" for name in EVENTS)
     yield from routes(urls.urlpatterns)

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import inspect
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, TypedDict
 
@@ -56,10 +56,16 @@ class Change(TypedDict):
 
 @dataclass(frozen=True)
 class ToolContext:
-    user: Any  # the person who asked, or None
+    user: Any  # the person who asked; `AnonymousUser` for a visitor, and None for the site's own code
     run_id: str = ""
     idempotency_key: str = ""  # the same for every attempt at one call
     approved: Sequence[Change] | None = None  # the preview that a person approved, if one was asked
+    visitor: Any = None  # who asked, if they are not signed in
+    page: Mapping[str, Any] = field(default_factory=dict, hash=False)  # as given to `{% steward_chat %}`
+
+
+def is_visitor(user: Any) -> bool:
+    return user is not None and not user.is_authenticated
 
 
 class Tool(ABC):
@@ -70,10 +76,14 @@ class Tool(ABC):
     idempotent: bool = False
     untrusted: bool = False  # the result holds text that outsiders wrote
     outbound: bool = False  # a `read` whose arguments can reach outsiders, as when it fetches an address
+    visitors: bool = False  # people who are not signed in may use it
     timeout: float | None = None
     sensitive: Sequence[str] = ()  # parameters that are masked in the log
     source: str = "code"
     edition: str = ""  # changes when staff edit what a call does, which outdates its approvals
+    # For Steward's own tools.
+    only_by_name = False  # "all tools" leaves it out, and a site's own tool may take its name
+    confirm_after_untrusted: bool | None = None  # None: as the agent says
     do_not_call_in_templates = True  # a decorated function is callable, and a template would run it
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
@@ -106,8 +116,8 @@ class Tool(ABC):
         """Whether this user may call the tool. Asked when it is offered, and again at every call."""
         needed = [self.permission] if isinstance(self.permission, str) else self.permission
         needed = [permission for permission in needed or () if permission]
-        if user is None:
-            return not needed
+        if user is None or is_visitor(user):
+            return not needed and (user is None or self.visitors)
         return bool(user.is_active and user.has_perms(needed))
 
     def approval_for(self, args: dict[str, Any]) -> Approval:
@@ -126,3 +136,12 @@ class Tool(ABC):
     def preview(self, args: dict[str, Any], context: ToolContext) -> list[Change]:
         """What the call would change, for the approval card. It only reads, and may raise `ToolError`."""
         return []
+
+    def notice_for_asker(self, args: dict[str, Any]) -> dict[str, str] | None:
+        """The `code` and `message` that a successful call adds to its run's notices."""
+        return None
+
+
+def may_call(tool: Tool, user: Any) -> bool:
+    """A class's own `is_available` may be older than visitors, so it alone cannot admit one."""
+    return (tool.visitors or not is_visitor(user)) and tool.is_available(user)

@@ -34,10 +34,11 @@ def tool(
     idempotent: bool = False,
     untrusted: bool = False,
     outbound: bool = False,
+    visitors: bool = False,
     timeout: float | None = None,
     sensitive: Sequence[str] = (),
     name: str | None = None,
-    label: str | None = None,
+    label: Any = None,
     check: Callable[[dict[str, Any], ToolContext], object] | None = None,
     preview: Callable[[dict[str, Any], ToolContext], Iterable[Any]] | None = None,
 ) -> "Callable[[Callable[P, R]], FunctionTool[P, R]]":
@@ -54,6 +55,7 @@ def tool(
         made.idempotent = idempotent
         made.untrusted = untrusted
         made.outbound = outbound
+        made.visitors = visitors
         made.timeout = timeout
         made.sensitive = (sensitive,) if isinstance(sensitive, str) else sensitive
         made.label = label or made.label

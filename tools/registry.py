@@ -16,6 +16,7 @@ from tools.plumbing import sql
 logger = logging.getLogger("steward.tools")
 
 _tools: dict[str, Tool] = {}
+_fallbacks: dict[str, Tool] = {}
 
 
 class ToolSource:
@@ -57,6 +58,11 @@ def register(tool: Tool | type[Tool]) -> Tool:
     return instance
 
 
+def register_fallback(tool: Tool) -> None:
+    """For a built-in tool of a later release. A site that has a tool of this name keeps its own."""
+    _fallbacks[tool.name] = tool
+
+
 def unregister(name: str) -> None:
     _tools.pop(name, None)
 
@@ -74,7 +80,7 @@ def code_tools() -> dict[str, Tool]:
 
 def all_tools(include_disabled: bool = False) -> dict[str, Tool]:
     """The tools in code and from every source, by name, with policies applied."""
-    tools = _source_tools() | _tools
+    tools = _fallbacks | _source_tools() | _tools
     return with_policies((tools[name] for name in sorted(tools)), include_disabled=include_disabled)
 
 
@@ -86,7 +92,7 @@ def dormant_tools() -> dict[str, Tool]:
 def find(names: Iterable[str]) -> dict[str, Tool]:
     """Those of the named tools that exist and are enabled, in the order given."""
     names = list(names)
-    tools = _tools if all(name in _tools for name in names) else _source_tools() | _tools
+    tools = _tools if all(name in _tools for name in names) else _fallbacks | _source_tools() | _tools
     return with_policies(tools[name] for name in names if name in tools)
 
 

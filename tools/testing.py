@@ -4,7 +4,7 @@ import uuid
 from typing import Any
 
 from tools import execution, registry
-from tools.contract import Tool, ToolContext, ToolError, require_effect
+from tools.contract import Tool, ToolContext, ToolError, may_call, require_effect
 from tools.execution import Outcome
 from tools.validation import validate_arguments
 
@@ -19,7 +19,7 @@ def call_tool(
     tool = _resolve(tool_or_name)
     require_effect(getattr(tool, "effect", None), tool.name)
     try:
-        if not tool.is_available(user):
+        if not may_call(tool, user):
             raise ToolError(f"The user does not have permission to use {tool.name}.")
         valid = validate_arguments(tool, args)
     except ToolError as error:

@@ -1,16 +1,19 @@
 """Holds a model call against its budgets, inside the transaction that stores its step."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import date
 from decimal import Decimal
 from typing import Any
 
+from django.db import IntegrityError
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from agents.accounting import counts
 from agents.accounting.pricing import highest_price
 from agents.accounting.totals import today
+from agents.conf import conf
 from agents.definitions.configuration import PresetSpec
 from agents.errors import RunFailed
 from agents.models import Budget, Run, Snapshot, Step
@@ -37,9 +40,25 @@ def applying_to(runs: Sequence[Run], preset: PresetSpec, principal: Principal) -
         "preset": lambda budget: budget.preset_id == preset.id,
         "group": lambda budget: principal.is_in_groups(pk=budget.group_id),
         "key": lambda budget: key is not None and budget.key_id == key,
-        "user": lambda budget: principal.is_person,
+        "user": lambda budget: principal.is_person and not principal.visitor,
+        "visitors": lambda budget: principal.visitor is not None,
     }
-    return [budget for budget in candidates(key) if applies[budget.scope](budget)]
+    found = candidates(key)
+    if principal.visitor and _set_default_cap(found):
+        found = candidates(key)
+    return [budget for budget in found if applies[budget.scope](budget)]
+
+
+def _set_default_cap(budgets: Sequence[Budget]) -> bool:
+    """Unless staff have capped visitors. It is a budget like any other, so that they can see it."""
+    caps, tokens = [budget for budget in budgets if budget.caps_visitors], conf.VISITOR_TOKENS_PER_DAY
+    if any(not cap.is_default or cap.tokens == tokens for cap in caps):
+        return False
+    default = caps[0] if caps else Budget(scope="visitors", period="day", is_default=True)
+    default.tokens = tokens
+    with suppress(IntegrityError):  # another run was quicker
+        default.save()
+    return True
 
 
 def reserve(budgets: Sequence[Budget], runs: Sequence[Run], step: Step, preset: PresetSpec) -> None:
@@ -64,8 +83,10 @@ def reserve(budgets: Sequence[Budget], runs: Sequence[Run], step: Step, preset: 
         elif use := counts.add(budget, runs[0].user_id, today(), share):
             uses.append(use)
             by_others = use.reserved_cost - (cost or 0), use.reserved_tokens - sum(tokens)
-            full = full or budget.share(use.cost + by_others[0], use.tokens + by_others[1]) >= 1
-            spent += [budget] if budget.share(use.cost, use.tokens) >= 1 else []
+            # Visitors leave the end of a budget that everyone shares to those who are signed in.
+            most = 1 - conf.RESERVED_SHARE * bool(runs[0].visitor_id and budget.scope in ("site", "preset"))
+            full = full or budget.share(use.cost + by_others[0], use.tokens + by_others[1]) >= most
+            spent += [budget] if budget.share(use.cost, use.tokens) >= most else []
     if spent:  # the one that renews last says truly when to come back
         raise _exceeded(max(spent, key=lambda b: date.min if b.period == "run" else b.renews_on(today())))
     if full:
@@ -110,6 +131,7 @@ def _exceeded(budget: Budget) -> RunFailed:
             "group": _("Your group's budget is used up. It renews on %s."),
             "key": _("The budget for this API key is used up. It renews on %s."),
             "user": _("Your own budget is used up. It renews on %s."),
+            "visitors": _("The budget for visitors is used up. Log in, or come back after %s."),
         }[budget.scope]
         message %= f"{budget.renews_on(today()).isoformat()} 00:00 {timezone.get_default_timezone_name()}"
     return RunFailed("budget_exceeded", message, f"The budget “{budget}” is used up.")

@@ -22,7 +22,7 @@ def subject_of(budget: Budget, user_id: Any = None) -> str:
 
 
 def tag(scope: str, target: Any) -> str:
-    """How `Spending.tags` names an agent, a preset or a group."""
+    """How `Spending.tags` names an agent, a preset, a group or visitors."""
     return f"[{scope} {target}]"
 
 
@@ -46,6 +46,8 @@ def covered(budget: Budget, day: date) -> QuerySet[Spending]:
             return rows
         case "user":
             return rows.exclude(user=None)
+        case "visitors":
+            return rows.filter(tags__contains=tag("visitors", None))
         case _ if budget.target is None:
             return rows.none()
         case "key":

@@ -54,6 +54,7 @@ def _add_to_total(run: Run, step: Step, reserved_in: list[int]) -> Spending:
         "cost": step.cost or Decimal(0),
     }
     tags = [*_agent_tags(run), counts.tag("preset", budgets.preset_id(run.config, step.preset))]
+    tags += [counts.tag("visitors", None)] if run.visitor_id else []
     # With the reservations in the key, even a change that sent no signal leads to a new row.
     pk = totals.key_of([*identity.values(), tags, reserved_in])
     while not (total := sql.updated(Spending, {"pk": pk}, amounts, adding=True)):

@@ -3,9 +3,10 @@
 import hashlib
 import math
 from collections.abc import Iterable, Mapping
-from datetime import date
+from datetime import date, datetime, time
 from typing import Any
 
+from django.conf import settings
 from django.db.models import Model
 from django.utils import timezone
 
@@ -16,9 +17,16 @@ BANDS_PER_DOUBLING = 3
 
 
 def today() -> date:
+    return day_of(timezone.now())
+
+
+def day_of(now: datetime) -> date:
     """In the site's time zone, whichever one the current request has activated."""
-    now = timezone.now()
     return timezone.localdate(now, timezone.get_default_timezone()) if timezone.is_aware(now) else now.date()
+
+
+def start_of(day: date) -> datetime:
+    return datetime.combine(day, time(), timezone.get_default_timezone() if settings.USE_TZ else None)
 
 
 def key_of(identity: Iterable[Any]) -> str:
@@ -39,8 +47,16 @@ def count_run(run: Run) -> None:
         return
     duration = working_ms(run)
     band = round(BANDS_PER_DOUBLING * math.log2(duration + 1))
-    amounts = {"runs": 1, "failed_runs": int(run.status == "failed"), "duration_ms": duration}
+    amounts: dict[str, Any] = {"runs": 1, "failed_runs": int(run.status == "failed"), "duration_ms": duration}
+    if run.conversation_id:
+        amounts |= {"conversations": int("opens" in run.input), "conversation_cost": run.cost}
     add(RunTotal, {"day": today(), "agent": run.agent, "band": band}, amounts)
+
+
+def count_rating(run: Run, before: str) -> None:
+    if run.feedback != before:
+        amounts = {f"rated_{each}": (run.feedback == each) - (before == each) for each in ("up", "down")}
+        add(RunTotal, {"day": day_of(run.created_at), "agent": run.agent, "band": 0}, amounts)
 
 
 def working_ms(run: Run) -> int:

@@ -17,6 +17,7 @@ from rest_framework.request import Request
 from rest_framework.settings import DEFAULTS, APISettings
 from rest_framework.views import APIView
 
+from agents import languages
 from agents.api import parsing
 from agents.api.authentication import KeyOrCookie
 from agents.api.replies import Refused, exception_reply, json_reply
@@ -109,6 +110,7 @@ class ApiView(APIView):
     metadata_class = None
     versioning_class = None
     schema = None  # keeps these routes out of a host's own schema
+    for_visitors = False
 
     @classmethod
     def as_view(cls, **options: Any) -> Any:
@@ -130,6 +132,11 @@ class ApiView(APIView):
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         parsing.refuse_oversized(request._request, self.max_files())
         super().initial(request, *args, **kwargs)
+
+    def dispatch(self, request: Any, *args: Any, **kwargs: Any) -> Any:
+        """The bubble speaks the language of its page, which the host may have chosen by the page's path."""
+        with languages.chosen(request.headers.get("X-Steward-Language")):
+            return super().dispatch(request, *args, **kwargs)
 
     def options(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
         return HttpResponse(status=204)

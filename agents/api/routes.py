@@ -4,7 +4,17 @@ from importlib import import_module
 
 from django.urls import path
 
-from agents.api.views import agents, approvals, choices, conversations, journal, runs, uploads, usage
+from agents.api.views import (
+    agents,
+    approvals,
+    choices,
+    conversations,
+    journal,
+    runs,
+    uploads,
+    usage,
+    visitors,
+)
 from agents.feature import features
 
 routes = [
@@ -21,6 +31,13 @@ routes = [
     path("conversations/", conversations.Conversations.as_view(), name="api-conversations"),
     path("conversations/<str:id>/", conversations.OneConversation.as_view(), name="api-conversation"),
     path("conversations/<str:id>/messages/", conversations.Messages.as_view(), name="api-messages"),
+    path(
+        "conversations/<str:id>/events/",
+        conversations.ConversationEvents.as_view(),
+        name="api-conversation-events",
+    ),
+    path("visitors/", visitors.Visitors.as_view(), name="api-visitors"),
+    path("visitors/adopt/", visitors.Adopt.as_view(), name="api-adopt"),
     path("uploads/", uploads.Uploads.as_view(), name="api-uploads"),
     path("uploads/<str:id>/", uploads.OneUpload.as_view(), name="api-upload"),
     path("agents/", agents.Agents.as_view(), name="api-agents"),

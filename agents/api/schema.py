@@ -42,7 +42,7 @@ SETTINGS = {
     "POSTPROCESSING_HOOKS": [],
     "APPEND_COMPONENTS": {
         "securitySchemes": {
-            "key": {"type": "http", "scheme": "bearer", "description": "An API key, from `steward key`."}
+            "key": {"type": "http", "scheme": "bearer", "description": "An API key, or a visitor's token."}
         }
     },
 }
@@ -71,7 +71,7 @@ class OperationSchema(AutoSchema):
         return inspect.cleandoc(self.handler.__doc__).partition("\n")[2].strip()
 
     def get_auth(self) -> list[dict[str, Any]]:
-        return [{"key": []}]
+        return [{"key": []}] if self.view.authentication_classes else []
 
     def get_override_parameters(self) -> list[Any]:
         parameters = [

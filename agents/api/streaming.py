@@ -11,6 +11,7 @@ from typing import Any
 from asgiref.sync import sync_to_async
 from django.core.handlers.asgi import ASGIRequest
 from django.http import HttpRequest, StreamingHttpResponse
+from django.utils import translation
 
 from agents.api.stream_places import StreamPlace
 from agents.errors import Forbidden
@@ -40,6 +41,7 @@ def event_stream(
     """`frames` yields None every second or so while it has no news, and is closed when the client leaves."""
     # Now, since under ASGI the response waits its turn at each middleware behind every other request.
     release_connections()
+    frames = _in_language(frames, translation.get_language())
     options: dict[str, Any] = {"content_type": f"{MEDIA_TYPE}; charset=utf-8", "headers": HEADERS}
     if isinstance(request, ASGIRequest):
         return _ClosingResponse(_in_thread(_kept_alive(frames, place, KEEP_ALIVE_SECONDS)), **options)
@@ -72,6 +74,14 @@ def _kept_alive(
                 yield text or ": keep-alive\n\n"
             else:
                 yield ""
+
+
+def _in_language(
+    frames: Generator[str | None, None, None], language: str | None
+) -> Generator[str | None, None, None]:
+    """They are made after the view has returned."""
+    with translation.override(language):
+        yield from frames
 
 
 def _not_empty(chunks: Generator[str, None, None]) -> Iterator[str]:

@@ -23,7 +23,10 @@ def as_json(conversation: Conversation) -> str:
 def as_markdown(conversation: Conversation) -> str:
     blocks, speaker = [f"# {conversation.title}"], None
     for message in _messages(conversation):
-        previous, speaker = speaker, _("You") if message["role"] == "user" else _("Agent")
+        previous, speaker = (
+            speaker,
+            _("You") if message["role"] == "user" else message.get("author", _("Agent")),
+        )
         if speaker != previous or message["role"] == "user":
             blocks.append(f"## {speaker}")
         if message["role"] == "tool":
@@ -40,6 +43,7 @@ def _messages(conversation: Conversation) -> list[dict[str, Any]]:
     messages = []
     for row in rows:
         head = {"role": row.role, "created_at": row.created_at.isoformat()}
+        head |= {"author": row.display["author"]} if "author" in row.display else {}
         files = [names[key] for key in row.extra.get("attachments", ()) if key in names]
         if row.role == "tool" and row.display:
             messages.append(head | {"tool": row.display["label"], "status": row.display["status"]})

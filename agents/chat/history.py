@@ -1,10 +1,11 @@
-"""A conversation as turns: each of the user's messages with all that answered it."""
+"""A conversation as turns: each of the user's messages with all that answered it, and what came between."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from datetime import datetime
 from typing import Any
 
-from django.db.models import Prefetch, QuerySet
+from django.db.models import Prefetch, Q, QuerySet
 
 from agents import masking
 from agents.chat import parts
@@ -12,7 +13,9 @@ from agents.models import Approval, Attachment, Conversation, Message, Run, Step
 from agents.models.step import CONVERSATION_EXCHANGE
 from agents.models.step_kind import shown_calls
 from agents.services.access import Actor
-from agents.services.conversations.own import shown_messages
+from agents.services.conversations import state
+from agents.services.conversations.messages import describe_file
+from agents.services.conversations.own import told_messages
 from agents.services.runs.cards import refresh
 from agents.services.runs.citations import Said, citations_in
 
@@ -26,13 +29,38 @@ def page(
 ) -> tuple[list[Turn], int | None]:
     """The latest turns before a position, oldest first, and the position to ask for next."""
     refresh(Approval.objects.filter(run__conversation=conversation))
-    messages = shown_messages(conversation)
+    messages = told_messages(conversation)
     if before is not None:
         messages = messages.filter(position__lt=before)
-    questions = messages.filter(role="user").order_by("-offset").values_list("position", flat=True)
+    questions = (
+        messages.filter(Q(role="user") | ~Q(kind="")).order_by("-offset").values_list("position", flat=True)
+    )
     starts = list(questions[: PAGE_TURNS + 1])
     earlier = starts[PAGE_TURNS - 1] if len(starts) > PAGE_TURNS else None
-    return turns(actor, messages.filter(position__gte=earlier or 0)), earlier
+    # Before the messages, or one that took its turn in between would be in neither.
+    coming = _coming(conversation) if before is None and conversation.has_line else []
+    found = turns(actor, messages.filter(position__gte=earlier or 0))
+    taken = {turn["run"]["id"] for turn in found if turn["run"]}
+    return [*found, *(turn for turn in coming if turn["run"]["id"] not in taken)], earlier
+
+
+def _coming(conversation: Conversation) -> list[Turn]:
+    """The messages that wait for their turn."""
+    runs = state.coming(conversation)
+    return [
+        _head(str(run.pk), run.created_at)
+        | {
+            "message": run.message,
+            "attachments": list(map(describe_file, run.attachments.all())),
+            "run": _run(run),
+        }
+        for run in runs.prefetch_related("steps", Prefetch("attachments", Attachment.objects.defer("text")))
+    ]
+
+
+def _head(key: object, created_at: datetime, kind: str = "question") -> Turn:
+    empty: Turn = {"message": "", "attachments": [], "run": None, "parts": [], "answer": "", "citations": []}
+    return {"id": key, "kind": kind, "created_at": created_at.isoformat(), **empty}
 
 
 def turn_of(actor: Actor, run: Run) -> Turn | None:
@@ -54,7 +82,7 @@ def turns(actor: Actor, messages: QuerySet[Message]) -> list[Turn]:
     files = {str(file.pk): file for file in Attachment.objects.filter(pk__in=keys).defer("text")}
     exchanges: list[list[Message]] = []
     for row in rows:
-        if row.role == "user":
+        if row.role == "user" or row.kind:
             exchanges.append([row])
         elif exchanges:
             exchanges[-1].append(row)
@@ -73,17 +101,32 @@ def _turn(
 ) -> Turn:
     attached = [files[key] for key in question.extra.get("attachments", ()) if key in files]
     said = [reply.content for reply in replies if reply.role == "assistant" and reply.content]
-    return {
-        "id": question.pk,
+    turn = _head(question.pk, question.created_at, question.kind or "question") | {
+        "answer": "\n\n".join(said)
+    }
+    if question.kind:
+        return turn | _between(question, turn["answer"], run)
+    return turn | {
         "message": question.content,
-        "attachments": [
-            {"id": str(file.pk), "name": file.name, "size": file.size, "media_type": file.media_type}
-            for file in attached
-        ],
-        "created_at": question.created_at.isoformat(),
+        "attachments": list(map(describe_file, attached)),
         "run": run and _run(run),
-        "parts": list(_parts(actor, replies, run)) if run is None or run.finished else [],
-        "answer": "\n\n".join(said),
+        "parts": list(_parts(actor, replies, run)) if run is None or run.finished or run.standing else [],
+    }
+
+
+def _between(head: Message, answer: str, run: Run | None) -> Turn:
+    if head.kind == Message.Kind.EVENT:
+        return {"event": head.display}
+    if head.kind == Message.Kind.STAFF:
+        return {
+            "author": head.display["author"],
+            "answer": head.content,
+            "parts": [parts.prose("text", 0, head.content)],
+        }
+    cards = [parts.call(call | {"id": number}) for number, call in enumerate(head.display["calls"])]
+    return {
+        "agent": run and run.agent,
+        "parts": cards + ([parts.prose("text", len(cards), answer)] if answer else []),
     }
 
 
@@ -93,6 +136,8 @@ def _run(run: Run) -> dict[str, Any]:
         "agent": run.agent,
         "status": run.status,
         "finished": run.finished,
+        "standing": run.standing,
+        "for_staff": run.purpose == Run.Purpose.INTERNAL,  # the message went to a person
         "error": run.error,
         "delay": run.delayed_by,
         "notices": run.notices or [],

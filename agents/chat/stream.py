@@ -6,6 +6,7 @@ from typing import Any
 from agents.chat import history, markdown, parts
 from agents.models import Run
 from agents.services.access import Actor
+from agents.services.conversations.state import mark_seen
 from agents.services.runs.events import Event, follow
 from tools.plumbing.connections import release_connections
 
@@ -95,7 +96,10 @@ class _Teller:
         elif kind == "status":
             yield kind, data
         elif kind == "done":
-            turn = history.turn_of(self.actor, self.run) if self.actor.owns(self.run) else None
+            turn = None
+            if self.actor.owns(self.run):
+                mark_seen(self.run.conversation_id)
+                turn = history.turn_of(self.actor, self.run)
             release_connections()
             yield kind, {"turn": turn}
         if self.undecided and kind in ("approval", "status", "tool_result"):

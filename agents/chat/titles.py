@@ -27,6 +27,8 @@ PROMPT = (
 def ask_for_title(run: Run) -> None:
     if not (conf.AUTOMATIC_TITLES and run.via == "chat" and run.status == "succeeded" and run.user):
         return
+    if not run.answer_or_data and run.notices:  # it handed over
+        return
     conversation = Conversation.objects.filter(runs=run).first()
     if conversation is None or conversation.runs.filter(status="succeeded").exclude(pk=run.pk).exists():
         return

@@ -19,18 +19,24 @@ from agents.chat import export, history, stream
 from agents.conf import conf
 from agents.services.conversations.own import get_conversation
 from agents.services.conversations.sent import run_sent_with
+from agents.services.conversations.state import mark_seen, stamp
 from agents.services.runs.control import get_run, worker_is_alive
 from tools.plumbing import jsontext
 
 
 class Status(ApiView):
+    for_visitors = True
+
     def get(self, request: Request) -> HttpResponse:
         """The token changes when the user logs in again, perhaps in another tab."""
         alive = not conf.REDIS_URL or worker_is_alive()  # without a broker, this process is the worker
-        return json_reply({"worker_alive": alive, "csrf": get_token(self.http_request)})
+        csrf = "" if self.actor.principal.visitor else get_token(self.http_request)
+        return json_reply({"worker_alive": alive, "csrf": csrf})
 
 
 class Sent(ApiView):
+    for_visitors = True
+
     def get(self, request: Request, key: str) -> HttpResponse:
         run = run_sent_with(self.actor, key)
         conversation = str(run.conversation_id) if run and run.conversation_id else None
@@ -42,25 +48,43 @@ class TurnQuery(Query):
 
 
 class Turns(ApiView):
+    for_visitors = True
+
     def get(self, request: Request, id: str) -> HttpResponse:
         conversation = get_conversation(self.actor, id)
+        mark_seen(conversation.pk)
+        now = stamp(conversation)
         turns, earlier = history.page(
             self.actor, conversation, read_query(self.http_request, TurnQuery).before
         )
-        about = {"title": conversation.title, "agent": conversation.agent}
+        about: dict[str, Any] = {"title": conversation.title, "agent": conversation.agent, "stamp": now}
+        about |= {"held": conversation.held, "has_line": conversation.has_line, "email": conversation.address}
         return json_reply(about | {"turns": turns, "earlier": earlier})
 
 
+class Stamp(ApiView):
+    """An idle page asks this now and then, which takes less of a server than a stream for each."""
+
+    for_visitors = True
+
+    def get(self, request: Request, id: str) -> HttpResponse:
+        return json_reply({"stamp": stamp(get_conversation(self.actor, id))})
+
+
 class Changes(ApiView):
+    for_visitors = True
+
     def get(self, request: Request, id: str) -> HttpResponseBase:
         changes = stream.changes(self.actor, get_run(self.actor, id))
         frames: Generator[Any, None, None] = (
             change and frame(jsontext.dumps(change.data), event=change.type) for change in changes
         )
-        return event_stream(self.http_request, frames, StreamPlace(self.actor.principal.asker))
+        return event_stream(self.http_request, frames, StreamPlace(self.actor.principal))
 
 
 class Export(ApiView):
+    for_visitors = True
+
     def get(self, request: Request, id: str, extension: str) -> HttpResponse:
         conversation = get_conversation(self.actor, id)
         write, media_type = export.FORMATS[extension]

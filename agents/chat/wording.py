@@ -31,7 +31,21 @@ def wording() -> dict[str, Any]:
         "changedMeanwhile": _("What is waiting for approval has just changed. Check, and choose again."),
         "failed": _("The server could not do this (error %s). Please try again."),
         "tooLarge": _("This is larger than the server accepts."),
-        "busy": _("The agent has not finished with the last message. Wait, or stop it."),
+        "noFiles": _("Log in to attach files."),
+        "writeToStaff": _("Write to our team"),
+        "memorySaved": _("Saved."),
+        "events": {
+            "handed_over": _("You are being passed to a person."),
+            "claimed": _("%s has joined the conversation."),
+            "released": _("%s has left. You are waiting for someone else."),
+            "overdue": _("Nobody is available right now."),
+            "closed": _("You are talking to the agent again."),
+        },
+        "held": {
+            "waiting": _("Waiting for a person. You can go on writing."),
+            "overdue": _("Nobody has come yet. Leave your email address, and we will write to you."),
+            "willWrite": _("Nobody has come yet. We will write to %s."),
+        },
         "uploading": _("Uploading…"),
         "stillUploading": _("A file is still uploading. Send again when it is ready."),
         "notAttached": _("“%s” was not attached."),
@@ -46,8 +60,9 @@ def wording() -> dict[str, Any]:
         },
         "progress": {
             "queued": _("Waiting to start…"),
+            "next": _("Queued. It is answered in its turn."),
             "running": _("Working…"),
-            "waiting": _("Waiting for approval. You can leave this page and come back."),
+            "waiting": _("Waiting for approval. You can go on writing, or leave and come back."),
             "reconnecting": _("The connection was lost. Reconnecting…"),
         },
         "calls": {

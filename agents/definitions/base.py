@@ -27,6 +27,9 @@ class AbstractAgent(ABC):
     delegates: Sequence[str] = ()  # agents that the model may ask
     knowledge: Sequence[str] = ()  # the knowledge bases that it may search
     search_first: bool = False  # search before every answer, instead of offering the tool
+    memory: bool = False
+    knows_user: bool = False  # the model is told the user's name, language and local time
+    hand_over_on_failure: bool = False
     max_turns: int = 10
     audience: str = "staff"
     groups: Sequence[str] = ()

@@ -28,7 +28,7 @@ def register(agent: T) -> T:
     if not callable(getattr(agent, "call", None)):
         raise ImproperlyConfigured(f"{where} needs a method `call(input, context)`.")
     if getattr(agent, "audience", "staff") not in Agent.Audience.values:
-        raise ImproperlyConfigured(f"The `audience` of {where} must be staff, users or groups.")
+        raise ImproperlyConfigured(f"The `audience` of {where} must be staff, users, groups or visitors.")
     for attribute in ("allowed_tools", "tool_groups", "delegates", "knowledge", "groups", "starters"):
         if isinstance(getattr(agent, attribute, ()), str):
             raise ImproperlyConfigured(f"`{attribute}` of {where} must be a list, not one string.")

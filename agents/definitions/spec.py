@@ -45,6 +45,14 @@ class AgentSpec(Stored):
     replays: bool = False  # its run carries a recording, which an older worker would ignore
     knowledge: Sequence[str] = ()
     search_first: bool = False
+    for_visitor: bool = False  # its run is a visitor's, which an older worker would take for the site's
+    memory: bool = False
+    knows_user: bool = False
+    hand_over_on_failure: bool = False
+    bubble_greeting: str = ""
+    bubble_colour: str = ""
+    bubble_position: str = ""
+    bubble_origins: Sequence[str] = ()
 
     @classmethod
     def from_row(cls, row: Agent, groups: Sequence[str] | None = None) -> "AgentSpec":
@@ -68,6 +76,7 @@ class AgentSpec(Stored):
             allowed_tools=[tool if isinstance(tool, str) else tool.name for tool in named],
             all_tools=uses_tools and not named and not getattr(agent, "tool_groups", ()),
             groups=getattr(agent, "groups", ()) if getattr(agent, "audience", "") == "groups" else (),
+            memory=getattr(agent, "memory", False) is True,  # a class may have something else of this name
             version=None,
             in_code=True,
         )
@@ -75,10 +84,15 @@ class AgentSpec(Stored):
     @classmethod
     def _read(cls, source: Any, **given: Any) -> "AgentSpec":
         names = {field.name for field in fields(cls)} - given.keys() - {"module", "action", "direct_tool"}
-        names.discard("replays")  # only a run's request sets it
+        names -= {"replays", "for_visitor"}  # only a run's request sets them
         values = {name: getattr(source, name) for name in sorted(names) if hasattr(source, name)} | given
         values["label"] = values.get("label") or label_for(values["name"])
         return cls(**values)
+
+    @property
+    def has_staff(self) -> bool:
+        """Whether the site has said that people stand behind it."""
+        return "hand_over" in self.allowed_tools or self.hand_over_on_failure
 
     def admits(self, principal: Principal) -> bool:
         return principal.is_in(self.audience, self.groups)

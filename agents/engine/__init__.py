@@ -1,8 +1,8 @@
 """Runs an agent. Start reading at `loop`. The rest of Steward imports only the names below."""
 
-from agents.engine.journal.conversations import question_of
+from agents.engine.journal import conversations, floor
 from agents.engine.journal.ending import Ending, stop
-from agents.engine.journal.execution import INTERRUPTED, Execution
+from agents.engine.journal.execution import INTERRUPTED, Execution, tool_context
 from agents.engine.journal.waiting import ask_anew, resolve_approval, resume, withdraw
 from agents.engine.live.channels import channel
 from agents.engine.live.pieces import CHANGED, STEPPED, Texts
@@ -60,18 +60,19 @@ __all__ = [
     "ask_anew",
     "celery_app",
     "channel",
+    "conversations",
     "delete_unsent",
     "dispatch",
     "drive",
     "drive_next",
     "every",
+    "floor",
     "gather_files",
     "hold_for_sending",
     "keeper",
     "logged_history",
     "meter",
     "no_stray_uploads",
-    "question_of",
     "read_file",
     "recorded_name",
     "recover_abandoned",
@@ -82,6 +83,7 @@ __all__ = [
     "serve_embedded",
     "stand_in_for_hints",
     "stop",
+    "tool_context",
     "waiting_in_place",
     "withdraw",
 ]

@@ -3,22 +3,21 @@
 import contextlib
 import dataclasses
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from agents.definitions.contract import Input, Output
 from agents.definitions.structured import Format
 from agents.engine import loop
-from agents.engine.journal.execution import Execution
+from agents.engine.journal.execution import Execution, page_of
 from agents.engine.journal.interrupts import Interrupt, Outage
 from agents.engine.prompting import attachments
-from agents.engine.steps import children
+from agents.engine.steps import children, notes
 from agents.engine.steps.checkpoint import Checkpoint
 from agents.engine.steps.question import AskOptions, Question
 from agents.engine.steps.tool_calls import run_calls
 from agents.engine.steps.toolbox import Toolbox
 from agents.errors import RunFailed
-from agents.feature import features
 from agents.models import Run
 from agents.models.step import CONVERSATION_EXCHANGE
 from agents.providers import Message
@@ -37,6 +36,14 @@ class RunContext:
     @property
     def user(self) -> Any:
         return self._execution.user
+
+    @property
+    def visitor(self) -> Any:
+        return self._execution.principal.visitor
+
+    @property
+    def page(self) -> Mapping[str, Any]:
+        return page_of(self._execution.lease.run)
 
     @property
     def run_id(self) -> str:
@@ -63,8 +70,7 @@ class RunContext:
                 untrusted = execution.distrust("an attached file")
                 execution.save(after=lambda: execution.run.attachments.add(*files), **untrusted)
                 opening["attachments"] = [str(file.pk) for file in files]
-            notes = (each.context(execution, question, opening["content"]) for each in features())
-            question.context = "\n\n".join(filter(None, notes))
+            question.context = notes.beside(execution, question, opening["content"])
             output = loop.answer(execution, question, opening)
             steps = [step for step in execution.steps_before(execution.position) if step.position >= start]
             usage = Run().usage_with(*(step.child if step.child_id else step for step in steps))

@@ -2,6 +2,8 @@
 
 NAMES = [
     "agents.features.knowledge",
+    "agents.features.memory",
+    "agents.features.handover",
     "agents.features.evals",
     "agents.features.webhooks",
     "agents.features.batches",

@@ -14,6 +14,7 @@ from agents.models.run_totals import RunTotal, ToolTotal
 from agents.models.snapshot import Snapshot
 from agents.models.step import Step
 from agents.models.version import Draft, Version
+from agents.models.visitor import Visitor
 from agents.models.worker import Worker
 
 __all__ = [
@@ -38,6 +39,7 @@ __all__ = [
     "Tone",
     "ToolTotal",
     "Version",
+    "Visitor",
     "Worker",
 ]
 

@@ -1,3 +1,4 @@
+import re
 from typing import Any
 
 import jsonschema
@@ -16,6 +17,14 @@ from tools.plumbing.fields import JSONTextField
 def validate_texts(value: Any) -> None:
     if not isinstance(value, list) or not all(isinstance(item, str) for item in value):
         raise ValidationError(_("Give a list of texts."))
+
+
+def validate_origins(value: Any) -> None:
+    """They go into a header."""
+    for origin in value if isinstance(value, list) else ():
+        if not re.fullmatch(r"https?://(\*\.)?[A-Za-z0-9.-]+(:\d{1,5})?/?", str(origin)):
+            text = _("“%s” is not a site's address. Write it as https://shop.example.com, with no path.")
+            raise ValidationError(text % origin)
 
 
 def validate_schema(value: Any) -> None:
@@ -66,6 +75,7 @@ class Agent(Named, models.Model):
         STAFF = "staff", _("Staff")
         USERS = "users", _("Everyone who is signed in")
         GROUPS = "groups", _("Members of chosen groups")
+        VISITORS = "visitors", _("Everyone, visitors who are not signed in too")
 
     name = models.CharField(
         _("name"),
@@ -140,6 +150,59 @@ class Agent(Named, models.Model):
         _("keep payloads in the log"),
         default=True,
         help_text=_("If off, requests, replies, arguments and results are removed when a run ends."),
+    )
+    memory = models.BooleanField(
+        _("memory"),
+        default=False,
+        db_default=False,
+        help_text=_("It can keep short facts about a signed-in user, who can see and delete them."),
+    )
+    knows_user = models.BooleanField(
+        _("knows who asks"),
+        default=False,
+        db_default=False,
+        help_text=_("The model is told the user's name, their language and their local time."),
+    )
+    hand_over_on_failure = models.BooleanField(
+        _("hand over when it fails"),
+        default=False,
+        db_default=False,
+        help_text=_("Staff get the conversation when a run fails or a budget is spent."),
+    )
+    bubble_greeting = models.TextField(
+        _("greeting"),
+        blank=True,
+        default="",
+        db_default="",
+        help_text=_("Opens a new chat, in place of the description."),
+    )
+    bubble_colour = models.CharField(
+        _("colour"),
+        max_length=7,
+        blank=True,
+        default="",
+        db_default="",
+        validators=[RegexValidator(r"\A#[0-9A-Fa-f]{6}\Z", _("Give a colour such as #1f6f5c."))],
+        help_text=_("Such as #1f6f5c."),
+    )
+    bubble_position = models.CharField(
+        _("position"),
+        max_length=5,
+        blank=True,
+        default="",
+        db_default="",
+        choices=[
+            ("", _("Where the page's lines end")),
+            ("left", _("Bottom left")),
+            ("right", _("Bottom right")),
+        ],
+    )
+    bubble_origins = JSONTextField(
+        _("other sites"),
+        default=list,
+        db_default=models.Value("[]"),
+        blank=True,
+        validators=[validate_texts, validate_origins],
     )
     active = models.BooleanField(_("active"), default=True)
     version = models.PositiveIntegerField(_("version"), default=0, editable=False)

@@ -13,6 +13,7 @@ from tools.plumbing.fields import JSONTextField
 SCOPES = {
     "run": _("Start runs, read one's own and confirm their actions"),
     "approve": _("Decide staff approvals"),
+    "handover": _("Answer conversations that were handed over"),
     "logs": _("Read everyone's runs and usage"),
     "configure": _("Create and edit agents"),
     "all": _("Everything that the user may do"),

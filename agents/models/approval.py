@@ -3,9 +3,9 @@ import uuid
 from django.conf import settings
 from django.db import models
 from django.utils import timezone
-from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
+from agents.models import wording
 from agents.models.run import Run
 from agents.models.step import Step
 from tools.plumbing.fields import JSONTextField
@@ -13,11 +13,11 @@ from tools.plumbing.fields import JSONTextField
 
 class Approval(models.Model):
     class Status(models.TextChoices):
-        PENDING = "pending", _("Pending")
+        PENDING = "pending", wording.PENDING
         APPROVED = "approved", _("Approved")
         REJECTED = "rejected", _("Rejected")
-        EXPIRED = "expired", _("Expired")
-        CANCELLED = "cancelled", _("Cancelled")
+        EXPIRED = "expired", wording.EXPIRED
+        CANCELLED = "cancelled", wording.CANCELLED
 
     class Approver(models.TextChoices):
         USER = "user", _("The person who asked")
@@ -70,7 +70,7 @@ class Approval(models.Model):
     def edit_notice(self, edition: str) -> str:
         """For the card that replaces this one, if its tool now has another edition."""
         is_edited = self.edition and self.edition != edition
-        return gettext("The tool has been edited since this was first asked.") + " " if is_edited else ""
+        return f"{wording.TOOL_EDITED} " if is_edited else ""
 
     @property
     def outcome(self) -> str | None:

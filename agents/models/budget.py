@@ -22,6 +22,7 @@ class Budget(models.Model):
         GROUP = "group", _("A group, together")
         KEY = "key", _("An API key")
         USER = "user", _("Each user")
+        VISITORS = "visitors", _("All visitors, together")
 
     class Period(models.TextChoices):
         RUN = "run", _("per run")
@@ -52,6 +53,8 @@ class Budget(models.Model):
     period = models.CharField(_("period"), max_length=10, choices=Period, default=Period.DAY)
     cost = money_field(_("US dollars"), null=True, blank=True)
     tokens = models.PositiveBigIntegerField(_("tokens"), null=True, blank=True)
+    # Steward made it, to cap visitors until staff give them a budget. Saving it makes it theirs.
+    is_default = models.BooleanField(default=False, db_default=False, editable=False)
 
     class Meta:
         verbose_name = _("budget")
@@ -61,7 +64,10 @@ class Budget(models.Model):
                 condition=models.Q(cost__isnull=False) | models.Q(tokens__isnull=False),
                 name="steward_budget_has_limit",
                 violation_error_message=_("Give a limit in money, in tokens or in both."),
-            )
+            ),
+            models.UniqueConstraint(
+                fields=["is_default"], condition=models.Q(is_default=True), name="steward_one_default_budget"
+            ),
         ]
 
     def __str__(self) -> str:
@@ -80,8 +86,15 @@ class Budget(models.Model):
             kwargs["update_fields"] = fields and [*fields, *others]
         with transaction.atomic():
             super().save(*args, **kwargs)
+            if self.caps_visitors and not self.is_default:
+                Budget.objects.filter(is_default=True).delete()
+
+    @property
+    def caps_visitors(self) -> bool:
+        return self.scope == "visitors" and self.period != "run"
 
     def clean(self) -> None:
+        self.is_default = False
         errors: dict[str, Any] = {}
         for field in TARGETS:
             if self.scope == field and not getattr(self, field):

@@ -8,10 +8,19 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from agents.conf import conf
+from agents.models.visitor import Visitor
 from tools.plumbing.fields import JSONTextField
 
 
 class Conversation(models.Model):
+    class Held(models.TextChoices):
+        """The agent is silent while staff hold the conversation."""
+
+        NO = ""
+        WAITING = "waiting"  # for one of them
+        OVERDUE = "overdue"  # still waiting, and its owner has been told that nobody came
+        CLAIMED = "claimed"
+
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     user = models.ForeignKey(
         settings.AUTH_USER_MODEL,
@@ -20,10 +29,16 @@ class Conversation(models.Model):
         related_name="steward_conversations",
         verbose_name=_("user"),
     )
+    # A row with neither a user nor a visitor is the site's, so a visitor can never be taken from one.
+    visitor = models.ForeignKey(Visitor, models.PROTECT, null=True, related_name="conversations")
     agent = models.CharField(_("agent"), max_length=60)
     title = models.CharField(_("title"), max_length=200, blank=True)
     untrusted = models.CharField(max_length=200, blank=True)  # as on a run
     loaded_groups = JSONTextField(default=list)  # the on-demand tool groups that the model has asked for
+    has_line = models.BooleanField(default=False, db_default=False)  # some of its runs are next or aside
+    held = models.CharField(max_length=10, blank=True, choices=Held, default="", db_default="")
+    email = models.EmailField(blank=True, default="", db_default="")  # where its owner asked to be written to
+    seen_at = models.DateTimeField(null=True)  # when its owner last fetched news of it
     created_at = models.DateTimeField(_("started"), default=timezone.now)
     updated_at = models.DateTimeField(_("last message"), default=timezone.now, db_index=True)
 
@@ -36,11 +51,24 @@ class Conversation(models.Model):
     def __str__(self) -> str:
         return self.title or str(self.id)
 
+    @property
+    def address(self) -> str:
+        return self.email or (getattr(self.user, self.user.get_email_field_name(), "") if self.user else "")
+
 
 class Message(models.Model):
+    class Kind(models.TextChoices):
+        """The others begin a turn of their own, which nobody can replace."""
+
+        OF_A_RUN = ""
+        STAFF = "staff"  # a reply by a person, whom `display` names
+        EVENT = "event"  # a note for the model, which `display` names for people
+        OUTCOME = "outcome"  # the same, about the calls of a run that had stepped aside
+
     conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="messages", db_index=False)
     run = models.ForeignKey("steward.Run", models.SET_NULL, null=True, related_name="messages")
     role = models.CharField(max_length=10)
+    kind = models.CharField(max_length=10, blank=True, choices=Kind, default="", db_default="")
     content = models.TextField(blank=True)
     extra = JSONTextField(default=dict)  # the rest of the neutral message: calls, reasoning, attachments
     display = JSONTextField(default=dict)  # for people, never sent: a tool's label and status, an error
@@ -80,6 +108,7 @@ class Attachment(models.Model):
     user = models.ForeignKey(
         settings.AUTH_USER_MODEL, models.CASCADE, null=True, related_name="steward_attachments"
     )
+    visitor = models.ForeignKey(Visitor, models.CASCADE, null=True, related_name="attachments")
     name = models.CharField(max_length=255)
     media_type = models.CharField(max_length=100)
     size = models.PositiveIntegerField()

@@ -24,7 +24,7 @@ class PublishedTool(models.Model):
     audience = models.CharField(
         _("audience"),
         max_length=10,
-        choices=Agent.Audience,
+        choices=[choice for choice in Agent.Audience.choices if choice[0] != "visitors"],  # MCP takes a key
         default=Agent.Audience.STAFF,
         help_text=_("They also need the permissions that the tool takes."),
     )

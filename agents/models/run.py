@@ -7,15 +7,18 @@ from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from agents.models import wording
 from agents.models.conversation import Attachment, Conversation
 from agents.models.money import money_field, money_text
 from agents.models.snapshot import Snapshot
+from agents.models.visitor import Visitor
 from tools.plumbing import jsontext
 from tools.plumbing.fields import JSONTextField
 
 RunId = uuid.UUID | str
 
 ACTIVE = ("queued", "running", "waiting")
+IN_LINE = ("next", "aside")
 
 
 class Run(models.Model):
@@ -32,12 +35,17 @@ class Run(models.Model):
         TOOL = "tool"  # someone called one tool, without a model
         INTERNAL = "internal"  # Steward's own work, such as naming a conversation
 
+    class Standing(models.TextChoices):
+        """In its conversation, where one run at a time has the floor."""
+
+        FLOOR = ""  # it has it, or had it to the end
+        NEXT = "next"  # its message waits for its turn
+        ASIDE = "aside"  # it gave the floor up during a wait, and its outcome has yet to join
+        JOINED = "joined"
+
     class Delay(models.TextChoices):
-        PROVIDER_BUSY = "provider_busy", _("The model is busy. Waiting for a turn…")
-        PROVIDER_UNAVAILABLE = (
-            "provider_unavailable",
-            _("The model is unavailable for now. Waiting for it to come back…"),
-        )
+        PROVIDER_BUSY = "provider_busy", wording.MODEL_BUSY
+        PROVIDER_UNAVAILABLE = "provider_unavailable", wording.MODEL_UNAVAILABLE
 
     class Purged(models.TextChoices):
         """What retention has removed from a tree of runs. Only its root is marked."""
@@ -62,12 +70,14 @@ class Run(models.Model):
         verbose_name=_("user"),
         db_index=False,
     )
+    visitor = models.ForeignKey(Visitor, models.PROTECT, null=True, related_name="runs")
     api_key = models.ForeignKey("steward.ApiKey", models.SET_NULL, null=True, related_name="runs")
     via = models.CharField(_("started from"), max_length=20, default="code")
     # The database has the default too, for a web process of the first release during a rolling deploy.
     purpose = models.CharField(max_length=10, choices=Purpose, default="answer", db_default="answer")
     dry_run = models.BooleanField(_("dry run"), default=False)  # write and external tools are not executed
     conversation = models.ForeignKey(Conversation, models.SET_NULL, null=True, related_name="runs")
+    standing = models.CharField(max_length=10, blank=True, choices=Standing, default="", db_default="")
     # A child runs on its parent's thread, under the lease of the root.
     parent = models.ForeignKey("self", models.CASCADE, null=True, related_name="children")
     root = models.ForeignKey("self", models.CASCADE, null=True, related_name="descendants")
@@ -75,8 +85,9 @@ class Run(models.Model):
     request_digest = models.CharField(max_length=64, blank=True)
 
     message = models.TextField(_("message"), blank=True)
-    # From the caller: `data`, `history`, `attachments` (ids). From the conversation: `loaded_groups`, and
-    # `place`, the position, offset and tokens of the run's own message. `untrusted` is "message" if an
+    # From the caller: `data`, `history`, `attachments` (ids), `page`, `timezone`. From the conversation:
+    # `loaded_groups`; `place`, the position, offset and tokens of the run's own message; `opens`, if that
+    # begins it; and `beside`, if other runs had stepped aside by then. `untrusted` is "message" if an
     # outsider wrote the message, or "history" if only the history is in doubt.
     input = JSONTextField(default=dict)
     attachments = models.ManyToManyField(Attachment, related_name="runs")
@@ -88,7 +99,7 @@ class Run(models.Model):
     error_code = models.CharField(_("error"), max_length=50, blank=True)
     error_message = models.TextField(blank=True)
     error_detail = models.TextField(blank=True)  # for staff
-    notices = JSONTextField(null=True)  # what the model did not get, each a `code` and a `message`
+    notices = JSONTextField(null=True)  # for the person who asked, each a `code` and a `message`
     feedback = models.CharField(
         _("feedback"), max_length=4, blank=True, choices=[("up", _("Good")), ("down", _("Bad"))]
     )
@@ -129,6 +140,9 @@ class Run(models.Model):
             # With `parent`, the limit on runs a minute is checked in the index alone.
             models.Index(fields=["user", "-created_at", "parent"], name="steward_run_user"),
             models.Index(fields=["agent", "-created_at"], name="steward_run_agent"),
+            models.Index(
+                fields=["conversation"], condition=models.Q(standing__in=IN_LINE), name="steward_run_line"
+            ),
             models.Index(fields=["-created_at"], condition=~models.Q(feedback=""), name="steward_run_rated"),
             models.Index(
                 fields=["purged", "finished_at"], condition=models.Q(root=None), name="steward_run_retention"
@@ -137,7 +151,7 @@ class Run(models.Model):
         constraints = [
             models.UniqueConstraint(
                 fields=["conversation"],
-                condition=models.Q(status__in=ACTIVE),
+                condition=models.Q(status__in=ACTIVE, standing=""),
                 name="steward_one_run_per_conversation",
             )
         ]
@@ -148,6 +162,11 @@ class Run(models.Model):
     @property
     def finished(self) -> bool:
         return self.status not in ACTIVE
+
+    @property
+    def asker_name(self) -> str:
+        """Empty for the site, and for a user who has been deleted."""
+        return self.user.get_username() if self.user else str(_("a visitor")) if self.visitor_id else ""
 
     @property
     def spec(self) -> dict[str, Any]:

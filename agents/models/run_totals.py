@@ -1,6 +1,10 @@
 """Daily totals of runs and tool calls. Like `Spending`, they hold no text and outlive the log."""
 
+from decimal import Decimal
+
 from django.db import models
+
+from agents.models.money import money_field
 
 
 class RunTotal(models.Model):
@@ -11,6 +15,12 @@ class RunTotal(models.Model):
     runs = models.BigIntegerField(default=0)
     failed_runs = models.BigIntegerField(default=0)
     duration_ms = models.BigIntegerField(default=0)
+    rated_up = models.BigIntegerField(default=0, db_default=0)  # these two only in the band 0
+    rated_down = models.BigIntegerField(default=0, db_default=0)
+    conversations = models.BigIntegerField(default=0, db_default=0)  # that these runs began
+    conversation_cost = money_field(
+        default=Decimal(0), db_default=Decimal(0)
+    )  # of runs in one, as far as known
 
     class Meta:
         default_permissions = ()

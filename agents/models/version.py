@@ -39,6 +39,13 @@ AGENT_KEYS = (
     "active",
     "knowledge",
     "search_first",
+    "memory",
+    "knows_user",
+    "hand_over_on_failure",
+    "bubble_greeting",
+    "bubble_colour",
+    "bubble_position",
+    "bubble_origins",
 )
 
 

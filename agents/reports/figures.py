@@ -15,6 +15,10 @@ def number(value: float | Decimal, places: int = 0) -> str:
     return number_format(round(value, places or None), places, force_grouping=True)
 
 
+def percent(part: int, whole: int) -> str:
+    return f"{number(100 * part / whole, 1)}%" if whole else "–"
+
+
 def duration(ms: float | None) -> str:
     if ms is None:
         return "–"

@@ -16,6 +16,7 @@ from agents.errors import Invalid
 from agents.feature import features
 from agents.models import Approval, Attachment, Conversation, Run, Snapshot, Step
 from agents.models.run import ACTIVE
+from agents.models.visitor import Tally, Visitor
 from agents.retention import erasing
 
 UPLOAD_GRACE = timedelta(days=1)  # someone may still be writing the message that it is for
@@ -74,6 +75,12 @@ def _rules() -> Iterator[Rule]:
         before = min(max(cutoffs), timezone.now() - UPLOAD_GRACE)
         unsent = Attachment.objects.filter(~Exists(sent), created_at__lt=before)
         yield Rule("Uploads that were never sent", unsent, delete, 80)
+
+    now = timezone.now()
+    # Their conversations stay for as long as anyone's.
+    gone = Visitor.objects.filter(expires_at__lt=now - UPLOAD_GRACE, conversations=None, runs=None)
+    yield Rule("Visitors who left nothing", Visitor.objects.filter(pk__in=gone.values("pk")), delete, 85)
+    yield Rule("Counts of visitors' requests", Tally.objects.filter(ends_at__lt=now), delete, 85)
 
     in_use = [
         Exists(link.related_model._base_manager.filter(**{link.field.name: OuterRef("pk")}))

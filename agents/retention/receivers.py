@@ -68,7 +68,7 @@ def _forget(row: Model, its_runs: Q) -> None:
 
 
 def _cancel_and_erase(runs: QuerySet[Run]) -> None:
-    for run_id in list(runs.filter(finished_at=None).values_list("pk", flat=True)):
+    for run_id in list(runs.filter(finished_at=None).order_by("created_at").values_list("pk", flat=True)):
         run = Run.objects.filter(pk=run_id)
         run.update(conversation=None)  # or its end would add messages that the deletion knows nothing of
         cancel_all(run)

@@ -1,28 +1,32 @@
 """`{% load steward %}{% steward_chat "support" %}` puts a chat bubble on a page of the host site."""
 
-from django import template
-from django.template.loader import render_to_string
+from typing import Any
 
+from django import template
+
+from agents.chat import bubble
+from agents.definitions import catalog
 from agents.errors import NotFound
-from agents.services.access import Actor, usable_agent
+from agents.principals import Person
+from agents.services.conversations.pages import sign_page
 
 register = template.Library()
 
 
 @register.simple_tag(takes_context=True)
-def steward_chat(context: template.Context, agent: str) -> str:
-    """Nothing at all for a visitor who may not use the agent."""
+def steward_chat(context: template.Context, agent: str, **page: Any) -> str:
+    """Nothing at all for someone who may not use the agent."""
     request = getattr(context, "request", None) or context.get("request")
-    user = getattr(request, "user", None)
-    if user is None or not user.is_authenticated:
-        return ""
     try:
-        spec = usable_agent(Actor(user), str(agent))
+        spec = catalog.find(str(agent))
     except NotFound:
         return ""
+    query = {"page": sign_page(spec.name, **page) if page else ""}
+    if spec.audience != "visitors":  # otherwise it does not look at the user, so that the page can be cached
+        user = getattr(request, "user", None)
+        if user is None or not spec.admits(Person(user)):
+            return ""
+        query["user"] = str(user.pk)
     # Django's own nonce, or django-csp's. Both are lazy, and false until they are read.
     nonces = (context.get("csp_nonce"), getattr(request, "csp_nonce", None))
-    nonce = next((str(nonce) for nonce in nonces if nonce is not None), "")
-    return render_to_string(
-        "steward/chat/bubble.html", {"agent": spec, "nonce": nonce, "user_id": str(user.pk)}
-    )
+    return bubble.markup(spec, query, next((str(nonce) for nonce in nonces if nonce is not None), ""))

@@ -28,9 +28,7 @@ def total_cost(total: dict[str, Any]) -> str:
     return figures.dollars(total["cost"])
 
 
-@register.filter
-def share_of(part: int, whole: int) -> str:
-    return f"{figures.number(100 * part / whole, 1)}%" if whole else "–"
+register.filter("share_of", figures.percent)
 
 
 @register.filter

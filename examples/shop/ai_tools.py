@@ -20,7 +20,7 @@ SHIPPING = {"domestic": Decimal("4.90"), "europe": Decimal("9.90"), "world": Dec
 
 def _customer(context: ToolContext) -> Any:
     """Who is asking comes from the context. The model is never trusted to say."""
-    if context.user is None:
+    if context.user is None or context.visitor:
         raise ToolError("This needs a signed-in customer.")
     return context.user
 
@@ -33,7 +33,7 @@ def _own_order(context: ToolContext, number: str) -> Order:
     return order
 
 
-@tool(effect="read")
+@tool(effect="read", visitors=True)
 def check_stock(product: str, size: Literal["S", "M", "L", "XL"]) -> list[dict[str, Any]]:
     """Say how many of a product are in stock in one size.
 
@@ -57,7 +57,7 @@ def track_order(context: ToolContext, order_number: str) -> dict[str, Any]:
     return {"status": order.status, "tracking_number": order.tracking_number or None, "items": items}
 
 
-@tool(effect="read")
+@tool(effect="read", visitors=True)
 def shipping_cost(
     destination: Literal["domestic", "europe", "world"], order_value: Annotated[Decimal, Field(ge=0)]
 ) -> dict[str, Any]:
@@ -77,7 +77,7 @@ def _slots(day: date) -> list[datetime]:
     return [slot for slot in slots if slot > timezone.now()]
 
 
-@tool(effect="read")
+@tool(effect="read", visitors=True)
 def free_slots(day: date) -> list[str]:
     """List the times at which a fitting can still be booked on one day. The shop opens Monday to Friday."""
     slots = _slots(day)

@@ -29,6 +29,7 @@ def definition(name):
 @pytest.fixture(autouse=True)
 def _own_registry(monkeypatch):
     monkeypatch.setattr(registry, "_tools", {"calculate": registry.code_tools()["calculate"]})
+    monkeypatch.setattr(registry, "_fallbacks", {})
 
 
 @pytest.fixture

@@ -137,7 +137,7 @@ class ModelSourceAdmin(SuperuserWrites, SourceAdmin):
     readonly_fields = ["model"]
     fieldsets = [
         (None, {"fields": ["model", "name", "label", "description", "active"]}),
-        (_("Who sees which rows"), {"fields": ["scope", "owner_path", "filter", "permission"]}),
+        (_("Who sees which rows"), {"fields": ["scope", "owner_path", "filter", "permission", "visitors"]}),
         (_("What agents can do"), {"fields": ["operations", "approval"]}),
         (_("Fields"), {"fields": ["readable_fields", "writable_fields", "related_rows", "untrusted"]}),
         (_("Children"), {"fields": ["children"], "classes": ["collapse"]}),

@@ -1,6 +1,8 @@
 from decimal import Context, Decimal, DecimalException, Inexact, InvalidOperation, Overflow, Underflow
 from typing import Any
 
+from django.utils.translation import gettext_lazy as _
+
 from tools.contract import Tool, ToolContext, ToolError
 
 MAX_DIGITS = 1000  # of an operand or a result, before or after the point
@@ -19,6 +21,8 @@ OPERATIONS = {
 
 class Calculate(Tool):
     effect = "read"
+    visitors = True
+    label: Any = _("Calculate")
 
     def get_definition(self) -> dict[str, Any]:
         return {

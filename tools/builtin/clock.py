@@ -4,12 +4,13 @@ from functools import cache
 from zoneinfo import ZoneInfo, available_timezones
 
 from django.utils import timezone as site_timezone
+from django.utils.translation import gettext_lazy as _
 
 from tools.contract import ToolError
 from tools.decorator import tool
 
 
-@tool(effect="read")
+@tool(effect="read", visitors=True, label=_("Current time"))
 def current_time(timezone: str | None = None) -> dict[str, str]:
     """Tell the current date, time and weekday.
 

@@ -67,6 +67,12 @@ class ModelSource(Named, registry.ToolSource, models.Model):
         blank=True,
         help_text=_("If set, only people who also hold this permission get the tools."),
     )
+    visitors = models.BooleanField(
+        _("open to visitors"),
+        default=False,
+        db_default=False,
+        help_text=_("For public rows: people who are not signed in get the tools too."),
+    )
     filter = JSONTextField(
         _("filter"),
         default=dict,

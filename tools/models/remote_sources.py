@@ -82,6 +82,7 @@ class RemoteSource(Named, ToolSource, models.Model):
             ("permission", _("Holders of a permission")),
             ("users", _("Every signed-in user")),
             ("anyone", _("Every signed-in user, and runs that have no user")),
+            ("visitors", _("Everyone, visitors who are not signed in too")),
         ],
         help_text=_("Requests carry the site's credentials, whoever asks."),
     )

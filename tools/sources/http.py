@@ -152,7 +152,7 @@ class HttpTool(RemoteTool):
 
 
 def _bound(parameter: ParameterSettings, user: Any) -> Any:
-    if user is None:
+    if user is None or not user.is_authenticated:
         raise ToolError("This tool works only for a signed-in user.")
     if parameter.filled_by == "user_id":
         return user.pk if parameter.type != "string" and isinstance(user.pk, int) else str(user.pk)

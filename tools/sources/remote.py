@@ -85,14 +85,16 @@ class RemoteTool(Tool):
 
     def __init__(self, source: RemoteSettings) -> None:
         self.audience = source.audience
+        self.visitors = source.audience == "visitors"
         self.permission = source.permission or ()
         self.approver_permission = source.approver_permission
         self.timeout = source.timeout_seconds + GRACE_SECONDS
 
     def is_available(self, user: Any) -> bool:
         if user is None:
-            return self.audience == "anyone"
+            return self.audience in ("anyone", "visitors")
         admitted = {
+            "visitors": True,
             "anyone": True,
             "users": True,
             "staff": getattr(user, "is_staff", False),

@@ -31,9 +31,19 @@ MANY_TOOLS_WARNING = _(
 FIELDSETS: Any = [
     (_("Who it is"), {"fields": ["name", ("label", "emoji"), "description"]}),
     (_("How it answers"), {"fields": ["system_prompt", "use_master_prompt", ("tone", "preset")]}),
-    (_("What it can do"), {"fields": ["allowed_tools", "all_tools", "tool_groups", "delegates"]}),
-    (_("What it knows"), {"fields": ["knowledge", "search_first"]}),
+    (
+        _("What it can do"),
+        {"fields": ["allowed_tools", "all_tools", "tool_groups", "delegates", "hand_over_on_failure"]},
+    ),
+    (_("What it knows"), {"fields": ["knowledge", "search_first", "memory", "knows_user"]}),
     (_("Who can use it"), {"fields": ["active", "audience", "groups", "starters"]}),
+    (
+        _("The bubble"),
+        {
+            "classes": ["collapse"],
+            "fields": ["bubble_greeting", "bubble_colour", "bubble_position", "bubble_origins"],
+        },
+    ),
     (
         _("Limits, safety and privacy"),
         {
@@ -83,6 +93,18 @@ class AgentForm(VersionedForm):
         _("Each person's question is looked up only in those whose audience they belong to."),
     )
     search_first = _from_model("search_first")
+    memory = _from_model("memory")
+    knows_user = _from_model("knows_user")
+    hand_over_on_failure = _from_model("hand_over_on_failure")
+    bubble_greeting = _from_model("bubble_greeting", widget=_area(2))
+    bubble_colour = _from_model("bubble_colour")
+    bubble_position = _from_model("bubble_position")
+    bubble_origins = LinesField(
+        label=_("Other sites"),
+        help_text=_("Those that may show the bubble to their visitors. One a line, as https://example.com."),
+        required=False,
+        widget=_area(2),
+    )
     active = _from_model("active", help_text=_("Nobody can use an inactive agent, but you can try it here."))
     audience = _from_model("audience")
     groups = PickerField(_("Groups"), _("There are no groups of users yet."))

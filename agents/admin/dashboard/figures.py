@@ -9,6 +9,7 @@ from django.http import HttpRequest
 from django.utils.translation import gettext as _
 
 from agents.accounting.totals import today
+from agents.admin.dashboard import conversations
 from agents.admin.dashboard.charts import Chart, Series, leading
 from agents.admin.log.filters import agent_names
 from agents.models import Spending, Worker
@@ -31,6 +32,7 @@ def figures(request: HttpRequest) -> dict[str, Any]:
     by_agent, spent = activity(runs, "agent"), {row["agent"]: row for row in totals(calls, ["agent"])}
     agents = sorted({*spent, *(name for (name,) in by_agent)}, key=lambda name: (-by_agent[name,].runs, name))
     models = sorted(totals(calls, ["model"]), key=lambda row: -row["calls"])
+    overall = totals(calls, [])[0]
     return {
         "period": period,
         "periods": PERIODS,
@@ -38,7 +40,8 @@ def figures(request: HttpRequest) -> dict[str, Any]:
         "agent_names": sorted({*agent_names(), agent} - {""}),
         "since": days[0],
         "overall": activity(runs)[()],
-        "spent": totals(calls, [])[0],
+        "spent": overall,
+        "tiles": list(conversations.tiles(days[0], agent, has_unpriced=overall["cost"] is None)),
         "agents": [(name, by_agent[name,], spent.get(name)) for name in agents],
         "models": [row | {"mean_ms": row["duration_ms"] / max(1, row["calls"])} for row in models],
         "charts": [

@@ -58,7 +58,9 @@ class CallAdmin(OwnPagesAdmin):
     def list_view(self, request: HttpRequest) -> HttpResponse:
         filters = CallFilters(request.GET)
         rows = Step.objects.defer("input", "output", "error_message", "error_detail")
-        rows = rows.prefetch_related(Prefetch("run", Run.objects.select_related("user").only("user")))
+        rows = rows.prefetch_related(
+            Prefetch("run", Run.objects.select_related("user").only("user", "visitor"))
+        )
         page = page_of(request, filters.narrow(rows), "started_at")
         return self.page(request, "log/calls", title=_("Calls"), filters=filters, page=page)
 

@@ -143,7 +143,7 @@ def _card(actor: Actor, approval: Approval) -> dict[str, Any]:
     why_not = obstacle(actor, approval) if approval.status == "pending" else ""
     return describe_approval(actor, approval) | {
         "step": approval.step,
-        "asker": approval.run.user,
+        "asker": approval.run.asker_name,
         "why_not": why_not,
     }
 
@@ -154,7 +154,7 @@ def _outcome(step: Step) -> dict[str, Any]:
         "step": step,
         "label": label,
         "arguments": arguments,
-        "asker": step.run.user,
+        "asker": step.run.asker_name,
         "created_at": step.started_at,
     }
 

@@ -41,7 +41,7 @@ class AgentSettings(Body):
     max_turns: int = _optional()
     output_schema: dict[str, Any] | None = _optional()
     starters: list[str] = _optional()
-    audience: Literal["staff", "users", "groups"] = _optional()
+    audience: Literal["staff", "users", "groups", "visitors"] = _optional()
     groups: list[str] = _optional()
     guard_untrusted: bool = _optional()
     show_details: bool = _optional()
@@ -50,6 +50,14 @@ class AgentSettings(Body):
     knowledge: list[str] = _optional()
     """Knowledge bases that it may search."""
     search_first: bool = _optional()
+    memory: bool = _optional()
+    knows_user: bool = _optional()
+    hand_over_on_failure: bool = _optional()
+    bubble_greeting: str = _optional()
+    bubble_colour: str = _optional()
+    bubble_position: Literal["", "left", "right"] = _optional()
+    bubble_origins: list[str] = _optional()
+    """Other sites that may show its bubble."""
 
 
 class NewAgent(AgentSettings):
@@ -94,6 +102,8 @@ def _described(agent: AgentSpec | models.Agent) -> dict[str, Any]:
 
 
 class Agents(ApiView):
+    for_visitors = True
+
     @operation("list_agents", page_shape(Agent))
     def get(self, query: AgentQuery) -> Any:
         """List the agents that you may use, by name."""
@@ -108,6 +118,8 @@ class Agents(ApiView):
 
 
 class OneAgent(ApiView):
+    for_visitors = True
+
     @operation("get_agent", Agent)
     def get(self, name: str) -> Any:
         """Read an agent, with its settings if you may view them."""

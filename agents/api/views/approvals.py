@@ -57,6 +57,8 @@ class Decision(Body):
 
 
 class Approvals(ApiView):
+    for_visitors = True
+
     @operation("list_approvals", page_shape(Approval))
     def get(self, query: ApprovalQuery) -> Any:
         """List your own approvals and those that you could decide, newest first."""
@@ -68,6 +70,8 @@ class Approvals(ApiView):
 
 
 class OneApproval(ApiView):
+    for_visitors = True
+
     @operation("get_approval", Approval)
     def get(self, id: str) -> Any:
         """Read an approval."""
@@ -75,6 +79,8 @@ class OneApproval(ApiView):
 
 
 class Approve(ApiView):
+    for_visitors = True
+
     @operation("approve", Approval, errors=[409])
     def post(self, id: str, body: Decision) -> Any:
         """Approve a call. It runs once, with exactly these arguments, and only if its changes still hold."""
@@ -83,6 +89,8 @@ class Approve(ApiView):
 
 
 class Reject(ApiView):
+    for_visitors = True
+
     @operation("reject", Approval, errors=[409])
     def post(self, id: str, body: Decision) -> Any:
         """Reject a call. The run goes on without it."""

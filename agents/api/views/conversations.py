@@ -3,13 +3,19 @@ from typing import Any, Literal
 
 from pydantic import Field
 
+from agents.api import streaming
 from agents.api.base import ApiView, Reply, operation
 from agents.api.paging import PageQuery, Pager, page_shape
 from agents.api.parsing import Body, Id
 from agents.api.views.citations import Citation
+from agents.api.views.journal import EventQuery, last_event_id, reply_with_events
+from agents.api.views.runs import IDEMPOTENT, Run, Whereabouts, request_from
 from agents.api.views.uploads import Upload
-from agents.services.conversations import own
+from agents.services.conversations import events, own
 from agents.services.conversations.messages import describe_conversations, describe_messages
+from agents.services.conversations.state import mark_seen
+from agents.services.runs.describing import describe_run
+from agents.services.runs.starting import start_run
 
 
 class Conversation(Reply):
@@ -18,7 +24,13 @@ class Conversation(Reply):
     """The one that was asked last."""
     title: str
     active_run: Id | None
-    """The run that has not ended yet, if there is one."""
+    """The run that is answering, if there is one."""
+    queued_runs: list[Id]
+    """Those whose messages wait for their turn."""
+    pending_runs: list[Id]
+    """Those that wait for an approval while the conversation goes on."""
+    handover: Literal["waiting", "overdue", "claimed"] | None
+    """Set while staff hold it, and the agent is silent."""
     created_at: datetime
     updated_at: datetime
 
@@ -33,6 +45,8 @@ class ToolCall(Reply):
 class Message(Reply):
     id: int
     role: Literal["user", "assistant", "tool"]
+    author: str | None
+    """The member of staff who wrote it, if one did."""
     content: str
     """A tool's result is empty unless you may see details."""
     run: Id | None
@@ -54,6 +68,22 @@ class NewConversation(Body):
     title: str = Field("", max_length=200)
 
 
+class NewMessage(Whereabouts):
+    message: str = ""
+    attachments: list[Id] = []
+    """Ids of your uploads."""
+    agent: str = ""
+    """By default, the one that was asked last."""
+
+
+class ConversationEvent(Reply):
+    id: str
+    event: str
+    """`state`, `message`, `handover`, `outcome`, or one of a run's events."""
+    data: str
+    """A JSON object."""
+
+
 class Renaming(Body):
     title: str = Field(max_length=200)
 
@@ -68,6 +98,8 @@ class MessageQuery(PageQuery):
 
 
 class Conversations(ApiView):
+    for_visitors = True
+
     @operation("list_conversations", page_shape(Conversation))
     def get(self, query: ConversationQuery) -> Any:
         """List your conversations, the most recently used first."""
@@ -83,6 +115,8 @@ class Conversations(ApiView):
 
 
 class OneConversation(ApiView):
+    for_visitors = True
+
     @operation("get_conversation", Conversation)
     def get(self, id: str) -> Any:
         """Read a conversation."""
@@ -100,10 +134,40 @@ class OneConversation(ApiView):
 
 
 class Messages(ApiView):
+    for_visitors = True
+
     @operation("list_messages", page_shape(Message))
     def get(self, id: str, query: MessageQuery) -> Any:
         """Read a conversation's messages. A run adds its own when it ends."""
-        rows = own.shown_messages(own.get_conversation(self.actor, id))
+        conversation = own.get_conversation(self.actor, id)
+        mark_seen(conversation.pk)
+        rows = own.shown_messages(conversation)
         pager = Pager(self.http_request, query)
         page = pager.rows(rows, "offset" if query.order == "oldest" else "-offset")
         return pager.reply(describe_messages(self.actor, page))
+
+    @operation("send_message", Run, status=202, headers=IDEMPOTENT)
+    def post(self, id: str, body: NewMessage) -> Any:
+        """Send a message, whether or not the conversation is busy.
+
+        The agent gets it when it is free, or else the person who has taken over.
+        """
+        conversation = own.get_conversation(self.actor, id)
+        given = {"message": body.message, "attachments": body.attachments, "conversation": conversation.pk}
+        request = request_from(self, body, agent=body.agent or conversation.agent, may_queue=True, **given)
+        return describe_run(self.actor, start_run(self.actor, request))
+
+
+class ConversationEvents(ApiView):
+    for_visitors = True
+
+    @operation(
+        "follow_conversation",
+        ConversationEvent,
+        media_type=streaming.MEDIA_TYPE,
+        headers={"Last-Event-ID": "Go on after this event."},
+    )
+    def get(self, id: str, query: EventQuery) -> Any:
+        """Follow a conversation as server-sent events, for as long as it exists."""
+        conversation = own.get_conversation(self.actor, id)
+        return reply_with_events(self, events.follow(self.actor, conversation, last_event_id(self, query)))

@@ -1,9 +1,10 @@
 """What happened in a run: afterwards as steps, or as it happens as events."""
 
+from collections.abc import Iterator
 from datetime import datetime
 from typing import Any, Literal
 
-from django.http import HttpResponse
+from django.http import HttpResponse, HttpResponseBase
 
 from agents.api import streaming
 from agents.api.base import ApiView, Reply, operation
@@ -64,6 +65,8 @@ class EventQuery(Query):
 
 
 class Steps(ApiView):
+    for_visitors = True
+
     @operation("list_steps", page_shape(Step))
     def get(self, id: str, query: PageQuery) -> Any:
         """Read a run's log, in order."""
@@ -74,6 +77,8 @@ class Steps(ApiView):
 
 
 class Events(ApiView):
+    for_visitors = True
+
     @operation(
         "follow_run",
         Event,
@@ -83,13 +88,20 @@ class Events(ApiView):
     def get(self, id: str, query: EventQuery) -> Any:
         """Follow a run as server-sent events, up to `done`."""
         actor, run = self.actor, get_run(self.actor, id)
-        last_id = self.http_request.headers.get("Last-Event-ID") or query.last_event_id
-        if last_id == events.END:
+        if (last_id := last_event_id(self, query)) == events.END:
             return HttpResponse(status=204)  # tells a browser's EventSource not to reconnect
-        if self.http_request.method == "HEAD":
-            return HttpResponse(content_type=streaming.MEDIA_TYPE)
-        frames = (
-            streaming.frame(jsontext.dumps(event.data), event=event.type, id=event.id) if event else None
-            for event in events.follow(actor, run, last_id)
-        )
-        return streaming.event_stream(self.http_request, frames, StreamPlace(actor.principal.asker))
+        return reply_with_events(self, events.follow(actor, run, last_id))
+
+
+def last_event_id(view: ApiView, query: EventQuery) -> str:
+    return view.http_request.headers.get("Last-Event-ID") or query.last_event_id
+
+
+def reply_with_events(view: ApiView, followed: Iterator[events.Event | None]) -> HttpResponseBase:
+    if view.http_request.method == "HEAD":
+        return HttpResponse(content_type=streaming.MEDIA_TYPE)
+    frames = (
+        streaming.frame(jsontext.dumps(event.data), event=event.type, id=event.id) if event else None
+        for event in followed
+    )
+    return streaming.event_stream(view.http_request, frames, StreamPlace(view.actor.principal))

@@ -19,6 +19,7 @@ from agents.services.runs.describing import describe_run, describe_runs
 from agents.services.runs.starting import PASSED_ON, RunRequest, start_run
 
 Status = Literal["queued", "running", "waiting", "succeeded", "failed", "cancelled"]
+IDEMPOTENT = {"Idempotency-Key": "Any text. Repeating the request with it gives the same result again."}
 
 
 class Problem(Reply):
@@ -48,6 +49,9 @@ class Run(Reply):
     agent: str
     conversation: Id | None
     status: Status
+    standing: Literal["next", "aside", "joined"] | None
+    """`next` while its message waits for its turn. `aside`, and later `joined`, if the conversation went on
+    while it waited for an approval."""
     answer: str
     data: Any
     """Structured output, or null."""
@@ -57,7 +61,7 @@ class Run(Reply):
     citations: list[Citation]
     """The passages that the answer cites, as far as you may read them."""
     notices: list[Problem]
-    """What had to be left out of the model's requests."""
+    """What had to be left out of the model's requests, and what the person asking should know."""
     usage: Usage
     approvals: list[Approval]
     """The pending ones."""
@@ -69,7 +73,26 @@ class Run(Reply):
     finished_at: datetime | None
 
 
-class NewRun(Body):
+class Whereabouts(Body):
+    page: str = Field("", max_length=4000)
+    """What the page is about, from `agents.sign_page`."""
+    timezone: str = Field("", max_length=100)
+    """Of the person asking, such as Asia/Jakarta."""
+
+
+def request_from(view: ApiView, body: Whereabouts, **fields: Any) -> RunRequest:
+    headers = view.http_request.headers
+    from_chat = view.actor.key is None and headers.get("X-Steward-Chat") == "1"
+    return RunRequest(
+        page=body.page,
+        timezone=body.timezone,
+        idempotency_key=headers.get("Idempotency-Key", ""),
+        via="chat" if from_chat else "api",
+        **fields,
+    )
+
+
+class NewRun(Whereabouts):
     model_config = {
         "json_schema_extra": {"examples": [{"agent": "assistant", "message": "What is 6 * 7?", "wait": 30}]}
     }
@@ -118,6 +141,8 @@ class RunQuery(PageQuery):
 
 
 class Runs(ApiView):
+    for_visitors = True
+
     @operation("list_runs", page_shape(Run))
     def get(self, query: RunQuery) -> Any:
         """List runs, newest first.
@@ -134,16 +159,16 @@ class Runs(ApiView):
         Run,
         status=201,
         errors=[404, 409, 507],
-        headers={"Idempotency-Key": "Any text. Repeating the request with it gives the same run again."},
+        headers=IDEMPOTENT,
         form=NewRunWithFiles,
     )
     def post(self, body: NewRun) -> Any:
         """Send a message to an agent."""
         if body.replace is not None and body.conversation is None:
             raise Invalid("invalid_request", _("replace: Name the conversation too."))
-        headers = self.http_request.headers
-        from_chat = self.actor.key is None and headers.get("X-Steward-Chat") == "1"
-        request = RunRequest(
+        request = request_from(
+            self,
+            body,
             agent=body.agent,
             message=body.message,
             conversation=body.conversation,
@@ -152,13 +177,13 @@ class Runs(ApiView):
             data=body.data,
             untrusted=PASSED_ON if body.untrusted else "",
             replace=body.replace,
-            idempotency_key=headers.get("Idempotency-Key", ""),
-            via="chat" if from_chat else "api",
         )
         return describe_run(self.actor, control.wait_for(start_run(self.actor, request), body.wait))
 
 
 class OneRun(ApiView):
+    for_visitors = True
+
     @operation("get_run", Run)
     def get(self, id: str) -> Any:
         """Read a run."""
@@ -166,6 +191,8 @@ class OneRun(ApiView):
 
 
 class Cancel(ApiView):
+    for_visitors = True
+
     @operation("cancel_run", Run)
     def post(self, id: str) -> Any:
         """Stop a run. A finished one stays as it is."""
@@ -173,6 +200,8 @@ class Cancel(ApiView):
 
 
 class Rate(ApiView):
+    for_visitors = True
+
     @operation("rate_run", Run)
     def post(self, id: str, body: Feedback) -> Any:
         """Rate the answer to your own message."""

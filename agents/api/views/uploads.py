@@ -9,6 +9,7 @@ from pydantic import WithJsonSchema
 from agents.api.base import ApiView, Reply, operation
 from agents.api.parsing import Body, Id
 from agents.errors import NotFound
+from agents.models import Attachment
 from agents.services.conversations import files
 from agents.services.conversations.messages import describe_file
 
@@ -27,7 +28,25 @@ class NewUpload(Body):
     file: Annotated[File, WithJsonSchema({"type": "string", "format": "binary"})]
 
 
+def download(upload: Attachment) -> HttpResponse:
+    try:
+        with upload.file.open("rb") as opened:
+            content = opened.read()
+    except FileNotFoundError:
+        raise NotFound("not_found", _("This file is no longer stored.")) from None
+    inline = upload.media_type in SHOWN_INLINE
+    headers = {
+        "Content-Disposition": content_disposition_header(not inline, upload.name),
+        "Content-Security-Policy": "sandbox; default-src 'none'",
+        "X-Content-Type-Options": "nosniff",
+        "Cache-Control": "private, no-cache",
+    }
+    return HttpResponse(content, upload.media_type if inline else "application/octet-stream", headers=headers)
+
+
 class Uploads(ApiView):
+    for_visitors = True
+
     def max_files(self) -> int:
         return 1
 
@@ -38,25 +57,12 @@ class Uploads(ApiView):
 
 
 class OneUpload(ApiView):
+    for_visitors = True
+
     @operation("download_file", bytes, media_type="*/*")
     def get(self, id: str) -> Any:
         """Download a file: your own or, with log rights, one that went to a run."""
-        upload = files.get_file(self.actor, id)
-        try:
-            with upload.file.open("rb") as opened:
-                content = opened.read()
-        except FileNotFoundError:
-            raise NotFound("not_found", _("This file is no longer stored.")) from None
-        inline = upload.media_type in SHOWN_INLINE
-        headers = {
-            "Content-Disposition": content_disposition_header(not inline, upload.name),
-            "Content-Security-Policy": "sandbox; default-src 'none'",
-            "X-Content-Type-Options": "nosniff",
-            "Cache-Control": "private, no-cache",
-        }
-        return HttpResponse(
-            content, upload.media_type if inline else "application/octet-stream", headers=headers
-        )
+        return download(files.get_file(self.actor, id))
 
     @operation("delete_file", None, status=204, errors=[409])
     def delete(self, id: str) -> None:

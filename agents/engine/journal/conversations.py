@@ -3,15 +3,12 @@
 from collections.abc import Sequence
 from typing import Any, cast
 
-from django.utils import timezone
-
 from agents import providers
 from agents.accounting import estimates
 from agents.engine.prompting import attachments, omissions, transcript
-from agents.engine.steps.toolbox import loaded_groups
-from agents.models import Attachment, Conversation, Message, Run, Step
+from agents.models import Attachment, Message, Run, Step
 from agents.models.step import CONVERSATION_EXCHANGE
-from tools.plumbing import sql
+from tools.plumbing import jsontext, sql
 
 BEGINNING_TOKENS = 200
 
@@ -26,13 +23,22 @@ def question_of(run: Run, last: Message | None, files: Sequence[Attachment]) -> 
     return row
 
 
+def last_of(conversation_id: Any) -> Message | None:
+    return sql.first(Message, conversation=conversation_id, order="-offset")
+
+
+def append(
+    conversation_id: Any, message: providers.Message, run: Run | None = None, **fields: Any
+) -> Message:
+    """Only while the conversation is locked, and no run has the floor."""
+    row = _row(run, message, last_of(conversation_id), (), conversation_id=conversation_id, **fields)
+    sql.insert(row)
+    return row
+
+
 def add_outcome(run: Run, steps: Sequence[Step]) -> None:
     """What the run's remembered exchanges amount to, closed by its answer."""
-    if run.conversation_id is None:
-        return
-    entries = transcript.entries(steps, CONVERSATION_EXCHANGE)
-    if entries and entries[0].message["content"] == run.message:
-        del entries[0]
+    entries = _entries(run, steps)
     if answer := run.answer_or_data:
         closing: providers.Message = {"role": "assistant", "content": answer}
         if entries and entries[-1].message["role"] == "assistant":
@@ -42,6 +48,26 @@ def add_outcome(run: Run, steps: Sequence[Step]) -> None:
             closing = last if last["content"] == answer else closing
         entries.append(transcript.Entry(closing, None))
 
+    _add(run, steps, entries)
+
+
+def add_so_far(run: Run, steps: Sequence[Step], pending: dict[str, str]) -> None:
+    """The same for a run that steps aside. `pending` stands for the results that it does not have yet."""
+    entries = _entries(run, steps)
+    for index, (message, step) in reversed(list(enumerate(entries))):
+        if message["role"] != "tool":
+            break
+        if not (step and step.finished):
+            entries[index] = transcript.Entry(message | {"content": jsontext.dumps(pending)}, step)
+    _add(run, steps, entries)
+
+
+def _entries(run: Run, steps: Sequence[Step]) -> list[transcript.Entry]:
+    entries = transcript.entries(steps, CONVERSATION_EXCHANGE)
+    return entries[1:] if entries and entries[0].message["content"] == run.message else entries
+
+
+def _add(run: Run, steps: Sequence[Step], entries: Sequence[transcript.Entry]) -> None:
     keys = {key for message, _ in entries for key in message.get("attachments", ())}
     files = list(Attachment.objects.filter(pk__in=keys)) if keys else []
     rows = [Message(**run.input["place"])]
@@ -53,19 +79,14 @@ def add_outcome(run: Run, steps: Sequence[Step]) -> None:
         if message["content"] and message.get("attachments"):  # the question's row holds its own files
             others = [key for key in message["attachments"] if key not in run.input.get("attachments", ())]
             message = {**message, "attachments": others}
-        display = {}
+        display: dict[str, Any] = {}
         if step and message["role"] == "tool":
             display = {"tool": step.key, "label": step.label, "status": step.status}
+            display |= {} if step.finished else {"position": step.position}
         spoken = step is None or (message["role"] == "assistant" and step.behaviour.is_spoken(step))
         internal = not (spoken or display)
         rows.append(_row(run, message, rows[-1], files, display=display, internal=internal))
         sql.insert(rows[-1])
-    state = {
-        "updated_at": timezone.now(),
-        "untrusted": run.untrusted,
-        "loaded_groups": loaded_groups(run, steps),
-    }
-    sql.update(Conversation, {"pk": run.conversation_id}, state)
 
 
 def _mark_for_culprit(run: Run, steps: Sequence[Step]) -> dict[str, Any]:
@@ -96,11 +117,15 @@ def _set_question_aside(run: Run, mark: dict[str, Any]) -> Message | None:
 
 
 def _row(
-    run: Run, message: providers.Message, last: Message | None, files: Sequence[Attachment], **fields: Any
+    run: Run | None,
+    message: providers.Message,
+    last: Message | None,
+    files: Sequence[Attachment],
+    **fields: Any,
 ) -> Message:
     as_sent = attachments.expand(message, {str(file.pk): file for file in files}, images="outline")
     return Message(
-        conversation_id=run.conversation_id,
+        **{"conversation_id": run and run.conversation_id} | fields,
         run=run,
         role=message["role"],
         content=message["content"],
@@ -108,5 +133,4 @@ def _row(
         position=last.position + 1 if last else 0,
         offset=last.offset + last.tokens if last else 0,
         tokens=estimates.tokens([as_sent]),
-        **fields,
     )

@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from agents import hooks, signals
 from agents.accounting import totals
-from agents.engine.journal import conversations
+from agents.engine.journal import floor
 from agents.engine.journal.execution import OUTCOME_FIELDS, Execution
 from agents.engine.live import channels
 from agents.engine.live.pieces import CHANGED, Texts
@@ -99,7 +99,9 @@ def _close_tree(root: Run, ending: Ending, texts: Texts, crashed: bool) -> None:
 
 
 def _wrap_up(run: Run, steps: Sequence[Step]) -> None:
-    conversations.add_outcome(run, steps)
+    has_line = floor.leave(run, steps)
     totals.count_run(run)
     logger.info("Run %s of %s %s. %s", run.pk, run.agent, run.status, run.error_code)
     hooks.announce(signals.run_finished, Run, run=run)
+    if has_line:
+        floor.advance(run.conversation_id)

@@ -1,6 +1,6 @@
 """One run while a worker has it: its journal, its configuration and its place in a tree of runs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from datetime import datetime
 from typing import Any, NoReturn
 
@@ -14,7 +14,7 @@ from agents.engine.prompting.prompt import Prompter
 from agents.models import Run, Step
 from agents.principals import Principal
 from tools import ToolContext
-from tools.plumbing import sql
+from tools.plumbing import jsontext, sql
 
 INTERRUPTED = "interrupted"
 
@@ -26,6 +26,15 @@ OUTCOME_FIELDS = (
 )
 
 
+def page_of(root: Run) -> Mapping[str, Any]:
+    return jsontext.plain(root.input.get("page", {}))  # a copy
+
+
+def tool_context(principal: Principal, root: Run, step: Step, approved: Any = None) -> ToolContext:
+    identity = str(step.run_id), step.idempotency_key
+    return ToolContext(principal.user, *identity, approved, principal.visitor, page_of(root))
+
+
 class Execution:
     def __init__(
         self, run: Run, lease: Lease, play: Callable[["Execution"], None], parent: "Execution | None" = None
@@ -34,7 +43,7 @@ class Execution:
         self.lease = lease
         self.play = play  # runs a child
         self.chain: list[Execution] = [*parent.chain, self] if parent else [self]  # from the root down
-        self.principal: Principal = parent.principal if parent else Principal.of(run.user)
+        self.principal: Principal = parent.principal if parent else Principal.behind(run)
         self.config = Configuration.load(run.config)
         self.prompter = Prompter(run)
         self.steps = {step.position: step for step in sql.select(Step, run=run.pk, order="position")}
@@ -155,7 +164,7 @@ class Execution:
             raise Fatal("forbidden", _("The account that started this run may no longer use this agent."))
 
     def tool_context(self, step: Step, approved: Any = None) -> ToolContext:
-        return ToolContext(self.user, str(step.run_id), step.idempotency_key, approved)
+        return tool_context(self.principal, self.lease.run, step, approved)
 
     def distrust(self, source: str) -> dict[str, Any]:
         """The change to the root that records where outsiders' text came from. The first source stays."""

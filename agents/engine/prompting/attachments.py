@@ -20,6 +20,7 @@ from agents.engine.prompting.file_reading import read_file
 from agents.engine.prompting.omissions import Omitted
 from agents.errors import Invalid, NotFound
 from agents.models import Attachment
+from agents.principals import Principal
 from agents.providers import Message
 from tools.plumbing import jsontext
 
@@ -37,12 +38,12 @@ def store(user: Any, name: str, data: bytes, *, patient: bool = False) -> Attach
         raise Invalid(
             "file_too_large", _("%(name)s is larger than %(limit)s.") % {"name": name, "limit": limit}
         )
-    uploads.require_room(user, len(data))
+    uploads.require_room(Principal.of(user), len(data))
     document = read_file(user, name, data, patient=patient)
     if document.converted:
         name, data = document.renamed(name), document.converted
     upload = Attachment(
-        user=user,
+        **Principal.of(user).columns,
         name=name,
         media_type=document.media_type,
         size=len(data),
@@ -68,7 +69,9 @@ def _attachment(user: Any, source: Any, patient: bool) -> Attachment:
         return store(user, str(getattr(source, "name", "")), data, patient=patient)
     # A string is only ever an id: it may come from a request, which must not name files on this machine.
     try:
-        return Attachment.objects.get(pk=uuid.UUID(str(getattr(source, "pk", source))), user=user)
+        return Attachment.objects.get(
+            pk=uuid.UUID(str(getattr(source, "pk", source))), **Principal.of(user).columns
+        )
     except (ValueError, Attachment.DoesNotExist):
         raise NotFound("file_not_found", _("There is no uploaded file %r.") % str(source)[:100]) from None
 

@@ -10,7 +10,7 @@ from typing import Any
 from django.contrib.auth import get_user_model
 from django.core.files.base import ContentFile
 from django.db import Error, transaction
-from django.db.models import F, QuerySet, Sum
+from django.db.models import F, Q, QuerySet, Sum
 from django.db.models.functions import Greatest
 from django.template.defaultfilters import filesizeformat
 from django.utils import timezone
@@ -20,6 +20,7 @@ from agents import disks
 from agents.conf import conf
 from agents.errors import Invalid, NotFound
 from agents.models import Attachment
+from agents.principals import Principal
 
 logger = logging.getLogger("steward.engine")
 
@@ -41,15 +42,16 @@ class DiskFull(Invalid):
         super().__init__("disk_full", _("The site has no room for more files. Please tell its staff."))
 
 
-def require_room(user: Any, size: int) -> list[Any]:
+def require_room(owner: Principal, size: int) -> list[Any]:
     """Returns the ids of the abandoned uploads that would have to go, oldest first."""
     folder = disks.uploads_folder()
     if folder and not disks.has_room(folder, size):
         raise DiskFull
-    if user is None:
+    if not owner.is_person:
         return []
     size, yesterday = max(size, SMALLEST_BYTES), timezone.now() - DAY
-    own = Attachment.objects.filter(user=user)
+    # Anyone can be many visitors, so they all share these quotas.
+    own = Attachment.objects.filter(Q(visitor__isnull=False) if owner.visitor else Q(user=owner.user))
     if _weight(own.filter(created_at__gte=yesterday)) + size > conf.MAX_UPLOAD_BYTES_PER_DAY:
         text = _("You can upload %s within 24 hours. Try again later, or delete a conversation with files.")
         raise OverQuota("upload_quota_exceeded", text % filesizeformat(conf.MAX_UPLOAD_BYTES_PER_DAY))
@@ -61,7 +63,10 @@ def require_room(user: Any, size: int) -> list[Any]:
             excess -= weight
             abandoned.append(key)
     if excess > 0:
-        text = _("Files that you have not sent yet can take %s at most. Send or remove some first.")
+        text = _(
+            "Files that you have not sent yet can take %s at most, with the text that is read from them. "
+            "Send or remove some, or try again tomorrow, when older ones make way."
+        )
         raise OverQuota("upload_quota_exceeded", text % filesizeformat(conf.MAX_UNSENT_UPLOAD_BYTES))
     return abandoned
 
@@ -74,7 +79,7 @@ def keep(upload: Attachment, data: bytes) -> Attachment:
         if upload.user_id is not None:  # one person's uploads are counted one after the other
             owner = get_user_model()._base_manager.filter(pk=upload.user_id)
             list(owner.select_for_update(no_key=True).values_list("pk"))
-        if abandoned := require_room(upload.user, upload.size + upload.text_size):
+        if abandoned := require_room(Principal.behind(upload), upload.size + upload.text_size):
             delete_unsent(Attachment.objects.filter(pk__in=abandoned))
         upload.save(force_insert=True)
     for collected in _new.get():

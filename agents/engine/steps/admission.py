@@ -7,12 +7,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from agents.conf import conf
+from agents.engine.journal import floor
 from agents.engine.journal.execution import Execution
-from agents.engine.steps import replay
+from agents.engine.steps import offer_login, replay
 from agents.engine.steps.need import Need, need_for
 from agents.engine.steps.toolbox import Loader
 from agents.models import Step
 from tools import Tool, ToolError
+from tools.contract import may_call
 from tools.execution import Outcome
 from tools.plumbing.connections import is_outage
 from tools.validation import validate_arguments
@@ -74,13 +76,15 @@ def _check(
         return Plan(step, tool, outcome=Outcome.error(message, code=code))
 
     if tool is None:
-        names = ", ".join(name for name, other in tools.items() if other.is_available(execution.user))
+        names = ", ".join(name for name, other in tools.items() if may_call(other, execution.user))
         return refuse(
             "unknown_tool", f"There is no tool {step.key!r} here. The tools are: {names or 'none'}."
         )
     if not execution.is_stored(step):
         step.input |= {"label": str(tool.label), "sensitive": list(tool.sensitive)}
-    if not tool.is_available(execution.user):
+    if not may_call(tool, execution.user):
+        if execution.principal.visitor:
+            return refuse(offer_login.LOGIN_REQUIRED, offer_login.TOLD)
         return refuse("forbidden", f"The person asking does not have permission to use {tool.name}.")
     try:
         # From here on the step holds the arguments, so what was approved is what runs.
@@ -93,6 +97,10 @@ def _check(
             f"This same call was repeated {conf.MAX_REPEATED_CALLS} times with the same result, so it was "
             "not run again. Answer with what you have.",
         )
+    if not execution.is_stored(step) and floor.is_asked_already(execution.lease.run, step):
+        return refuse("already_pending", floor.PENDING["message"])
+    if notice := tool.notice_for_asker(args):
+        step.input["notice"] = notice
     recording = replay.recording_of(execution)
     if recording and step.behaviour.runs_as_tool and not isinstance(tool, Loader):
         if outcome := replay.recorded_outcome(execution, step, tool, recording):

@@ -9,6 +9,8 @@ from tools.contract import EFFECTS
 
 
 class Checkpoint(Tool):
+    visitors = True  # its agent has admitted them
+
     def __init__(self, key: str, function: Callable[..., Any], **attributes: Any) -> None:
         if attributes["effect"] not in EFFECTS:
             raise ValueError(f"The effect of the step {key!r} must be one of {', '.join(EFFECTS)}.")

@@ -57,6 +57,7 @@ def _create(execution: Execution, step: Step, name: str, input: Input) -> Run:
         version=agent.version,
         config=Configuration.current(agent).snapshot(),
         user_id=parent.user_id,
+        visitor_id=parent.visitor_id,
         api_key_id=parent.api_key_id,
         via=parent.via,
         purpose=parent.purpose,

@@ -113,10 +113,9 @@ class ModelAttempt:
 
     def _request(self) -> Request:
         question, preset, step = self.question, self.preset, self.step
-        notes = [question.context, question.format.instruction if question.format else ""]
         content = {
             "system": question.system,
-            "instruction": "\n\n".join(filter(None, notes)),
+            "instruction": question.context,
             "schema": question.format.schema if question.format else None,
             **question.toolbox.offer(),
         }

@@ -43,6 +43,7 @@ def _may_be_steered(execution: Execution, step: Step, tool: Tool, args: dict[str
     root = execution.lease.run
     # One guarded agent in the chain is enough, or injected text could simply delegate to an unguarded one.
     guarded = any(link.config.agent.guard_untrusted for link in execution.chain)
+    guarded = guarded if tool.confirm_after_untrusted is None else tool.confirm_after_untrusted
     if not (root.untrusted and guarded and step.behaviour.is_guarded):
         return False
     if tool.effect != "read":

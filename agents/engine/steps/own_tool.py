@@ -3,12 +3,14 @@
 from typing import Any
 
 from tools import Tool, ToolContext
+from tools.contract import Effect
 
 
 class OwnTool(Tool):
-    """Its calls become steps of a kind of their own, which carries them out."""
+    """Its calls become steps of its `kind`, which carries them out. That of "tool" calls `execute`."""
 
-    effect = "read"
+    effect: Effect = "read"
+    visitors = True  # as far as `is_available` lets them
     kind: str
     offered = True  # to the model. Code can call it either way.
 

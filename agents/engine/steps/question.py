@@ -39,7 +39,7 @@ class Question:
     format: Format | None
     presets: list[PresetSpec]  # the one in use, then its fallbacks
     target: int | None = None  # how many tokens to send, once the server has refused more
-    context: str = ""  # from features. It follows the message, so the provider's cache still hits.
+    context: str = ""  # It follows the message, so the provider's cache still hits.
 
     @property
     def is_shown(self) -> bool:

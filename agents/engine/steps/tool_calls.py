@@ -12,7 +12,7 @@ from django.utils import timezone
 from agents import hooks, signals
 from agents.engine.journal.execution import Execution
 from agents.engine.journal.interrupts import Interrupt, LeaseLost, Outage
-from agents.engine.steps import gate
+from agents.engine.steps import gate, offer_login
 from agents.engine.steps.admission import UNKNOWN_OUTCOME, Plan, admit
 from agents.models import Run, Step
 from tools import Tool
@@ -157,4 +157,13 @@ def _save(execution: Execution, steps: Sequence[Step], **changes: Any) -> None:
             if step.finished and step.kind == "tool":
                 hooks.announce(signals.tool_called, Step, run=execution.run, step=step)
 
+    told = execution.lease.run.notices or []
+    if new := [notice for notice in map(_notice, steps) if notice and notice not in told]:
+        changes["notices"] = told + list({notice["message"]: notice for notice in new}.values())
     execution.save(*steps, after=announce, **changes)
+
+
+def _notice(step: Step) -> dict[str, str] | None:
+    if step.error_code == offer_login.LOGIN_REQUIRED:
+        return offer_login.notice()
+    return step.input.get("notice") if (step.status, step.error_code) == ("succeeded", "") else None

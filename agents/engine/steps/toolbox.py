@@ -8,12 +8,14 @@ from agents.definitions import catalog
 from agents.definitions.spec import AgentSpec
 from agents.engine.journal.execution import Execution
 from agents.engine.steps import replay
+from agents.engine.steps.offer_login import OfferLogin
 from agents.errors import NotFound
 from agents.feature import features
 from agents.models import Run, Step
 from agents.models.step_kind import StepKind
 from agents.principals import Principal
 from tools import Tool, ToolContext, registry
+from tools.contract import may_call
 
 LOADER = "load_tools"
 
@@ -36,6 +38,7 @@ class Delegate(Tool):
 
     effect = "read"
     source = "agent"
+    visitors = True  # its audience decides
 
     def __init__(self, agent: AgentSpec) -> None:
         self.agent = agent
@@ -55,6 +58,7 @@ class Delegate(Tool):
 
 class Loader(Tool):
     effect = "read"
+    visitors = True
 
     def __init__(self, groups: Mapping[str, tuple[str, list[str]]]) -> None:
         self.groups = groups  # description and tool names, by name
@@ -106,16 +110,16 @@ class Toolbox:
         """The allow-list as it stands now: a tool may have been switched off or tightened meanwhile."""
         names = [tool for tool in self.chosen if isinstance(tool, str)]
         names += [name for group in self.groups for name in group["tools"]]
-        tools = registry.all_tools() if self.everything else registry.find(names) if names else {}
+        tools = self._all_tools() if self.everything else registry.find(names) if names else {}
         if loose := [tool for tool in self.chosen if not isinstance(tool, str)]:
             tools = tools | registry.with_policies(loose)
         for name, agent in self.delegates.items():
             with contextlib.suppress(NotFound):
                 tools = tools | {name: Delegate(catalog.find(agent))}
         tools = replay.stand_ins(self.execution, tools) | self.own
-        self._available = {
-            name: tool for name, tool in tools.items() if tool.is_available(self.execution.user)
-        }
+        self._available = {name: tool for name, tool in tools.items() if may_call(tool, self.execution.user)}
+        if self.execution.principal.visitor and len(self._available) < len(tools):
+            self._available.setdefault(OfferLogin.name, OfferLogin())
         on_demand = {
             group["name"]: (group["description"], members)
             for group in self.groups
@@ -125,6 +129,14 @@ class Toolbox:
         if on_demand:
             self._available[LOADER] = Loader(on_demand)
         return tools | self._available
+
+    def _all_tools(self) -> dict[str, Tool]:
+        named = self.execution.config.agent.allowed_tools
+        return {
+            name: tool
+            for name, tool in registry.all_tools().items()
+            if name in named or not tool.only_by_name
+        }
 
     def offer(self) -> dict[str, Any]:
         """The `tools` that the model is shown, and their `sensitive` parameters."""

@@ -69,6 +69,6 @@ def due_runs(limit: int) -> Due:
     """Everyone's first, then everyone's second, and so on. Runs that must go alone come after the others."""
     due = Run.objects.filter(status="queued", root=None, run_after__lte=timezone.now() - GRACE)
     oldest_first = [(F("crashes") / last_chance()).asc(), F("run_after").asc()]
-    in_turn = due.annotate(turn=Window(RowNumber(), partition_by=ASKER_COLUMNS, order_by=oldest_first))
+    in_turn = due.annotate(turn=Window(RowNumber(), partition_by=("user_id", "via"), order_by=oldest_first))
     rows = in_turn.order_by("turn", "run_after").values_list("pk", *ASKER_COLUMNS)[:limit]
     return [(str(run_id), asker_of(*columns)) for run_id, *columns in rows]

@@ -1,7 +1,8 @@
-"""Takes the runs that are called up from a provider's line to a worker."""
+"""Takes the runs that are called up from a provider's line, or given the floor, to a worker."""
 
 from typing import Any
 
+from agents.engine.journal import floor
 from agents.engine.steps import line
 from agents.engine.worker import chores
 from agents.engine.worker.dispatch import dispatch
@@ -15,3 +16,5 @@ def _hand_over(run_id: RunId, **_: Any) -> None:
 def connect() -> None:
     line.called_up.connect(_hand_over)
     chores.every(0.5, line.call_up_everywhere)
+    floor.given.connect(_hand_over)
+    chores.every(5, floor.advance_everywhere)

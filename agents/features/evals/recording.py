@@ -12,6 +12,7 @@ from agents.features.evals.redaction import as_arguments, masked
 from agents.models import Message, Run, Step
 from agents.principals import Principal
 from tools import registry
+from tools.contract import may_call
 
 # The engine gave these answers, not a tool.
 NO_RESULT = ("unknown_tool", "forbidden", "repeated_call", "dry_run", NOT_RECORDED)
@@ -78,8 +79,8 @@ def offered_tools(run: Run, steps: Sequence[Step]) -> list[str]:
     shown = {
         tool["function"]["name"] for step in steps if step.prompt for tool in step.prompt.content["tools"]
     }
-    principal = Principal.of(run.user)
-    usable = {name for name, tool in registry.all_tools().items() if tool.is_available(run.user)}
+    principal = Principal.behind(run)
+    usable = {name for name, tool in registry.all_tools().items() if may_call(tool, principal.user)}
     usable |= {f"ask_{spec.name}" for spec in catalog.all_specs() if spec.admits(principal)}
     if not run.spec["in_code"] and any(step.prompt for step in steps):  # rights gained since do not count
         usable -= {*run.spec["allowed_tools"], *(f"ask_{name}" for name in run.spec["delegates"])}

@@ -116,6 +116,7 @@ def in_own_run(
         ),
         data={"base": index.base.name, "texts": len(texts)},
         stateless=True,
+        throttled=not actor.principal.visitor,  # their message has been counted
         via="indexing" if is_indexing else "search",
         purpose=Run.Purpose.INTERNAL,
     )

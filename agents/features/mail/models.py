@@ -1,9 +1,10 @@
 from django.conf import settings
 from django.core.validators import MaxValueValidator, RegexValidator
 from django.db import models
+from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from agents.models import Approval, Step
+from agents.models import Approval, Conversation, Step
 from agents.models.due_row import DueRow
 
 
@@ -24,7 +25,7 @@ class MailSetting(models.Model):
                 r"^https?://[^\s/?#@]+[^\s?#]*\Z", _("Give an address such as https://example.com/.")
             )
         ],
-        help_text=_("The links in the mail start with it."),
+        help_text=_("Links start with it, also in mail about hand-overs and to customers."),
     )
     pause_minutes = models.PositiveSmallIntegerField(
         _("minutes between mails"),
@@ -76,3 +77,24 @@ class Mention(models.Model):
 
     def __str__(self) -> str:
         return f"Mention {self.pk}"
+
+
+class Letter(DueRow):
+    """News of conversations. It holds no text: it is written when it is sent, about what is still news."""
+
+    # To the owner of this conversation, about all since then; or else to this member of staff.
+    conversation = models.ForeignKey(Conversation, models.CASCADE, null=True, related_name="letters")
+    since = models.DateTimeField(default=timezone.now)
+    language = models.CharField(max_length=20, blank=True)
+    user = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.CASCADE, null=True, related_name="steward_letters"
+    )
+
+    class Meta:
+        default_permissions = ()
+        indexes = [
+            models.Index(fields=["due_at"], condition=models.Q(status="pending"), name="steward_letter_due")
+        ]
+
+    def __str__(self) -> str:
+        return f"Letter {self.pk}"

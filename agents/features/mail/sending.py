@@ -37,7 +37,7 @@ def gather() -> None:
         for setting in active.select_for_update():  # one worker at a time
             new = Approval.objects.filter(pk__in=list(approvals)), Step.objects.filter(pk__in=list(steps))
             for user in ModelBackend().with_perm(APPROVE):
-                if _address_of(user) and any(rows.exists() for rows in _waiting_for(user, *new)):
+                if address_of(user) and any(rows.exists() for rows in _waiting_for(user, *new)):
                     _schedule(user, timedelta(minutes=setting.pause_minutes))
             Mention.objects.bulk_create(
                 [*(Mention(approval_id=pk) for pk in approvals), *(Mention(step_id=pk) for pk in steps)]
@@ -54,18 +54,18 @@ def _schedule(user: Any, pause: timedelta) -> None:
 
 def _send(mail: Mail) -> str:
     setting, user = MailSetting.objects.filter(active=True).first(), mail.user
-    if not (setting and user and user.is_active and _address_of(user)):
+    if not (setting and user and user.is_active and address_of(user)):
         return _("Not sent: mail is off, or the user is gone.")
     approvals, steps = _waiting_for(user, _pending(), unknown_outcomes())
     count = approvals.count() + steps.count()
     if not count:
         return _("Not sent: nothing was left to do.")
     # Arguments and messages stay out, because a mailbox is not under the site's retention.
-    site = setting.site_address.rstrip("/")
-    inbox = _link(site, "admin:steward_approval_changelist") if user.is_staff else ""
+    site = setting.site_address
+    inbox = link_to(site, "admin:steward_approval_changelist") if user.is_staff else ""
     lines = [
         _("%(label)s needs approval.") % {"label": each.label}
-        + f"\n{_link(site, 'steward:approval', each.pk) or inbox}"
+        + f"\n{link_to(site, 'steward:approval', each.pk) or inbox}"
         for each in approvals.order_by("created_at")[:MOST_LINES]
     ]
     lines += [
@@ -76,8 +76,12 @@ def _send(mail: Mail) -> str:
     if count > len(lines):
         lines.append(_("And %d more.") % (count - len(lines)) + f"\n{inbox}")
     subject = ngettext("%d action waits for you", "%d actions wait for you", count) % count
+    return deliver(subject, lines, address_of(user))
+
+
+def deliver(subject: str, paragraphs: list[str], address: str) -> str:
     try:
-        send_mail(subject, "\n\n".join(lines), None, [_address_of(user)])
+        send_mail(subject, "\n\n".join(paragraphs).strip(), None, [address])
     except (OSError, ValueError) as error:
         raise NotDone(f"{type(error).__name__}: {error}") from None
     return subject
@@ -94,13 +98,13 @@ def _waiting_for(
     return decidable(actor, approvals), settleable(actor, steps)
 
 
-def _address_of(user: Any) -> str:
+def address_of(user: Any) -> str:
     return getattr(user, user.get_email_field_name(), "") or ""
 
 
-def _link(site: str, route: str, *arguments: Any) -> str:
+def link_to(site: str, route: str, *arguments: Any) -> str:
     try:
-        return site + reverse(route, args=arguments)
+        return site and site.rstrip("/") + reverse(route, args=arguments)
     except NoReverseMatch:  # a host may have left that page out
         return ""
 

@@ -6,7 +6,7 @@ from django.contrib.auth import get_user_model
 
 from agents import hooks, signals
 from agents.features.webhooks.models import Webhook, WebhookDelivery
-from agents.models import Approval, Budget, BudgetUse, Run
+from agents.models import Approval, Budget, BudgetUse, Conversation, Run
 from agents.models.money import money_text
 from tools.plumbing import sql
 
@@ -38,7 +38,7 @@ def approval_requested(run: Run, approval: Approval) -> None:
 
 @hooks.during(signals.budget_reached)
 def budget_reached(budget: Budget, use: BudgetUse) -> None:
-    target = None if budget.scope in ("site", "user") else getattr(budget, budget.scope)
+    target = getattr(budget, budget.scope, None)
     data = {
         "budget": budget.pk,
         "scope": budget.scope,
@@ -52,9 +52,16 @@ def budget_reached(budget: Budget, use: BudgetUse) -> None:
     _record("budget.reached", data, get_user_model()._meta.pk.to_python(key) if key else None)
 
 
+@hooks.during(signals.handed_over)
+def handed_over(conversation: Conversation, handover: Any) -> None:
+    data = {"handover": str(handover.pk), "cause": handover.cause, "agent": handover.agent}
+    _record("handover.requested", data | {"conversation": str(conversation.pk)}, conversation.user_id)
+
+
 def _about(run: Run) -> dict[str, Any]:
     conversation = str(run.conversation_id) if run.conversation_id else None
-    return {"run": str(run.pk), "agent": run.agent, "conversation": conversation, "via": run.via}
+    about = {"run": str(run.pk), "agent": run.agent, "conversation": conversation, "via": run.via}
+    return about | {"visitor": str(run.visitor_id)} if run.visitor_id else about
 
 
 def _record(event: str, data: dict[str, Any], user_id: Any) -> None:

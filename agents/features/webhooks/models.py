@@ -21,11 +21,13 @@ EVENTS = {
     "run.failed": _("A run failed"),
     "approval.requested": _("Approval is needed"),
     "budget.reached": _("A budget is used up"),
+    "handover.requested": _("A conversation waits for a person"),
 }
 
 
 def all_events() -> list[str]:
-    return list(EVENTS)
+    """Those that a file means if it names none. One that came later has to be chosen."""
+    return list(EVENTS)[:4]
 
 
 def write_secret(random: bytes) -> str:

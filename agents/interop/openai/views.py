@@ -60,7 +60,7 @@ def model(request: HttpRequest, actor: Actor, name: str) -> HttpResponseBase:
 def completions(request: HttpRequest, actor: Actor) -> HttpResponseBase:
     completion = read_completion(request, actor)
     # Before the run starts, or a client that is refused and tries again would start two.
-    place = StreamPlace(actor.principal.asker) if completion.stream else None
+    place = StreamPlace(actor.principal) if completion.stream else None
     run, repeated = start_once(actor, completion.submission, lambda: completion.run_request(actor))
     answer = Answer(request, actor, completion, run)
     reply: HttpResponseBase

@@ -16,6 +16,7 @@ HOW_TO_CONNECT = (
     "To connect a real model, set `OPENAI_API_KEY` (or `OPENAI_BASE_URL` and `OPENAI_MODEL`) and start "
     "again, or add one under Providers in the admin."
 )
+_NOTE = re.compile(r"\n\n\[[A-Z][^\n]*\](?=\n\n|\Z)")  # what Steward adds to a message, such as its page
 
 
 def answer(endpoint: Endpoint, request: Request) -> Generator[Delta, None, Reply]:
@@ -38,7 +39,7 @@ def _next_move(request: Request) -> str | ToolCall:
             question, results = jsontext.clean_text(message["content"]).strip(), []
         elif message["role"] == "tool":
             results.append(_read_result(message["content"]))
-    question, looked_up = quoting.split_off(question)
+    question, looked_up = quoting.split_off(_NOTE.sub("", question))
     offered = [tool["function"]["name"] for tool in request.tools]
     if results and results[-1].get("status") == "error":
         return f"The tool reported an error: {results[-1].get('message', 'no reason given')}"

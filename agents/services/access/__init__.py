@@ -16,6 +16,7 @@ from agents.principals import Principal
 READ_LOGS = "steward.view_run"
 APPROVE = "steward.decide_approval"
 CANCEL = "steward.cancel_run"
+HANDLE = "steward.handle_handover"
 
 NOTHING = Q(pk__in=[])
 

@@ -8,7 +8,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from agents.errors import Forbidden, Invalid
-from agents.models import ApiKey
+from agents.models import ApiKey, Visitor
 from agents.models.api_key import SCOPES
 from agents.principals import active_person
 from agents.services.access import Actor
@@ -50,6 +50,8 @@ def authenticate_again(actor: Actor) -> Actor | None:
     """The actor with the rights that they have now, or None if they would no longer be let in."""
     if actor.key:
         return _holder_of(sql.first(ApiKey, pk=actor.key.pk))
+    if visitor := actor.principal.visitor:
+        return actor if sql.first(Visitor, pk=visitor.pk, expires_at__gt=timezone.now()) else None
     principal = actor.principal.as_of_now()
     return Actor(principal) if principal else None
 

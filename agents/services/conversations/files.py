@@ -8,13 +8,15 @@ from django.utils.translation import gettext as _
 from agents import engine
 from agents.errors import Conflict, Forbidden
 from agents.models import Attachment
-from agents.services.access import Actor, visible_runs
+from agents.services.access import Actor, visible_runs, visitors
 from agents.services.access.lookup import get_or_not_found
 
 
 def upload(actor: Actor, file: Any) -> Attachment:
     """`file` is open and has a name. Raises `Invalid`, with the cause, if it cannot be read."""
     actor.require_scope("run")
+    visitors.check_uploads(actor, [file])
+    visitors.count_message(actor)
     return engine.gather_files(actor.user, [file])[0]
 
 

@@ -6,9 +6,9 @@ from typing import Any
 
 from agents import masking
 from agents.models import Attachment, Conversation, Message, Run, Step
-from agents.models.run import ACTIVE
 from agents.providers import ToolCall
 from agents.services.access import Actor
+from agents.services.conversations.state import states_of
 from agents.services.runs.citations import Said, citations_in
 from tools import registry
 from tools.plumbing import jsontext
@@ -19,23 +19,21 @@ def describe_file(file: Attachment) -> dict[str, Any]:
 
 
 def describe_conversations(conversations: Sequence[Conversation]) -> list[dict[str, Any]]:
-    going = Run.objects.filter(conversation__in=conversations, status__in=ACTIVE)
-    active = {conversation: str(run) for conversation, run in going.values_list("conversation", "pk")}
     return [
         {
             "id": str(conversation.pk),
             "agent": conversation.agent,
             "title": conversation.title,
-            "active_run": active.get(conversation.pk),
+            **state,
             "created_at": conversation.created_at,
             "updated_at": conversation.updated_at,
         }
-        for conversation in conversations
+        for conversation, state in zip(conversations, states_of(conversations), strict=True)
     ]
 
 
 def describe_messages(actor: Actor, messages: Sequence[Message]) -> list[dict[str, Any]]:
-    """`messages` are from one of the actor's own conversations."""
+    """`messages` are from one conversation, which the actor may read."""
     ids = [key for message in messages for key in message.extra.get("attachments", ())]
     files = {
         str(file.pk): describe_file(file) for file in Attachment.objects.filter(pk__in=ids).defer("text")
@@ -52,7 +50,9 @@ def describe_messages(actor: Actor, messages: Sequence[Message]) -> list[dict[st
 
 def _seen_in_detail(actor: Actor, messages: Sequence[Message]) -> set[Any]:
     """The ids of those runs. None stands for purged ones, whose agent's setting is no longer known."""
-    runs = Run.objects.filter(pk__in={message.run_id for message in messages}).only("user", "config")
+    runs = Run.objects.filter(pk__in={message.run_id for message in messages}).only(
+        "user", "visitor", "config"
+    )
     seen: set[Any] = {run.pk for run in runs.prefetch_related("config") if actor.sees_details(run)}
     return seen | {None} if actor.reads_logs or actor.principal.is_staff else seen
 
@@ -75,6 +75,7 @@ def _message(
     described = {
         "id": message.pk,
         "role": message.role,
+        "author": message.display.get("author"),
         "content": message.content if details or message.role != "tool" else "",
         "run": str(message.run_id) if message.run_id else None,
         "created_at": message.created_at,

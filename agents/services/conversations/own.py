@@ -7,7 +7,7 @@ from django.utils.translation import gettext as _
 
 from agents.errors import Invalid
 from agents.models import Conversation, Message, Run
-from agents.services.access import Actor, usable_agent
+from agents.services.access import Actor, usable_agent, visitors
 from agents.services.access.lookup import get_or_not_found
 from tools.plumbing import jsontext
 
@@ -32,11 +32,16 @@ def shown_messages(conversation: Conversation | OuterRef) -> QuerySet[Message]:
     return Message.objects.filter(conversation=conversation, internal=False)
 
 
+def told_messages(conversation: Conversation) -> QuerySet[Message]:
+    """With the notes that stand for something that people are told of."""
+    return conversation.messages.filter(Q(internal=False) | ~Q(kind=""))
+
+
 def create_conversation(actor: Actor, agent: str, title: str = "") -> Conversation:
     actor.require_scope("run")
-    return Conversation.objects.create(
-        user=actor.user, agent=usable_agent(actor, agent).name, title=_title(title)
-    )
+    name = usable_agent(actor, agent).name
+    visitors.count_message(actor)
+    return Conversation.objects.create(**actor.principal.columns, agent=name, title=_title(title))
 
 
 def rename_conversation(actor: Actor, conversation_id: object, title: str) -> Conversation:

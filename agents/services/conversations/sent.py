@@ -6,5 +6,5 @@ from agents.services.runs.idempotency import users_key
 
 
 def run_sent_with(actor: Actor, idempotency_key: str) -> Run | None:
-    runs = visible_runs(actor).filter(idempotency_key=users_key(actor.user.pk, idempotency_key))
+    runs = visible_runs(actor).filter(idempotency_key=users_key(actor.principal.identity, idempotency_key))
     return runs.only("conversation").first()

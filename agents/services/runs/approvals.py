@@ -84,8 +84,8 @@ def decide(actor: Actor, approval_id: object, *, approve: bool, reason: str = ""
     decision = {
         "status": "approved" if approve else "rejected",
         "reason": jsontext.clean_text(reason).strip()[:MAX_REASON_CHARS],
-        "decided_by": actor.user,
-        "decided_by_name": actor.user.get_username()[:255],
+        "decided_by": actor.principal.columns["user"],
+        "decided_by_name": str(actor.principal.visitor or actor.user.get_username())[:255],
     }
     resolved = resolve_approval(approval, decided_at=now, **(decision if in_time else {"status": "expired"}))
     if resolved:

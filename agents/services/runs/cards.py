@@ -10,7 +10,8 @@ from django.utils import translation
 from agents import engine
 from agents.definitions import registry as code_agents
 from agents.models import Approval, Step
-from tools import Tool, ToolContext, execution, registry
+from agents.principals import Principal
+from tools import Tool, execution, registry
 from tools.execution import Outcome, RunningCall
 
 # For all the cards of a page. One whose tool is slower stays as it is, and is still checked before it runs.
@@ -63,7 +64,7 @@ def _start_preview(approval: Approval, tool: Tool) -> RunningCall:
     """With the rights and in the language of the person who asked, as the run will."""
     run, step = approval.run, approval.step
     with translation.override(run.input.get("language") or settings.LANGUAGE_CODE):
-        context = ToolContext(run.user, str(step.run_id), step.idempotency_key)
+        context = engine.tool_context(Principal.behind(run), run, step)
         return execution.start_preview(tool, approval.arguments, context)
 
 

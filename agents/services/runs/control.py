@@ -4,10 +4,12 @@ import contextlib
 import time
 
 from django.core.exceptions import ValidationError
+from django.db import transaction
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from agents import engine
+from agents.accounting import totals
 from agents.engine import CHANGED, Ending, stop
 from agents.errors import Forbidden, Invalid
 from agents.models import Run, Snapshot, Step, Worker
@@ -77,7 +79,10 @@ def give_feedback(actor: Actor, run_id: object, rating: str, comment: str = "") 
     if rating not in ("up", "down", ""):
         raise Invalid("invalid_request", _('The rating must be "up" or "down".'))
     run.feedback, run.feedback_comment = rating, jsontext.clean_text(comment) if rating else ""
-    run.save(update_fields=["feedback", "feedback_comment"])
+    with transaction.atomic():
+        before = Run.objects.select_for_update(no_key=True).values_list("feedback", flat=True).get(pk=run.pk)
+        run.save(update_fields=["feedback", "feedback_comment"])
+        totals.count_rating(run, before)
     return run
 
 

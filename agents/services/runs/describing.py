@@ -30,6 +30,7 @@ def _run(actor: Actor, run: Run, citations: list[dict[str, Any]]) -> dict[str, A
         "agent": run.agent,
         "conversation": str(run.conversation_id) if run.conversation_id else None,
         "status": run.status,
+        "standing": run.standing or None,
         "answer": run.answer,
         "citations": citations,
         "data": run.data,

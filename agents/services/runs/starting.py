@@ -1,9 +1,12 @@
 """Starting a run."""
 
+import functools
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import Any
+from zoneinfo import available_timezones
 
 from django.conf import settings
 from django.db import IntegrityError, transaction
@@ -14,19 +17,20 @@ from agents import engine, providers
 from agents.conf import conf
 from agents.definitions.configuration import Configuration
 from agents.definitions.spec import AgentSpec
-from agents.engine import dispatch, question_of
+from agents.engine import dispatch
 from agents.errors import Conflict, Forbidden, Invalid, Throttled
-from agents.models import Attachment, Conversation, Message, Run
-from agents.models.run import ACTIVE
-from agents.services.access import Actor, usable_agent
-from agents.services.access.lookup import get_or_not_found
+from agents.models import Attachment, Run
+from agents.services.access import Actor, usable_agent, visitors
 from agents.services.conversations.files import get_file
-from agents.services.conversations.own import get_conversation, provisional_title
-from agents.services.runs import backlog
+from agents.services.conversations.pages import read_page
+from agents.services.runs import backlog, joining
 from agents.services.runs.idempotency import Fingerprint, users_key
 from tools.plumbing import jsontext, sql
 
 PASSED_ON = "a message that was passed on"  # the source of a message that its sender marks as untrusted
+
+
+_zones = functools.cache(available_timezones)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,6 +45,9 @@ class RunRequest:
     untrusted: str = ""  # where the message's text came from, if outsiders wrote it
     untrusted_history: str = ""  # the same for the history, where the message itself is the user's own
     replace: int | None = None  # one of the user's messages: it and all after it are dropped first
+    may_queue: bool = False  # wait for its turn in a busy conversation, instead of being refused
+    page: str = ""  # as signed by `sign_page`
+    timezone: str = ""  # the asker's. One that is not known here counts as the site's.
     dry_run: bool = False
     recording: engine.Recording | None = None  # answers every call, so that no tool runs
     idempotency_key: str = ""
@@ -52,7 +59,7 @@ class RunRequest:
 def start_run(actor: Actor, request: RunRequest) -> Run:
     """Store a run and tell a worker."""
     run = create_run(actor, request)
-    if run.status == "queued":
+    if run.status == "queued" and not run.standing:
         dispatch(run.pk)
     return run
 
@@ -64,13 +71,14 @@ def create_run(actor: Actor, request: RunRequest, fingerprint: Fingerprint | Non
         raise Forbidden("user_inactive", _("Only an active, signed-in user can use an agent."))
     agent = usable_agent(actor, request.agent)
     run = _unsaved_run(actor, agent, request)
-    fingerprint = fingerprint or _fingerprint(run, request)
+    fingerprint = fingerprint or _fingerprint(actor, run, request)
     vars(run).update(vars(fingerprint))
     if repeated := fingerprint.earlier_run():
         return repeated
     if is_throttled := request.throttled and actor.principal.is_person:
         _throttle(actor)
         backlog.require_room(run)
+        visitors.check_uploads(actor, request.attachments)
     files = engine.gather_files(actor.user, request.attachments, patient=not is_throttled)
     if actor.reachable_rows():  # or the agent would read out a file that the key cannot download
         for file in files:
@@ -78,25 +86,29 @@ def create_run(actor: Actor, request: RunRequest, fingerprint: Fingerprint | Non
     if files:
         run.input["attachments"] = [str(file.pk) for file in files]
         run.untrusted = run.untrusted or "an attached file"
-    run.config = Configuration.current(replace(agent, replays="recording" in run.input)).snapshot()
+    agent = replace(agent, replays="recording" in run.input, for_visitor=bool(run.visitor_id))
+    run.config = Configuration.current(agent).snapshot()
     try:
         with transaction.atomic():
             _store(actor, run, request, files)
-    except (IntegrityError, Conflict):
+    except (IntegrityError, Conflict) as error:
         if repeated := fingerprint.earlier_run():
             return repeated
-        if request.conversation is None:
+        if request.conversation is None or isinstance(error, Conflict):
             raise
-        raise _busy() from None
+        raise joining.busy() from None
     return run
 
 
 def _unsaved_run(actor: Actor, agent: AgentSpec, request: RunRequest) -> Run:
     if not isinstance(request.message, str):
         raise Invalid("invalid_request", _("The message must be text."))
-    if len(request.message) > conf.MAX_MESSAGE_CHARS:
+    most = min(
+        conf.MAX_MESSAGE_CHARS, conf.MAX_VISITOR_MESSAGE_CHARS if actor.principal.visitor else math.inf
+    )
+    if len(request.message) > most:
         text = _("The message is too long: it can have %s characters at most.")
-        raise Invalid("message_too_long", text % f"{conf.MAX_MESSAGE_CHARS:,}")
+        raise Invalid("message_too_long", text % f"{most:,}")
     message = jsontext.clean_text(request.message)
     if not message.strip() and not request.attachments and request.data is None:
         raise Invalid("empty_message", _("The message is empty."))
@@ -107,7 +119,14 @@ def _unsaved_run(actor: Actor, agent: AgentSpec, request: RunRequest) -> Run:
         given = jsontext.plain({"data": request.data, "history": request.history or None})
     except (ValueError, TypeError) as error:
         raise Invalid("invalid_data", str(error)) from None
+    if actor.principal.visitor and len(message) + len(jsontext.dumps(given["data"] or "")) > most + 2:
+        raise Invalid(
+            "invalid_data", _("The message is too long: it can have %s characters at most.") % f"{most:,}"
+        )
     given["recording"] = request.recording
+    given["page"] = read_page(agent.name, request.page) if request.page else None
+    given["timezone"] = request.timezone if request.timezone and request.timezone in _zones() else None
+    given["talks"] = request.may_queue or request.via == "chat" or None  # its asker may come back for news
     if (language := translation.get_language()) != settings.LANGUAGE_CODE:
         given["language"] = language
     if source := request.untrusted or request.untrusted_history:
@@ -115,7 +134,7 @@ def _unsaved_run(actor: Actor, agent: AgentSpec, request: RunRequest) -> Run:
     return Run(
         agent=agent.name,
         version=agent.version,
-        user=actor.user,
+        **actor.principal.columns,
         api_key=actor.key,
         via=request.via,
         purpose=Run.Purpose.TOOL if agent.direct_tool and request.purpose == "answer" else request.purpose,
@@ -126,19 +145,22 @@ def _unsaved_run(actor: Actor, agent: AgentSpec, request: RunRequest) -> Run:
     )
 
 
-def _fingerprint(run: Run, request: RunRequest) -> Fingerprint:
+def _fingerprint(actor: Actor, run: Run, request: RunRequest) -> Fingerprint:
     if not request.idempotency_key:
         return Fingerprint()
     sources = [request.conversation, request.replace, *request.attachments]
     references = [str(getattr(source, "pk", source)) for source in sources]
     marks = ["untrusted"] if request.untrusted == PASSED_ON else []  # other requests keep their digest
     return Fingerprint(
-        users_key(run.user_id, request.idempotency_key),
+        users_key(actor.principal.identity, request.idempotency_key),
         jsontext.digest([run.agent, run.message, request.stateless, request.data, references, *marks]),
     )
 
 
 def _throttle(actor: Actor) -> None:
+    if actor.principal.visitor:
+        visitors.count_message(actor)
+        return
     now, limit = timezone.now(), conf.MAX_RUNS_PER_MINUTE
     recent: dict[str, Any] = {
         "user": actor.user.pk,
@@ -155,15 +177,11 @@ def _throttle(actor: Actor) -> None:
 
 def _store(actor: Actor, run: Run, request: RunRequest, files: Sequence[Attachment]) -> None:
     question = None
-    if not request.stateless:
-        if request.conversation is None:
-            title = provisional_title(run.message, (file.name for file in files))
-            run.conversation = Conversation(user=actor.user, agent=run.agent, title=title)
-            sql.insert(run.conversation)
-            last = None
-        else:
-            last = _join(actor, run, request)
-        question = question_of(run, last, files)
+    if request.conversation is not None:
+        options: dict[str, Any] = {"replace": request.replace, "may_queue": request.may_queue}
+        question = joining.join(actor, run, files, request.conversation, **options)
+    elif not request.stateless:
+        question = joining.begin(actor, run, files)
     run.config.store()
     sql.insert(run)
     if files:
@@ -171,31 +189,6 @@ def _store(actor: Actor, run: Run, request: RunRequest, files: Sequence[Attachme
         run.attachments.add(*files)
     if question:
         sql.insert(question)
-
-
-def _join(actor: Actor, run: Run, request: RunRequest) -> Message | None:
-    """Make the run part of an existing conversation, and return the message that it follows."""
-    conversation = get_conversation(actor, request.conversation)
-    if sql.values(Run, ("id",), conversation=conversation.pk, status__in=ACTIVE):
-        raise _busy()
-    # Read again, because the run before may have ended only just now.
-    conversation = sql.first(Conversation, pk=conversation.pk) or conversation
-    if request.replace is not None:
-        replaced = get_or_not_found(
-            conversation.messages.filter(role="user", internal=False), request.replace
-        )
-        if replaced.untrusted:  # sending an outsider's text again, edited or not, does not make it the user's
-            run.input["untrusted"] = "message"
-        conversation.messages.filter(offset__gte=replaced.offset).delete()
-    conversation.agent, conversation.updated_at = run.agent, timezone.now()
-    sql.save(conversation, ["agent", "updated_at"])
-    run.conversation, run.untrusted = conversation, conversation.untrusted or run.untrusted
-    if conversation.loaded_groups:
-        run.input["loaded_groups"] = conversation.loaded_groups
-    return sql.first(Message, conversation=conversation.pk, order="-offset")
-
-
-def _busy() -> Conflict:
-    return Conflict(
-        "conversation_busy", _("The agent is still working on the last message. Wait, or stop it.")
-    )
+    if run.standing == Run.Standing.NEXT:
+        engine.floor.advance(run.conversation_id)
+        run.refresh_from_db()

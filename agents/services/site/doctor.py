@@ -103,7 +103,10 @@ def _broker() -> Iterator[Finding]:
         with redis.Redis.from_url(redis_address.for_client(conf.REDIS_URL), retry=None, **timeouts) as client:
             client.ping()
     except redis.RedisError as error:
-        yield Finding("failed", f"Redis does not answer: {_line(error)}", "Start it, or correct REDIS_URL.")
+        remedy = "Start it, or correct REDIS_URL."
+        if conf.REDIS_URL.startswith("rediss:"):
+            remedy += " If its certificate is your own, ?ssl_ca_certs= must name the file of its authority."
+        yield Finding("failed", f"Redis does not answer: {_line(error)}", remedy)
         return
     try:
         with celery_app().connection_for_write(connect_timeout=TIMEOUT_SECONDS) as broker:

@@ -16,13 +16,16 @@ SOURCES: dict[str, dict[str, Any]] = {
     "products": {  # search_products
         "model": "shop.Product",
         "description": "The catalogue, with prices. For stock in a size, use check_stock.",
+        "label": "the catalogue",
         "scope": "public",
+        "visitors": True,
         "operations": ["search"],
         "readable_fields": ["name", "colour", "description", "price"],
         "untrusted": False,  # only staff write the catalogue
     },
     "my_orders": {  # search_my_orders
         "model": "shop.Order",
+        "label": "your orders",
         "description": "Use it to find an order's number or id.",
         "scope": "owner",
         "owner_path": "customer",
@@ -75,7 +78,12 @@ AGENTS: dict[str, dict[str, Any]] = {
         "label": "Shop assistant",
         "emoji": "🛍️",
         "description": "Helps customers with products, orders, fittings and refunds.",
-        "audience": "users",
+        "audience": "visitors",
+        "memory": True,
+        "knows_user": True,
+        "hand_over_on_failure": True,
+        "bubble_greeting": "Hello! Ask me about sizes, delivery or an order.",
+        "bubble_colour": "#7a3e1d",
         "starters": [
             "Is the black T-shirt in size L still in stock?",
             "Where is my latest order?",
@@ -84,7 +92,7 @@ AGENTS: dict[str, dict[str, Any]] = {
         "knowledge": ["policies"],
         "system_prompt": (
             "You help the customers of a small clothes shop. Take stock, prices and orders from your tools, "
-            "and never guess them. If you cannot solve a problem, offer to create a ticket. Be brief."
+            "and never guess them. If you cannot solve a problem, offer a ticket or a person. Be brief."
         ),
         "allowed_tools": [
             "check_stock",
@@ -97,6 +105,7 @@ AGENTS: dict[str, dict[str, Any]] = {
             "create_ticket",
             "send_email",
             "refund_order",
+            "hand_over",
         ],
     },
     "shop_analyst": {

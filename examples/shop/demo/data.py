@@ -48,7 +48,9 @@ def create_accounts() -> tuple[dict[str, Any], dict[str, str]]:
             user.set_password(chosen or generated)
             user.save()
         if is_new and name == "manager":
-            approving = Q(content_type__app_label="steward", codename="decide_approval")
+            approving = Q(
+                content_type__app_label="steward", codename__in=["decide_approval", "handle_handover"]
+            )
             user.user_permissions.set(
                 Permission.objects.filter(approving | Q(content_type__app_label="shop"))
             )

@@ -1,5 +1,6 @@
-"""Every route, tried by nobody, an outsider, the owner, and staff who lack the permission."""
+"""Every route, tried by nobody, an outsider, the owner, staff who lack the permission, and two visitors."""
 
+import uuid
 from typing import Any, NamedTuple
 
 import pytest
@@ -8,9 +9,14 @@ from django.db import transaction
 from django.urls import URLResolver, reverse
 
 from agents import urls
+from agents.features.handover import taking
 from agents.features.knowledge.models import KnowledgeBase
+from agents.features.memory.models import Memory
+from agents.models import Agent
 from agents.testing import call
 from tests.agents.api.conftest import Api, logged_in, with_key
+from tests.agents.storefront.conftest import visit
+from tools import registry
 
 PRIVATE = "the owner's private words"
 
@@ -33,6 +39,20 @@ class Row(NamedTuple):
     argument: str = ""  # of the address: each word names one of the owner's `things`, or stands for itself
     body: Any = None  # JSON, or a function that gives a form
     logins: tuple = ("key", "cookie")
+
+
+# On every other route a visitor fares as the owner does, and a second visitor as the outsider.
+LOG_IN = (403, 403)
+FOR_VISITORS = {
+    **dict.fromkeys(
+        ["api-tools", "api-presets", "api-usage", "api-adopt", "api-memories", "api-memory"], LOG_IN
+    ),
+    "api-knowledge-search": LOG_IN,
+    **dict.fromkeys(
+        ["openai-models", "openai-model", "openai-completions", "mcp", "mcp-without-slash"], (401, 401)
+    ),
+    "approval": (302, 302),
+}
 
 
 TABLE = [
@@ -65,6 +85,28 @@ TABLE = [
     Row("api-conversation", "PATCH", OWNER_ONLY, "conversation", {"title": "Mine"}),
     Row("api-conversation", "DELETE", (401, 404, 204, 404), "conversation"),
     Row("api-messages", "GET", OWNER_ONLY, "conversation"),
+    Row("api-messages", "POST", (401, 404, 202, 404), "conversation", {"message": "Hi"}),
+    Row("api-conversation-events", "GET", OWNER_ONLY, "conversation"),
+    Row("api-own-handover", "POST", OWNER_ONLY, "conversation"),
+    Row("api-own-handover", "DELETE", (401, 404, 204, 404), "conversation"),
+    Row("api-own-address", "POST", (401, 404, 204, 404), "conversation", {"email": "a@example.com"}),
+    Row("api-visitors", "POST", (201, 201, 201, 201), body={"agent": "helper"}),
+    Row("api-adopt", "POST", SIGNED_IN, body={"token": "none"}),
+    Row("api-memories", "GET", SIGNED_IN),
+    Row("api-memories", "DELETE", (401, 204, 204, 204)),
+    Row("api-memory", "PATCH", OWNER_ONLY, "memory", {"text": "Mine"}),
+    Row("api-memory", "DELETE", (401, 404, 204, 404), "memory"),
+    Row("api-handovers", "GET", BY_PERMISSION),
+    Row("api-handovers", "POST", BY_PERMISSION, body={"conversation": str(uuid.uuid4())}),
+    *(Row(f"api-handover{part}", "GET", BY_PERMISSION, "handover") for part in ("", "-messages", "-notes")),
+    *(
+        Row(f"api-handover-{part}", "POST", BY_PERMISSION, "handover")
+        for part in ("claim", "release", "close")
+    ),
+    *(
+        Row(f"api-handover-{part}", "POST", BY_PERMISSION, "handover", {"message": "Hi"})
+        for part in ("reply", "notes")
+    ),
     Row("api-uploads", "POST", CREATES, body=lambda: {"file": SimpleUploadedFile("a.txt", b"a")}),
     Row("api-upload", "GET", OWNER_ONLY, "upload"),
     Row("api-upload", "DELETE", (401, 404, 204, 404), "unsent"),
@@ -81,8 +123,10 @@ TABLE = [
     Row("mcp-without-slash", "POST", SIGNED_IN, body=LIST_TOOLS, logins=KEY),
     Row("approval", "GET", (302, 404, 200, 404), "approval", logins=COOKIE),
     Row("approval", "POST", (302, 404, 302, 404), "approval", lambda: {"decision": "reject"}, COOKIE),
-    Row("chat", "GET", (302, 200, 200, 200), logins=COOKIE),
-    Row("chat-conversation", "GET", (302, 200, 200, 200), "conversation", logins=COOKIE),  # an empty shell
+    Row("chat", "GET", PUBLIC, logins=COOKIE),  # since an agent is open to visitors
+    Row("chat-embed", "GET", PUBLIC, "helper"),
+    Row("chat-stamp", "GET", OWNER_ONLY, "conversation"),
+    Row("chat-conversation", "GET", PUBLIC, "conversation", logins=COOKIE),  # an empty shell
     Row("chat-bubble", "GET", PUBLIC, "helper", logins=COOKIE),
     Row("chat-status", "GET", SIGNED_IN),
     Row("chat-changes", "GET", OWNER_ONLY, "run"),
@@ -111,8 +155,14 @@ def test_the_table_has_every_route():
     assert served - covered == set()
 
 
-@pytest.fixture
-def things(api, model):
+@pytest.fixture(autouse=True)
+def _open_to_visitors(helper, settings, monkeypatch):
+    settings.STEWARD = {**settings.STEWARD, "MAX_VISITOR_UPLOAD_BYTES": 1000}
+    monkeypatch.setattr(registry.code_tools()["unlock_door"], "visitors", True)
+    Agent.objects.update(audience="visitors", allowed_tools=[*helper.allowed_tools, "hand_over"])
+
+
+def things_of(api, model, owner):
     KnowledgeBase.objects.create(name="policies", audience="staff")
     upload = api.call("POST", "uploads/", form={"file": SimpleUploadedFile("a.txt", PRIVATE.encode())}).json()
     model.script(call("unlock_door", door=PRIVATE, pin="1"))
@@ -120,6 +170,9 @@ def things(api, model):
     approval, conversation = run["approvals"][0]["id"], run["conversation"]
     unsent = api.call("POST", "uploads/", form={"file": SimpleUploadedFile("b.txt", b"b")}).json()
     files = {"upload": upload["id"], "unsent": unsent["id"]}
+    handed = api.start(PRIVATE)["conversation"]
+    files["handover"] = str(taking.hand_over(handed, "customer", PRIVATE).pk)
+    files["memory"] = str(Memory.objects.create(user=owner, text=PRIVATE).pk)
     return {"run": run["id"], "approval": approval, "conversation": conversation, **files}
 
 
@@ -133,7 +186,8 @@ def attempt(client, row, things):
 
 
 @pytest.mark.parametrize("login", ["key", "cookie"])
-def test_each_route_lets_in_only_those_it_should(login, things, outsider, owner, staff):
+def test_each_route_lets_in_only_those_it_should(login, api, model, outsider, owner, staff):
+    things = things_of(api, model, owner)
     users = [outsider, owner, staff]
     clients = [Api(), *(with_key(user, "all") if login == "key" else logged_in(user) for user in users)]
     wrong = {}
@@ -146,3 +200,23 @@ def test_each_route_lets_in_only_those_it_should(login, things, outsider, owner,
             if any(secret in text for secret in [PRIVATE, *things.values()]):
                 wrong[row.method, row.name] = "shows the owner's data"
     assert wrong == {}
+
+
+def test_a_visitor_reaches_only_their_own_and_only_by_routes_for_visitors(model, owner):
+    first, second = visit(), visit()
+    first.handler.enforce_csrf_checks = second.handler.enforce_csrf_checks = False  # as for the cookies above
+    things, wrong = things_of(first, model, owner), {}
+    for row in TABLE:
+        own, others = attempt(first, row, things), attempt(second, row, things)
+        if (own.status_code, others.status_code) != FOR_VISITORS.get(
+            row.name, (row.statuses[2], row.statuses[1])
+        ):
+            wrong[row.method, row.name] = own.status_code, others.status_code
+        if not others.streaming and any(secret in others.text for secret in [PRIVATE, *things.values()]):
+            wrong[row.method, row.name] = "shows the first visitor's data"
+    assert wrong == {}
+
+
+def test_without_an_agent_for_visitors_the_chat_asks_for_a_login(client):
+    Agent.objects.update(audience="users")
+    assert {client.get(path).status_code for path in ("/", f"/c/{uuid.uuid4()}/")} == {302}

@@ -6,7 +6,7 @@ from django.core.handlers.asgi import ASGIHandler
 
 from agents.api.stream_places import StreamPlace
 from agents.api.streaming import event_stream
-from tools.plumbing.shares import Asker
+from agents.principals import SITE
 
 
 @pytest.mark.parametrize("server_raises", [False, True])
@@ -22,7 +22,7 @@ def test_a_stream_is_closed_when_its_client_leaves_during_a_send(server_raises, 
 
     class Handler(ASGIHandler):
         async def get_response_async(self, request):
-            return event_stream(request, frames(), StreamPlace(Asker()))
+            return event_stream(request, frames(), StreamPlace(SITE))
 
     async def serve():
         incoming = asyncio.Queue()

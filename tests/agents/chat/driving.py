@@ -8,6 +8,7 @@ from agents.chat import titles
 from tests.support.model_server import ModelServer, call, say
 
 SUM = "What is 15% of 2,450,000, plus 350,000?"
+SENDING = re.compile(r"/api/v1/(runs|conversations/[^/]+/messages)/$")
 
 expect.set_options(timeout=20_000)
 
@@ -65,7 +66,7 @@ def take_errors(console_errors, pattern):
 def hold_back_the_reply(page):
     """The server gets the next message, and the page never hears of it."""
     replies = []
-    page.route("**/api/v1/runs/", lambda route: replies.append(route.fetch()), times=1)
+    page.route(SENDING, lambda route: replies.append(route.fetch()), times=1)
 
     def wait():
         while not replies:

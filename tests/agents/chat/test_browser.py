@@ -115,8 +115,7 @@ def test_a_reload_a_second_tab_and_a_lost_connection_pick_the_answer_up(chat, mo
     send(chat, "Count")
     expect(answer(chat).locator("strong")).to_have_text("One")
     expect(chat.get_by_text("Count slowly.")).to_be_hidden()
-    send(chat, "A draft")
-    expect(chat.get_by_role("alert")).to_contain_text("has not finished")
+    message_box(chat).fill("A draft")
 
     chat.route("**/changes/", lambda route: route.abort())
     chat.reload()
@@ -191,7 +190,7 @@ def test_approvals_are_decided_in_place_or_by_staff(chat, model, site):
 
     waiting = chat.get_by_role("group", name="Waiting for staff to approve: Open vault")
     expect(waiting).to_be_visible()
-    expect(waiting.get_by_role("button")).to_have_count(0)
+    expect(waiting.get_by_role("button")).to_have_text(["Withdraw"])
     manager = site.client(site.key("admin", "approve"))
     [pending] = manager.get("/api/v1/approvals/?status=pending").json()["results"]
     manager.post(f"/api/v1/approvals/{pending['id']}/approve/", json={}).raise_for_status()

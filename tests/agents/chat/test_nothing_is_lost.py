@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.agents.chat.driving import (
+    SENDING,
     SUM,
     answer,
     button,
@@ -87,13 +88,14 @@ def test_an_edit_asks_about_what_was_done_on_another_device(chat, model, site, b
     expect(chat.get_by_role("dialog")).to_contain_text("may do it a second time")
 
 
-def test_stop_names_the_request_that_it_would_withdraw(chat, model):
+def test_only_its_card_withdraws_a_request_and_it_asks_first(chat, model):
     model.script(call("open_vault"))
     send(chat, "Open it")
     waiting = chat.get_by_role("group", name="Waiting for staff")
     expect(waiting).to_be_visible()
 
-    button(chat, "Stop").click()
+    expect(button(chat, "Stop")).to_be_hidden()
+    button(waiting, "Withdraw").click()
     dialog = chat.get_by_role("dialog")
     expect(dialog).to_contain_text("Open vault")
     assert_accessible(chat)
@@ -101,7 +103,7 @@ def test_stop_names_the_request_that_it_would_withdraw(chat, model):
     chat.reload()
     expect(waiting).to_be_visible()
 
-    button(chat, "Stop").click()
+    button(waiting, "Withdraw").click()
     button(dialog, "Withdraw").click()
     expect(chat.locator(".verdict")).to_have_text("Withdrawn")
 
@@ -175,7 +177,7 @@ def test_sending_again_after_a_page_change_repeats_nothing(chat, model, console_
 
 
 def test_a_message_that_never_arrived_stays_a_draft(chat, model, console_errors):
-    chat.route("**/api/v1/runs/", lambda route: route.abort(), times=1)
+    chat.route(SENDING, lambda route: route.abort(), times=1)
     send(chat, "Book a flight")
     expect(chat.get_by_role("alert")).to_contain_text("cannot be reached")
     with chat.expect_response("**/chat/sent/**"):

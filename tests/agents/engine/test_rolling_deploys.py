@@ -44,20 +44,20 @@ def test_a_new_field_is_stored_only_when_it_is_used():
     @dataclass(frozen=True)
     class Later(AgentSpec):
         manuals: tuple = ()
-        memory: bool = False
+        voice: bool = False
         limits: dict = field(default_factory=dict)
 
     assert Later("a", manuals=[]).as_data() == AgentSpec("a").as_data()
-    used = Later("a", manuals=["faq"], memory=True).as_data()
-    assert AgentSpec.unknown_fields(used) == {"manuals", "memory"}
-    assert Later.from_data(used) == Later("a", manuals=["faq"], memory=True)
+    used = Later("a", manuals=["faq"], voice=True).as_data()
+    assert AgentSpec.unknown_fields(used) == {"manuals", "voice"}
+    assert Later.from_data(used) == Later("a", manuals=["faq"], voice=True)
 
 
 @pytest.mark.parametrize(
     "change",
     [
         lambda content: content.update(manuals={}),
-        lambda content: content["agent"].update(memory=True),
+        lambda content: content["agent"].update(voice=True),
         lambda content: content["presets"]["scripted"].update(tier="flex"),
         lambda content: content["presets"]["scripted"].update(kind="next_years"),
     ],
@@ -84,7 +84,7 @@ def test_a_step_from_a_later_release_is_handed_back_shown_and_cancelled(owner, b
     make_agent()
     with ScriptedModel():
         run = agents.start("helper", "Hi", user=owner)
-        with_snapshot(run, lambda content: content["agent"].update(memory=True))
+        with_snapshot(run, lambda content: content["agent"].update(voice=True))
         Step.objects.create(run=run, position=0, kind="next_year", key="recall", exchange=0)
         assert finish(run).status == "queued"
     assert "recall" in boss.get(f"/admin/steward/run/{run.pk}/change/").text

@@ -36,6 +36,7 @@ class ExposureSettings(Protocol):
     scope: str
     owner_path: str
     permission: str
+    visitors: bool
     operations: Any  # the lists and the filter hold any JSON until they are checked
     readable_fields: Any
     writable_fields: Any
@@ -198,6 +199,8 @@ class Exposure:
             yield "operations", _("Only models in the same database as Steward's tables can be changed.")
         if source.scope == "public" and operations & WRITES:
             yield "operations", _("Public rows are read-only.")
+        if source.visitors and (source.scope != "public" or source.permission):
+            yield "visitors", _("Visitors can see only public rows that need no permission.")
         if source.scope == "admin" and not find_admin(self.model):
             yield "scope", _("This model is not in the admin, so the admin cannot decide who sees it.")
         if self.children and not operations & {"search", "get"}:

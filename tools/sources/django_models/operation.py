@@ -33,7 +33,7 @@ class Operation(Tool):
         self.name = f"{self.verb}_{exposure.source.name}"
         if exposure.source.label:
             self.label = self.wording % exposure.source.label
-        self.permission = exposure.source.permission
+        self.permission, self.visitors = exposure.source.permission, exposure.source.visitors
         self.untrusted = exposure.source.untrusted and any(
             column.is_free_text or column.kind == "json" for column in exposure.shown
         )

@@ -9,6 +9,7 @@ from django.db.models import Case, F, Q, QuerySet, Value, When
 from django.db.models.functions import Cast
 from django.forms import ModelForm, modelform_factory
 
+from tools.contract import is_visitor
 from tools.sources.django_models import admin_rules, catalog, row_filter
 from tools.sources.django_models.catalog import Column, Model
 from tools.sources.django_models.exposure import Children, Exposure
@@ -198,4 +199,5 @@ class AdminScope(Scope):
 
 
 def scope_for(exposure: Exposure, user: Any, database: str | None = None) -> Scope:
+    user = None if is_visitor(user) else user  # whose key, None, would match the rows that have no owner
     return (AdminScope if exposure.source.scope == "admin" else Scope)(exposure, user, database)

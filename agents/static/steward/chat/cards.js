@@ -37,7 +37,7 @@ export function callView() {
   };
 }
 
-export function approvalView(decided) {
+export function approvalView(decided, withdraw) {
   const card = build("approval");
   let approval;
   const update = (part) => {
@@ -57,7 +57,9 @@ export function approvalView(decided) {
     card.reasoned.hidden = !part.reason;
     card.reasonGiven.textContent = part.reason;
     card.decision.hidden = !part.can_decide;
+    card.withdrawal.hidden = !pending || part.can_decide;
   };
+  card.withdraw.onclick = () => withdraw().catch(complain);
   for (const verb of ["approve", "reject"]) {
     card[verb].onclick = async () => {
       card.approve.disabled = card.reject.disabled = true;

@@ -61,7 +61,6 @@ export class Composer {
 
   set busy(busy) {
     this.#busy = busy;
-    if (!busy) clearComplaint(words.busy);
     this.#showButtons();
   }
 
@@ -89,7 +88,6 @@ export class Composer {
     const draft = this.#draft;
     const [text, files] = [draft.text, draft.files.map((file) => file.id)];
     if (this.#sending || !(text.trim() || files.length)) return;
-    if (this.#busy) return complain(words.busy);
     if (!files.every(Boolean)) return complain(words.stillUploading);
     const again = draft.sent?.text === text && draft.sent.files.join() === files.join();
     const sent = (draft.sent = again ? draft.sent : { text, files, key: newKey() });

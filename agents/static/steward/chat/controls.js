@@ -4,13 +4,15 @@ import { currentToken } from "./api.js";
 import { closeDrawer, drawerIsOpen } from "./drawer.js";
 import { forgetAll } from "./memory.js";
 import { complain } from "./notices.js";
-import { config, ui } from "./page.js";
+import { config, leadToLogin, ui } from "./page.js";
 
 function closeBubble() {
-  parent.postMessage("steward:close", location.origin);
+  parent.postMessage("steward:close", "*"); // the page may be another site's, and this tells it nothing
 }
 
 ui.closeBubble?.addEventListener("click", closeBubble);
+
+if (ui.visitorLogIn) leadToLogin(ui.visitorLogIn);
 
 ui.logOut?.addEventListener("submit", async (event) => {
   event.preventDefault();

@@ -1,6 +1,6 @@
 // Attachments: how one looks, and the ways of adding them to a message.
 
-import { address, request } from "./api.js";
+import { linkTo, request } from "./api.js";
 import { addComplaint } from "./notices.js";
 import { build, config, element, fill, label, language, ui, words } from "./page.js";
 
@@ -9,8 +9,8 @@ export function fileChip(file, remove) {
   const chip = build("file");
   chip.name.textContent = file.name;
   chip.size.textContent = file.id ? sizeInWords(file.size) : words.uploading;
-  if (file.id) chip.link.href = address(`api/v1/uploads/${file.id}/`);
-  if (file.id && file.media_type.startsWith("image/")) {
+  if (file.id) linkTo(chip.link, `api/v1/uploads/${file.id}/`, file.name);
+  if (file.id && !config.visitor && file.media_type.startsWith("image/")) {
     chip.preview.replaceChildren(element("img", "", { src: chip.link.href, alt: "" }));
   }
   label(chip.remove, fill(words.remove, file.name));
@@ -30,6 +30,7 @@ export async function upload(file, list, changed) {
     const named = message.includes(`“${file.name}”`) || message.startsWith(`${file.name} `);
     addComplaint({ message: named ? message : `${fill(words.notAttached, file.name)} ${message}`, status });
   };
+  if (!config.maxFiles) return refuse({ message: words.noFiles });
   if (list.length >= config.maxFiles) return refuse({ message: words.tooManyFiles });
   if (file.size > config.maxFileBytes) return refuse({ message: fill(words.fileTooLarge, file.name) });
   const entry = { name: file.name };
@@ -54,6 +55,7 @@ export function discard({ id }) {
 
 /** By button, drop and paste. */
 export function onFiles(take) {
+  ui.attach.hidden = !config.maxFiles;
   ui.attach.onclick = () => ui.chooser.click();
   ui.chooser.onchange = () => {
     take([...ui.chooser.files]);

@@ -1,13 +1,15 @@
 // Ties the page together: which conversation is open, sending, and keeping tabs in step.
 
-import { address, startRun } from "./api.js";
+import { address, isUnknown, request, startRun } from "./api.js";
 import { Composer } from "./composer.js";
 import "./controls.js";
 import { ask } from "./dialogs.js";
 import { resetDrawer } from "./drawer.js";
+import { Handover } from "./handover.js";
+import { adoptVisitor } from "./login.js";
 import { recall, remember } from "./memory.js";
 import { clearComplaint, complain, watchWorkers } from "./notices.js";
-import { config, ui, words } from "./page.js";
+import { config, element, leadToLogin, ui, words } from "./page.js";
 import { Picker } from "./picker.js";
 import { followLatest } from "./scrolling.js";
 import { Sidebar } from "./sidebar.js";
@@ -18,11 +20,30 @@ const TITLE_CHECKS_MS = [700, 2000, 5000, 12000, 30000];
 const site = document.title;
 const bubbleKey = config.framed && `bubble:${config.agents[0].name}`;
 const tabs = new BroadcastChannel(`steward:${config.root}`);
+const query = new URLSearchParams(location.search);
+const whereabouts = { page: query.get("page") ?? "", timezone: Intl.DateTimeFormat().resolvedOptions().timeZone };
+const agentOfPage = config.framed ? config.agents[0].name : query.get("agent"); // its values are signed for that one
 let thread;
 let resending = false;
 
+await adoptVisitor();
+
 const composer = new Composer({ send, stop, arrived });
-const picker = new Picker({ start: (prompt) => composer.start(prompt), picked: () => composer.focus() });
+const picker = new Picker({
+  start: (prompt) => composer.start(prompt),
+  picked: () => composer.focus(),
+  chosen: () => handover.showFor(picker.agent),
+});
+const handover = new Handover({
+  async conversation() {
+    if (!thread.id) visit((await request("POST", "api/v1/conversations/", { agent: picker.agent.name })).id);
+    return thread.id;
+  },
+  changed(id) {
+    if (id === thread.id) thread.sync();
+    spreadNews(id);
+  },
+});
 const sidebar = new Sidebar({
   open: (id) => visit(id),
   changed(id, deleted) {
@@ -52,6 +73,8 @@ function open(id, agent) {
       ui.welcome.hidden = conversation.turns.length > 0;
       if (first) picker.choose(conversation.agent);
       first = false;
+      handover.state = conversation;
+      handover.showFor(picker.agent);
       clearComplaint(words.offline);
       clearComplaint(words.signedOut);
       clearComplaint(words.userChanged);
@@ -64,6 +87,7 @@ function open(id, agent) {
       if (!config.framed) complain(words.gone);
     },
   });
+  handover.state = {};
   picker.choose(agent ?? picker.agent?.name);
   ui.welcome.hidden = Boolean(id);
   sidebar.current = id;
@@ -78,6 +102,7 @@ function open(id, agent) {
 
 function openFromAddress() {
   const inAddress = location.pathname.slice(config.root.length).match(/^c\/([^/]+)/)?.[1] ?? null;
+  if (inAddress && isUnknown()) return location.replace(leadToLogin(element("a")).href); // such as a link in a mail
   open(config.framed ? recall(bubbleKey) : inAddress, new URLSearchParams(location.search).get("agent"));
 }
 
@@ -92,14 +117,14 @@ function needsWorker() {
 }
 
 function moved() {
-  composer.busy = Boolean(thread.activeTurn);
+  composer.busy = Boolean(thread.activeTurn) && thread.activeTurn.status !== "waiting"; // which only its card ends
   ui.turns.classList.toggle("busy", Boolean(thread.activeTurn));
   if (needsWorker()) watchWorkers(needsWorker);
 }
 
 function answered() {
   refreshList();
-  if (!config.titles || picker.agent?.demo || thread.turns.length > 3) return;
+  if (!config.titles || config.visitor || picker.agent?.demo || thread.turns.length > 3) return;
   // A run of its own names the conversation, some moments after the first answer.
   const [asked, title] = [thread, ui.title.textContent];
   for (const delay of TITLE_CHECKS_MS) {
@@ -118,7 +143,8 @@ function spreadNews(id) {
 
 async function send(message, attachments, key, replace) {
   const from = thread;
-  const body = { agent: picker.agent?.name, conversation: from.id, message, attachments, replace };
+  const body = { agent: picker.agent?.name, conversation: from.id, message, attachments, replace, ...whereabouts };
+  if (body.agent !== agentOfPage) body.page = "";
   clearComplaint();
   const run = await startRun(body, key).catch((error) => {
     if (error.status === 409 && from === thread) thread.sync(); // another device is ahead of this one

@@ -1,7 +1,7 @@
 // What the page says above the composer, and to screen readers.
 
 import { status } from "./api.js";
-import { config, ui } from "./page.js";
+import { leadToLogin, ui } from "./page.js";
 
 const WORKER_CHECK_MS = 4000;
 let workerCheck;
@@ -10,9 +10,7 @@ export function complain(error) {
   ui.problem.hidden = false;
   ui.problemText.textContent = error.message ?? error;
   ui.logIn.hidden = error.status !== 401;
-  const login = new URL(config.loginUrl, location.href);
-  login.searchParams.set("next", top.location.pathname + top.location.search);
-  ui.logIn.href = login;
+  leadToLogin(ui.logIn);
 }
 
 /** Below what is being said already. */

@@ -1,6 +1,6 @@
 // What can be done to a conversation: rename, export, delete.
 
-import { address, request } from "./api.js";
+import { linkTo, request } from "./api.js";
 import { ask } from "./dialogs.js";
 import { place, ui } from "./page.js";
 import { deleteConversation } from "./withdrawing.js";
@@ -8,8 +8,8 @@ import { deleteConversation } from "./withdrawing.js";
 /** `changed` is called once the server has renamed or deleted it. */
 export function showOptions(conversation, button, changed) {
   const path = `conversations/${conversation.id}/`;
-  ui.exportMarkdown.href = address(`chat/${path}export.md`);
-  ui.exportJson.href = address(`chat/${path}export.json`);
+  linkTo(ui.exportMarkdown, `chat/${path}export.md`, "conversation.md");
+  linkTo(ui.exportJson, `chat/${path}export.json`, "conversation.json");
   ui.rename.onclick = () => {
     ui.newTitle.value = conversation.title;
     ask(ui.renameDialog, () => request("PATCH", `api/v1/${path}`, { title: ui.newTitle.value }), () => changed(false));

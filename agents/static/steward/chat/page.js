@@ -41,6 +41,20 @@ export function agentNamed(name) {
   return config.agents.find((agent) => agent.name === name) ?? { name, label: name ?? words.agent, emoji: "🤖" };
 }
 
+/** Make a link lead to the login page, and back to the page that the chat is on. Another site's gets a new tab. */
+export function leadToLogin(link) {
+  const login = new URL(config.loginUrl, location.href);
+  try {
+    login.searchParams.set("next", top.location.pathname + top.location.search);
+    link.target = "_top";
+  } catch {
+    login.searchParams.set("next", config.root);
+    link.target = "_blank";
+  }
+  link.href = login;
+  return link;
+}
+
 /** Open a popover beside its button, within the window. */
 export function place(popover, button) {
   const anchor = button.getBoundingClientRect();

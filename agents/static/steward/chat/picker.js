@@ -1,13 +1,13 @@
 // Choosing the agent that gets the next message, and its welcome.
 
 import { recall, remember } from "./memory.js";
-import { build, config, element, fill, place, showText, ui, words } from "./page.js";
+import { build, config, element, place, showText, ui } from "./page.js";
 
 export class Picker {
   #buttons = new Map();
 
-  constructor({ start, picked }) {
-    this.start = start;
+  constructor({ start, picked, chosen }) {
+    Object.assign(this, { start, chosen });
     for (const agent of config.agents) {
       const option = build("agent");
       option.emoji.textContent = agent.emoji;
@@ -39,9 +39,12 @@ export class Picker {
     for (const [offered, button] of this.#buttons) button.ariaPressed = offered === agent;
     ui.pickedEmoji.textContent = ui.welcomeEmoji.textContent = agent.emoji;
     ui.pickedLabel.textContent = ui.welcomeLabel.textContent = agent.label;
-    ui.input.placeholder = fill(words.placeholder, agent.label);
     ui.demo.hidden = !agent.demo;
-    showText(ui.welcomeDescription, agent.description);
+    showText(ui.welcomeDescription, agent.greeting || agent.description);
+    // Only for buttons, which get a matching ink. As text it might not be readable in both themes.
+    document.body.style.setProperty("--brand", config.framed ? agent.colour : "");
+    document.body.style.setProperty("--on-brand", config.framed && agent.colour ? agent.ink : "");
+    this.chosen();
     const starter = (text) => element("button", text, { dir: "auto", onclick: () => this.start(text) });
     ui.starters.replaceChildren(...agent.starters.map(starter));
   }

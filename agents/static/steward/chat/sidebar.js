@@ -1,6 +1,6 @@
 // The list of conversations, by date, with search.
 
-import { address, request } from "./api.js";
+import { address, isUnknown, request } from "./api.js";
 import { complain } from "./notices.js";
 import { showOptions } from "./options.js";
 import { agentNamed, build, config, element, fill, label, language, ui, words } from "./page.js";
@@ -40,7 +40,7 @@ export class Sidebar {
 
   async #load(query, kept) {
     const version = ++this.#version;
-    const page = await request("GET", `api/v1/conversations/${query}`);
+    const page = isUnknown() ? { results: [], next: null } : await request("GET", `api/v1/conversations/${query}`);
     if (version !== this.#version) return;
     // The bubble keeps to its own agent.
     const found = page.results.filter((row) => !config.framed || row.agent === config.agents[0].name);

@@ -1,18 +1,23 @@
 // The open conversation: its turns, in pages, and the stream of the run that is answering.
 
-import { address, request } from "./api.js";
+import { listen, request } from "./api.js";
+import { Interlude } from "./interlude.js";
 import { announce, complain } from "./notices.js";
 import { ui, words } from "./page.js";
 import { followLatest, keepPlace } from "./scrolling.js";
 import { Turn } from "./turn.js";
 
 const MAX_PAUSE_MS = 8000;
+// How often to ask whether something has changed: while news is expected, and otherwise.
+const EXPECTANT_MS = 1500;
+const IDLE_MS = 10_000;
 
 export class Thread {
   turns = [];
   #earlier = null;
   #source = null;
   #retry = null;
+  #watch = null;
   #failures = 0;
   #version = 0; // a reply to an older request is stale
   #nearTop = new IntersectionObserver(([entry]) => entry.isIntersecting && this.#loadEarlier());
@@ -20,7 +25,7 @@ export class Thread {
   /** `on` has `loaded(conversation)`, `moved()`, `answered()`, `gone()` and `resend(turn, text, files)`. */
   constructor(id, on) {
     this.id = id;
-    this.on = on;
+    this.on = { ...on, changed: () => this.sync() };
     ui.turns.replaceChildren();
     ui.earlier.hidden = true;
     ui.earlier.onclick = () => this.#loadEarlier();
@@ -49,6 +54,7 @@ export class Thread {
     this.#version++;
     this.#source?.close();
     clearTimeout(this.#retry);
+    clearTimeout(this.#watch);
   }
 
   /** Catch up with the server, whatever happened meanwhile, and follow the run if one is under way. */
@@ -59,12 +65,31 @@ export class Thread {
     const page = await request("GET", `chat/conversations/${this.id}/turns/`).catch((error) => error);
     if (version !== this.#version) return;
     if (page instanceof Error) return this.#failed(page);
-    const awaited = this.activeTurn;
+    const [awaited, before] = [this.activeTurn, this.turns];
     this.#merge(page);
     this.on.loaded(page);
     this.on.moved();
     if (this.activeTurn) this.#follow(this.activeTurn);
     else if (awaited) this.#answered(this.turns.at(-1));
+    const news = this.turns.filter((turn) => turn instanceof Interlude && !before.includes(turn));
+    if (before.length && news.length) announce(news.map((turn) => turn.spoken).join("\n"));
+    this.#watchFor(page);
+  }
+
+  /** Staff, an outcome or another device can add to the conversation at any time. */
+  #watchFor(page) {
+    const version = this.#version;
+    const look = async () => {
+      const now = await request("GET", `chat/conversations/${this.id}/stamp/`).catch((error) => error);
+      if (version !== this.#version) return;
+      if (now.status === 404 || (now.stamp && now.stamp !== page.stamp)) this.sync();
+      else if (now.status !== 401) this.#watchFor(page);
+    };
+    if (!document.hidden) this.#watch = setTimeout(look, page.held || page.has_line ? EXPECTANT_MS : IDLE_MS);
+  }
+
+  #viewOf(data) {
+    return data.kind === "question" ? new Turn(data, this.on) : new Interlude(data);
   }
 
   #failed(error) {
@@ -86,8 +111,8 @@ export class Thread {
     if (joint <= 0) this.#setEarlier(earlier);
     const latest = turns.map((data) => {
       const turn = known.get(data.id);
-      if (!turn || turn.data.created_at !== data.created_at) return new Turn(data, this.on.resend);
-      turn.update(data);
+      if (!turn || turn.data.created_at !== data.created_at) return this.#viewOf(data);
+      if (turn.active || JSON.stringify(turn.data) !== JSON.stringify(data)) turn.update(data);
       return turn;
     });
     const shown = [...this.turns.slice(0, Math.max(joint, 0)), ...latest];
@@ -108,7 +133,7 @@ export class Thread {
     if (before === null) return;
     const page = await request("GET", `chat/conversations/${this.id}/turns/?before=${before}`).catch(complain);
     if (!page || before !== this.#earlier || !first.root.isConnected) return;
-    const turns = page.turns.map((data) => new Turn(data, this.on.resend));
+    const turns = page.turns.map((data) => this.#viewOf(data));
     this.turns.unshift(...turns);
     keepPlace(() => {
       ui.turns.prepend(...turns.map((turn) => turn.root));
@@ -117,7 +142,6 @@ export class Thread {
   }
 
   #follow(turn) {
-    this.#source = new EventSource(address(`chat/runs/${turn.data.run.id}/changes/`));
     const handlers = {
       part: (part) => turn.show(part),
       drop: ({ keys }) => turn.drop(keys),
@@ -129,16 +153,16 @@ export class Thread {
       },
       done: ({ turn: stored }) => {
         this.#source.close();
-        if (!stored) return this.sync();
+        // A hand-over, a message that was next or an outcome may have followed.
+        const isQuiet = stored && !stored.run?.notices.length && stored.run?.status === "succeeded";
+        if (!isQuiet || this.turns.some((other) => other !== turn && other.unfinished)) this.sync();
+        if (!stored) return;
         turn.update(stored);
         this.on.moved();
         this.#answered(turn);
       },
     };
-    for (const [type, handle] of Object.entries(handlers)) {
-      this.#source.addEventListener(type, (event) => handle(JSON.parse(event.data)));
-    }
-    this.#source.onerror = () => this.#reconnect();
+    this.#source = listen(`chat/runs/${turn.data.run.id}/changes/`, handlers, () => this.#reconnect());
     announce(words.progress[turn.status]);
   }
 

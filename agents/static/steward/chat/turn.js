@@ -3,12 +3,16 @@
 import { approvalView, callView } from "./cards.js";
 import { showCitations } from "./citations.js";
 import { copyOnClick } from "./clipboard.js";
+import { showFacts } from "./facts.js";
 import { feedbackControls } from "./feedback.js";
 import { fileChip } from "./files.js";
 import { announce } from "./notices.js";
-import { agentNamed, build, config, showText, ui, words } from "./page.js";
+import { agentNamed, build, config, leadToLogin, showText, ui, words } from "./page.js";
 import { proseView } from "./prose.js";
 import { fitToText, submitOnEnter } from "./typing.js";
+import { withdraw } from "./withdrawing.js";
+
+const OWN_NOTICES = ["remembered", "login_required", "handed_over"]; // the others say what the model did not get
 
 export class Turn {
   #view = build("turn");
@@ -17,14 +21,18 @@ export class Turn {
   #showFeedback = feedbackControls(this.#view);
   root = this.#view.root;
 
-  /** `resend(turn, text, files)` replaces this turn and all after it. */
-  constructor(data, resend) {
+  /** `resend(turn, text, files)` replaces this turn and all after it, and `changed()` asks for news. */
+  constructor(data, { resend, changed }) {
     const view = this.#view;
+    this.changed = changed;
     showText(view.message, data.message);
     view.files.append(...data.attachments.map((file) => fileChip(file)));
     copyOnClick(view.copyMessage, () => data.message);
     copyOnClick(view.copyAnswer, () => this.data.answer);
     view.retry.onclick = view.tryAgain.onclick = () => resend(this, data.message, data.attachments);
+
+    leadToLogin(view.login);
+    view.manage.onclick = showFacts;
 
     submitOnEnter(view.edited);
     view.edit.onclick = () => this.#setEditing(true);
@@ -41,19 +49,26 @@ export class Turn {
     this.update(data);
   }
 
+  /** Whether its run is the one that is answering. Another may be next, or have stepped aside. */
   get active() {
+    return this.unfinished && !this.data.run.standing;
+  }
+
+  get unfinished() {
     return Boolean(this.data.run && !this.data.run.finished);
   }
 
-  /** A run whose log has been purged is null. An unfinished one gets its parts from its stream. */
+  /** A run whose log has been purged is null. An active one gets its parts from its stream. */
   update(data) {
     this.data = data;
     const [view, run] = [this.#view, data.run];
     const agent = agentNamed(run?.agent);
     view.emoji.textContent = agent.emoji;
     view.agent.textContent = agent.label;
-    view.actions.hidden = this.active;
-    this.showProgress(this.active ? run.status : null, run?.delay);
+    view.answer.hidden = Boolean(run?.for_staff);
+    view.actions.hidden = this.unfinished;
+    this.root.classList.toggle("fixed", Boolean(run?.standing));
+    this.showProgress(this.active ? run.status : run?.standing === "next" ? "next" : null, run?.delay);
     if (this.active) return;
 
     const keys = new Set(data.parts.map((part) => part.key));
@@ -63,10 +78,16 @@ export class Turn {
       if (node !== occupant) occupant.before(node);
     });
     showCitations(view.sources, view.parts, data.citations ?? []);
-    view.stopped.hidden = run?.status !== "cancelled";
-    view.silent.hidden = run?.status !== "succeeded" || Boolean(data.answer);
-    showText(view.notices, run?.notices.map((notice) => notice.message).join("\n"));
+    const told = Object.groupBy(run?.notices ?? [], ({ code }) => (OWN_NOTICES.includes(code) ? code : "omitted"));
+    const text = (code) => told[code]?.map((notice) => notice.message).join("\n");
+    view.stopped.hidden = run?.status !== "cancelled" || Boolean(run.standing);
+    view.silent.hidden = run?.status !== "succeeded" || Boolean(data.answer || run.standing || told.handed_over);
+    showText(view.notices, text("omitted"));
     view.omitted.hidden = view.notices.hidden;
+    showText(view.facts, text("remembered"));
+    view.remembered.hidden = view.facts.hidden;
+    view.loginText.textContent = text("login_required") ?? "";
+    view.loginOffer.hidden = !(config.visitor && told.login_required);
     view.error.hidden = !run?.error;
     view.errorText.textContent = run?.error?.message ?? "";
     view.copyAnswer.hidden = !data.answer;
@@ -111,10 +132,11 @@ export class Turn {
   #viewFor({ type }) {
     if (type === "call") return callView();
     if (type !== "approval") return proseView(type);
-    return approvalView((part) => {
+    const decided = (part) => {
       if (this.#parts.has(part.key)) this.show(part);
       ui.scroller.focus({ preventScroll: true }); // the button that had the focus is gone
-    });
+    };
+    return approvalView(decided, () => withdraw(this.data.run.id, this.changed));
   }
 
   #setEditing(editing) {

@@ -7,15 +7,26 @@ import { element, ui, words } from "./page.js";
 
 export async function stopRun(id) {
   const cancel = () => request("POST", `api/v1/runs/${id}/cancel/`);
-  const look = () => waitingIn(id);
+  const look = () => waitingIn([id]);
   const waiting = await look();
   if (waiting.length) warn(ui.stopDialog, waiting, look, cancel);
   else await cancel();
 }
 
+/** From its card. Once it has been decided there is nothing to withdraw, and the run goes on. */
+export async function withdraw(id, done) {
+  const look = () => waitingIn([id]);
+  const waiting = await look();
+  if (waiting.length) warn(ui.withdrawDialog, waiting, look, () => request("POST", `api/v1/runs/${id}/cancel/`), done);
+  else done();
+}
+
 export async function deleteConversation({ id, title }, done) {
   const path = `api/v1/conversations/${id}/`;
-  const look = async () => waitingIn((await request("GET", path)).active_run);
+  const look = async () => {
+    const { active_run, pending_runs } = await request("GET", path);
+    return waitingIn([...pending_runs, active_run].filter(Boolean));
+  };
   try {
     const waiting = await look();
     ui.doomedTitle.textContent = title;
@@ -27,8 +38,8 @@ export async function deleteConversation({ id, title }, done) {
 }
 
 /** From the server, because the page may be behind it. */
-async function waitingIn(run) {
-  return run ? (await request("GET", `api/v1/runs/${run}/`)).approvals : [];
+async function waitingIn(runs) {
+  return (await Promise.all(runs.map((run) => request("GET", `api/v1/runs/${run}/`)))).flatMap((run) => run.approvals);
 }
 
 function warn(dialog, waiting, look, act, done) {

@@ -34,7 +34,7 @@ class Command(BaseCommand):
             users, passwords = data.create_accounts()
             data.fill_shop(users)
             configuration.configure()
-        self.stdout.write("The example shop is ready.")
+        self.stdout.write("The example shop is ready. Its storefront is at /shop/.")
         for login, password in passwords.items():
             self.stdout.write(f"  Log in as {login} with the password {password}")
         self.stdout.write(QUESTIONS)

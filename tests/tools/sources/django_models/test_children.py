@@ -91,7 +91,8 @@ def test_an_inline_decides_for_a_model_without_an_admin(books, staff, monkeypatc
             return super().get_queryset(request).filter(kind="out")
 
     books.mine.members.add(staff)
-    monkeypatch.delitem(admin.site._registry, Entry)
+    for site in admin.sites.all_sites:
+        monkeypatch.delitem(site._registry, Entry, raising=False)
     with pytest.raises(ValidationError, match="The admin shows no entries"):
         Tools(ACCOUNTS, **BY_ADMIN, children=["entry__title"])
     monkeypatch.setattr(AccountAdmin, "inlines", [Expenses])

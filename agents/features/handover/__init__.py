@@ -1,0 +1,1 @@
+"""Staff take a conversation over from its agent, and give it back."""

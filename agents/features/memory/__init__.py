@@ -1,0 +1,1 @@
+"""Short facts that an agent keeps about a signed-in user."""
