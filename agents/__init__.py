@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from agents.definitions.registry import register
     from agents.errors import RunFailed, StewardError
     from agents.services.conversations.pages import sign_page
-    from agents.services.runs.python import run, start
+    from agents.services.runs.python import arun, astart, run, start
 
 _EXPORTS = {
     "definitions.base": ["AbstractAgent"],
@@ -19,7 +19,7 @@ _EXPORTS = {
     "definitions.registry": ["register"],
     "errors": ["RunFailed", "StewardError"],
     "services.conversations.pages": ["sign_page"],
-    "services.runs.python": ["run", "start"],
+    "services.runs.python": ["arun", "astart", "run", "start"],
 }
 
 __all__ = [
@@ -30,6 +30,8 @@ __all__ = [
     "Output",
     "RunFailed",
     "StewardError",
+    "arun",
+    "astart",
     "register",
     "resolve",
     "run",
