@@ -1,5 +1,6 @@
 """How the value of each kind of model field is written in a file, and read from one."""
 
+import os
 import re
 from decimal import Decimal
 from typing import Any
@@ -12,6 +13,7 @@ from agents.transfer.sections import key_field
 from tools.plumbing import jsontext
 from tools.plumbing.fields import JSONTextField
 
+ADDRESSES = ("url", "base_url")  # the only fields that can come from the environment, since exports show them
 _TAKEN_FOR = {"bool": "true or false", "int": "a number", "float": "a number", "timestamp": "a date"}
 
 
@@ -48,6 +50,8 @@ def read(field: Any, node: Node) -> Any:
         return whole_number(node)
     if isinstance(field, models.DecimalField):
         return _amount(node)
+    if field.name in ADDRESSES and node.kind == "map":
+        return _address(node)
     return text(node)
 
 
@@ -57,6 +61,18 @@ def text(node: Node) -> str:
     if node.kind in ("map", "seq"):
         raise node.problem("Expected text. Put it in quotes if it holds a colon or starts with [ or {.")
     return "" if node.kind == "null" else _written(node.value)
+
+
+def _address(node: Node) -> str:
+    if "env" not in node.value or node.value.keys() - {"env", "path"}:
+        raise node.problem("Expected an address, or {env: NAME} with an optional path: to put after it.")
+    name, path = text(node.at("env")), text(node.at("path"))
+    address = os.environ.get(name, "").strip()
+    if not address:
+        raise node.at("env").problem(f"The environment variable {name} is not set.")
+    if not address.lower().startswith(("http://", "https://")):  # it may be a secret, so it is not shown
+        raise node.at("env").problem(f"The environment variable {name} holds no http or https address.")
+    return f"{address.rstrip('/')}/{path.lstrip('/')}" if path else address
 
 
 def whole_number(node: Node) -> int:
