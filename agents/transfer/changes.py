@@ -7,6 +7,8 @@ from agents.transfer.exporting import entry_of, master_prompt
 from agents.transfer.sections import Section, sections
 from tools import secrets
 
+REMOVED = "Removed"
+
 
 @dataclass(frozen=True)
 class State:
@@ -29,11 +31,16 @@ def describe(before: State, after: State) -> list[str]:
     by_name = {section.name: section for section in sections()}
     for place, new in after.entries.items():
         lines += _describe_row(by_name[place[0]], before.entries.get(place), new)
-    return lines
+    gone = (place for place in before.entries if place not in after.entries)
+    return lines + [f"{REMOVED} {title(by_name[place[0]], before.entries[place])}" for place in gone]
+
+
+def title(section: Section, entry: dict[str, Any]) -> str:
+    return " ".join([str(section.model._meta.verbose_name), *filter(None, section.identity(entry))])
 
 
 def _describe_row(section: Section, old: dict[str, Any] | None, new: dict[str, Any]) -> list[str]:
-    row = " ".join([str(section.model._meta.verbose_name), *filter(None, section.identity(new))])
+    row = title(section, new)
     if old is None:
         return [f"Created {row}"]
     differing = [name for name in new if new[name] != old[name]]

@@ -1,7 +1,7 @@
 """Applies a configuration file: all of it or none."""
 
-from collections import defaultdict
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
@@ -16,7 +16,8 @@ from agents.services.access import Actor
 from agents.services.configuration.inventory import Inventory
 from agents.services.configuration.references import Reference
 from agents.services.configuration.saving import save_master_prompt
-from agents.transfer.changes import State, describe
+from agents.transfer import pruning
+from agents.transfer.changes import REMOVED, State, describe
 from agents.transfer.document import BadFile, Node, parse, suggest
 from agents.transfer.entries import Entry, Problems, read_file
 from agents.transfer.exporting import entry_of
@@ -25,22 +26,33 @@ from tools import secrets
 
 
 @sensitive_variables()
-def import_configuration(data: bytes, *, dry_run: bool = False) -> list[str]:
-    """Returns a line for each change, or raises `BadFile`. It checks nobody's rights."""
+def import_configuration(
+    data: bytes, *, dry_run: bool = False, prune: bool = False, agreed: Collection[str] | None = None
+) -> list[str]:
+    """Returns a line for each change, or raises `BadFile`. It checks nobody's rights.
+
+    `agreed` has the lines of a dry run, and nothing is removed that they do not list.
+    """
     prompt, entries = read_file(parse(data))
     with transaction.atomic():
         before = State.current()
         if prompt is not None and prompt != before.master_prompt:
             save_master_prompt(Actor(SITE), prompt)
-        for section in sections():
-            _save_section(section, entries[section.name])
+        named = {section.name: _save_section(section, entries[section.name]) for section in sections()}
         _check_names(entries, before)
+        if prune:
+            pruning.prune(named)
         changes = describe(before, State.current())
+        if agreed is not None and any(
+            line.startswith(REMOVED) for line in Counter(changes) - Counter(agreed)
+        ):
+            raise BadFile("Something was added to the site meanwhile, and would be removed too. Try again.")
         transaction.set_rollback(dry_run)
     return changes
 
 
-def _save_section(section: Section, entries: list[Entry]) -> None:
+def _save_section(section: Section, entries: list[Entry]) -> list[Any]:
+    """Returns the primary keys of the entries' rows."""
     stored = defaultdict(list)
     for row in section.rows():
         stored[section.identity(entry_of(section, row))].append(row.pk)
@@ -54,10 +66,11 @@ def _save_section(section: Section, entries: list[Entry]) -> None:
             with problems.noting():
                 keys[index] = _save(section, replace(entry, values=entry.values | loops), None).pk
     problems.raise_any()
-    for key, entry in zip(keys, entries, strict=True):
+    for index, (key, entry) in enumerate(zip(keys, entries, strict=True)):
         with problems.noting():
-            _save(section, entry, None if key is None else section.rows().get(pk=key))
+            keys[index] = _save(section, entry, None if key is None else section.rows().get(pk=key)).pk
     problems.raise_any()
+    return keys
 
 
 @sensitive_variables()

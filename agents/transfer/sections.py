@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from operator import methodcaller
 from typing import Any
 
 from django.contrib.auth.models import Group
@@ -14,7 +15,7 @@ from agents.principals import SITE
 from agents.services.access import Actor
 from agents.services.configuration.inventory import Inventory
 from agents.services.configuration.references import AGENT, Target, references
-from agents.services.configuration.saving import save_agent
+from agents.services.configuration.saving import delete_agent, save_agent
 from tools.models import HttpParameter, HttpSource, McpServer, McpTool, ModelSource, ToolGroup, ToolPolicy
 from tools.secrets import SecretField
 
@@ -36,6 +37,7 @@ class Section:
     before_agents: bool = False  # a feature's section, if agents name its rows
     check: Callable[[Any], None] | None = None  # once a row's children are saved
     save: Callable[[Any, dict[str, Any]], Model] | None = None  # instead of the model's own `save`
+    remove: Callable[[Any], object] = methodcaller("delete")  # when a file no longer names the row
 
     @cached_property
     def fields(self) -> dict[str, Any]:
@@ -114,6 +116,7 @@ _CORE = [
         "groups",
         Group,
         without=("permissions",),
+        remove=lambda group: None,  # the rest of the site uses groups too
         exported=Q(steward_agents__isnull=False)
         | Q(steward_budgets__isnull=False)
         | Q(steward_knowledge__isnull=False)
@@ -132,7 +135,7 @@ _CORE = [
     Section("published_tools", PublishedTool, ("tool",)),
 ]
 _FROM_AGENTS = [
-    Section("agents", Agent, save=_save_agent),
+    Section("agents", Agent, save=_save_agent, remove=lambda row: delete_agent(Actor(SITE), row)),
     Section(
         "budgets",
         Budget,
