@@ -1,5 +1,6 @@
 import gc
 import sys
+import threading
 from pathlib import Path
 
 import pytest
@@ -108,6 +109,22 @@ def _quick_flush():
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(flush, "emit_post_migrate_signal", refill)
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _runs_end_before_a_flush():
+    """A decision starts its run on a thread, whose writes would deadlock with emptying the tables."""
+    handle, waited_for = flush.Command.handle, set()
+
+    def patiently(command, **options):
+        for thread in {each for each in threading.enumerate() if each.name == "steward-run"} - waited_for:
+            thread.join(5)
+            waited_for.add(thread)
+        return handle(command, **options)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(flush.Command, "handle", patiently)
         yield
 
 

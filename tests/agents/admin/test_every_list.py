@@ -13,11 +13,14 @@ import agents
 from agents.admin_site import APPS, GROUPS
 from agents.feature import features
 from agents.features.batches.models import Batch
+from agents.features.handover import staff as staff_desk
+from agents.features.handover.taking import hand_over
 from agents.features.knowledge.models import KnowledgeBase, RowSource, WebSource
 from agents.features.mail.models import MailSetting
 from agents.features.webhooks.models import Webhook, WebhookDelivery
 from agents.models import Agent, ApiKey, Budget, MasterPrompt, Preset, Provider, Run, Tone
 from agents.models.published_tool import PublishedTool
+from agents.services.access import Actor
 from agents.testing import ScriptedModel, call
 from tests.agents.admin.pages import queries_for
 from tests.agents.features.evals.kit import add_case, run_suite
@@ -63,6 +66,7 @@ def grow(db, add_tool, django_user_model):
             run_suite(user, agent=name)
             run = agents.run(name, text, user=user)
         Batch.objects.create(user=user, agent=name, instruction=text).rows.create(label=text, run=run)
+        staff_desk.claim(Actor(user), hand_over(run.conversation_id, "agent", text))
         hook = Webhook.objects.create(name=text, url="http://127.0.0.1:9/", active=False)
         WebhookDelivery.objects.create(webhook=hook, user=user, event="run.failed", result=text)
         base = KnowledgeBase.objects.create(name=name, description=HOSTILE)

@@ -32,7 +32,8 @@ def test_the_schema_is_valid_complete_and_made_without_a_warning():
 def published(site):
     client = site.client(site.secret)
     client.post(f"{site.api}/agents/", json={"name": "edited"})
-    client.post(f"{site.api}/agents/", json={"name": "doors", "allowed_tools": ["unlock_door"]})
+    client.post(f"{site.api}/agents/", json={"name": "doors", "allowed_tools": ["unlock_door", "hand_over"]})
+    client.post(f"{site.api}/agents/", json={"name": "open", "audience": "visitors"})
     site.manage("steward", "import", "-", input="{version: 1, knowledge: [{name: policies}]}")
     client.post(
         f"{site.api}/knowledge/policies/documents/", json={"key": "policies", "text": "We open at 9."}
@@ -51,7 +52,16 @@ def real(site, published, model_server):
     ended, waiting, doomed = (client.post(f"{site.api}/runs/", json=body).json() for _ in range(3))
     client.post(f"{site.api}/approvals/{ended['approvals'][0]['id']}/approve/")
     client.get(f"{site.api}/runs/{ended['id']}/events/")
+    talk = client.post(f"{site.api}/conversations/", json={"agent": "doors"}).json()["id"]
+    fact = """
+        from django.contrib.auth.models import User
+        print(User.objects.get(username="admin").steward_memories.create(text="Likes tea").pk)
+    """
     yield {
+        "handovers": client.post(f"{site.api}/handovers/", json={"conversation": talk}).json()["id"],
+        "held": talk,
+        "memories": site.shell(fact),
+        "token": client.post(f"{site.api}/visitors/", json={"agent": "open"}).json()["token"],
         "runs": ended["id"],
         "approvals": waiting["approvals"][0]["id"],
         "reject": doomed["approvals"][0]["id"],
@@ -69,9 +79,12 @@ def real(site, published, model_server):
 
 @pytest.mark.slow
 def test_generated_requests_meet_no_fault_and_no_reply_outside_the_schema(site, published, real):
-    # Deleting comes last, so that there is a conversation to read.
-    for method, path in sorted(OPERATIONS, key=lambda operation: operation[0] == "delete"):
-        assert min(fuzz(published[path][method], site.secret, real)) < 300, f"{method} {path} never succeeded"
+    # Deleting comes last, and parts before the whole, so that there is a conversation to read.
+    ordered = sorted(
+        OPERATIONS, key=lambda each: (each[0] == "delete", -len(each[1]) * (each[0] == "delete"))
+    )
+    best = {(method, path): min(fuzz(published[path][method], site.secret, real)) for method, path in ordered}
+    assert {operation: status for operation, status in best.items() if status >= 300} == {}
 
 
 def fuzz(operation, secret, real):
@@ -105,8 +118,14 @@ def aim(case, real):
         case.path_parameters, real.get("reject" if case.path.endswith("/reject/") else kind)
     )
     case.query.pop("cursor", None)
-    if isinstance(case.body, dict) and "agent" in case.body:
-        case.body |= {"agent": "assistant", **({"message": "Hi"} if kind == "runs" else {})}
+    if isinstance(case.body, dict) and case.path.endswith("/messages/"):
+        case.body = {"message": f"Hi {case.body.get('message')}"}
+    elif isinstance(case.body, dict) and "agent" in case.body:
+        agent = "open" if kind == "visitors" else "assistant"
+        case.body |= {"agent": agent, **({"message": "Hi"} if kind == "runs" else {})}
+    elif isinstance(case.body, dict) and kind in ("visitors", "handovers", "memories"):
+        known = {"token": real["token"], "conversation": real["held"], "message": "Hi", "text": "Hi"}
+        case.body |= {name: value for name, value in known.items() if name in case.body}
     elif isinstance(case.body, dict) and case.method.upper() == "POST" and kind == "agents":
         case.body["name"] = f"agent_{case.id.lower()}"
     elif isinstance(case.body, dict) and kind == "knowledge" and "text" in case.body:

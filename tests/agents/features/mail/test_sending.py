@@ -89,7 +89,7 @@ def test_nothing_is_sent_about_what_was_decided_meanwhile(ask, manager, mailoutb
 
 def test_an_unknown_outcome_is_mailed_about(ask, manager, mailoutbox):
     approval = ask()
-    approvals.decide(Actor(manager), approval, approve=True)
+    approval.run.all_approvals.update(status="approved")  # a decision would start a worker on the same step
     approval.run.steps.filter(kind="tool").update(status="unknown")
     work()
     assert mailoutbox[0].body.endswith("was done.\nhttps://shop.example/admin/steward/approval/?tab=unknown")
