@@ -174,7 +174,8 @@ def _parts(actor: Actor, replies: Sequence[Message], run: Run | None) -> Iterato
 
 
 def _logged_call(actor: Actor, step: Step, label: str = "") -> list[parts.Part]:
-    event = {"id": step.position, "label": label or step.label, "status": step.status}
+    status = "declined" if step.error_code == "already_pending" else step.status  # the first has not failed
+    event = {"id": step.position, "label": label or step.label, "status": status}
     if step.input and actor.sees_details(step.run):  # a purged step has none
         event |= {"arguments": masking.arguments_of(step), "result": step.output}
     asked = [row for row in step.run.all_approvals.all() if row.position == step.position]

@@ -13,6 +13,7 @@ from django.middleware.csrf import get_token
 from django.shortcuts import render, resolve_url
 from django.templatetags.static import static
 from django.urls import reverse
+from django.utils.translation import gettext
 from django.views.decorators.cache import never_cache
 from django.views.decorators.clickjacking import xframe_options_sameorigin
 from django.views.decorators.http import require_safe
@@ -100,8 +101,10 @@ def _page(request: HttpRequest, agents: list[AgentSpec], *, framed: bool) -> Htt
 
 
 def _agent(agent: AgentSpec, demos: dict[str, bool]) -> dict[str, Any]:
-    shown = {name: getattr(agent, name) for name in ("name", "label", "emoji", "starters", "has_staff")}
-    shown |= {"description": agent.description, "greeting": agent.bubble_greeting}
+    shown = {name: getattr(agent, name) for name in ("name", "label", "emoji", "has_staff")}
+    # What staff have typed can be translated in the site's own catalogue.
+    shown |= {"description": gettext(agent.description), "greeting": gettext(agent.bubble_greeting)}
+    shown |= {"starters": list(map(gettext, agent.starters))}
     shown |= {"colour": agent.bubble_colour, "ink": ink_on(agent.bubble_colour)}
     return shown | {"demo": agent.preset in demos if agent.preset else any(demos.values())}
 

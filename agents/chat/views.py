@@ -45,6 +45,7 @@ class Sent(ApiView):
 
 class TurnQuery(Query):
     before: int | None = Field(None, ge=0, lt=2**31)
+    unseen: bool = False  # the bubble is closed, so what is new may still be mailed
 
 
 class Turns(ApiView):
@@ -52,11 +53,11 @@ class Turns(ApiView):
 
     def get(self, request: Request, id: str) -> HttpResponse:
         conversation = get_conversation(self.actor, id)
-        mark_seen(conversation.pk)
+        query = read_query(self.http_request, TurnQuery)
+        if not query.unseen:
+            mark_seen(conversation.pk)
         now = stamp(conversation)
-        turns, earlier = history.page(
-            self.actor, conversation, read_query(self.http_request, TurnQuery).before
-        )
+        turns, earlier = history.page(self.actor, conversation, query.before)
         about: dict[str, Any] = {"title": conversation.title, "agent": conversation.agent, "stamp": now}
         about |= {"held": conversation.held, "has_line": conversation.has_line, "email": conversation.address}
         return json_reply(about | {"turns": turns, "earlier": earlier})

@@ -28,6 +28,7 @@ def wording() -> dict[str, Any]:
         "offline": _("The server cannot be reached. Nothing is lost: check your connection and try again."),
         "signedOut": _("You are no longer logged in. Your draft is kept."),
         "userChanged": _("Someone else has logged in since this page was opened. Your draft is kept."),
+        "tooLate": _("It has been decided, so it can no longer be withdrawn."),
         "changedMeanwhile": _("What is waiting for approval has just changed. Check, and choose again."),
         "failed": _("The server could not do this (error %s). Please try again."),
         "tooLarge": _("This is larger than the server accepts."),

@@ -67,6 +67,8 @@ class HandoverAdmin(OwnPagesAdmin):
 
     def answer_view(self, request: HttpRequest, handover_id: str) -> HttpResponse:
         actor, draft = Actor(request.user), request.POST.get("message", "")
+        if staff.is_deleted(actor, handover_id):
+            return self.page(request, "handover/deleted", title=_("Hand-over"))
         if request.method == "POST":
             try:
                 elsewhere = _act(request, actor, handover_id, draft)

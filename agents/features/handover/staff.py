@@ -30,6 +30,13 @@ def get(actor: Actor, handover_id: object) -> Handover:
     return get_or_not_found(visible(actor), handover_id)
 
 
+def is_deleted(actor: Actor, handover_id: object) -> bool:
+    actor.require(HANDLE, "handover")
+    return (
+        get_or_not_found(Handover.objects.filter(actor.reachable_rows()), handover_id).conversation_id is None
+    )
+
+
 def conversation_of(handover: Handover) -> Conversation:
     assert handover.conversation  # `visible` leaves the others out
     return handover.conversation

@@ -7,10 +7,11 @@ from django.db import transaction
 from django.utils import timezone
 
 from agents import engine, hooks, signals
+from agents.accounting import totals
 from agents.conf import conf
 from agents.engine import Ending, conversations, floor
 from agents.features.handover.models import Handover
-from agents.models import Conversation, Message, Run
+from agents.models import Conversation, Message, Run, RunTotal
 
 MAX_REASON_CHARS = 1000
 Held = Conversation.Held
@@ -36,6 +37,10 @@ def hand_over(
         return None
     if conversation.held:
         return conversation.handovers.get(closed_at=None)
+    if conversations.last_of(conversation_id) is None:  # so no run will count it
+        totals.add(
+            RunTotal, {"day": totals.today(), "agent": conversation.agent, "band": 0}, {"conversations": 1}
+        )
     floor.lock(conversation_id, held=Held.WAITING)
     for run in floor.speaker(conversation_id).exclude(status="waiting").values_list("pk", flat=True):
         engine.stop(run, Ending(ending))

@@ -18,10 +18,11 @@ from agents.conf import conf
 from agents.definitions.configuration import Configuration
 from agents.definitions.spec import AgentSpec
 from agents.engine import dispatch
-from agents.errors import Conflict, Forbidden, Invalid, Throttled
+from agents.errors import Conflict, Forbidden, Invalid, NotFound, Throttled
 from agents.models import Attachment, Run
 from agents.services.access import Actor, usable_agent, visitors
 from agents.services.conversations.files import get_file
+from agents.services.conversations.own import get_conversation
 from agents.services.conversations.pages import read_page
 from agents.services.runs import backlog, joining
 from agents.services.runs.idempotency import Fingerprint, users_key
@@ -69,7 +70,7 @@ def create_run(actor: Actor, request: RunRequest, fingerprint: Fingerprint | Non
     actor.require_scope("run")
     if not actor.principal.is_active:
         raise Forbidden("user_inactive", _("Only an active, signed-in user can use an agent."))
-    agent = usable_agent(actor, request.agent)
+    agent, refusal = _addressee(actor, request)
     run = _unsaved_run(actor, agent, request)
     fingerprint = fingerprint or _fingerprint(actor, run, request)
     vars(run).update(vars(fingerprint))
@@ -91,6 +92,8 @@ def create_run(actor: Actor, request: RunRequest, fingerprint: Fingerprint | Non
     try:
         with transaction.atomic():
             _store(actor, run, request, files)
+            if refusal and not run.finished:  # staff have given the conversation back meanwhile
+                raise refusal
     except (IntegrityError, Conflict) as error:
         if repeated := fingerprint.earlier_run():
             return repeated
@@ -98,6 +101,20 @@ def create_run(actor: Actor, request: RunRequest, fingerprint: Fingerprint | Non
             raise
         raise joining.busy() from None
     return run
+
+
+def _addressee(actor: Actor, request: RunRequest) -> tuple[AgentSpec, NotFound | None]:
+    """Staff who hold a conversation can be written to even if its agent is gone. Then this says why it is."""
+    try:
+        return usable_agent(actor, request.agent), None
+    except NotFound as refusal:
+        if (
+            request.may_queue
+            and request.conversation
+            and (conversation := get_conversation(actor, request.conversation)).held
+        ):
+            return AgentSpec(name=conversation.agent), refusal
+        raise
 
 
 def _unsaved_run(actor: Actor, agent: AgentSpec, request: RunRequest) -> Run:

@@ -73,6 +73,8 @@ def test_the_customer_talks_on_while_staff_decide_and_the_outcome_joins(api, mod
         1,
         [waiting["id"]],
     )
+    asked_again = api.get(f"/chat/conversations/{talk}/turns/").json()["turns"][-1]
+    assert [part["status"] for part in asked_again["parts"] if part["type"] == "call"] == ["declined"]
 
     decide(manager, waiting)
     model.script("Your money is back", "Yes")

@@ -16,7 +16,7 @@ from agents.features.handover.models import Handover, StaffNote
 from agents.features.mail import letters
 from agents.features.mail.models import Letter
 from agents.features.webhooks.models import Webhook, WebhookDelivery
-from agents.models import Agent, Budget, Conversation, Run
+from agents.models import Agent, Budget, Conversation, Run, RunTotal
 from agents.services.access import Actor
 from agents.testing import call, fail
 from tests.agents.admin.pages import words
@@ -288,3 +288,25 @@ def test_the_dashboard_counts_conversations_people_waits_and_ratings(api, model,
         "Rated good 50.0% Ratings: 2",
     ):
         assert tile in text
+
+
+@pytest.mark.parametrize("change", [lambda rows: rows.update(active=False), lambda rows: rows.delete()])
+def test_staff_can_be_reached_though_the_agent_is_gone(guest, model, manager, handed, change):
+    talk, path = handed
+    change(Agent.objects.all())
+    assert say(guest, talk, "Still there?")["status"] == "succeeded"
+    assert said(guest, talk)[-1] == "Still there?"
+    manager.call("POST", f"{path}close/")
+    reply = guest.call("POST", f"conversations/{talk}/messages/", {"message": "And now?"})
+    assert (reply.status_code, reply.json()["error"]["code"]) == (404, "agent_not_found")
+    assert len(model.requests) == 1
+
+
+def test_a_conversation_that_began_with_a_person_is_counted_once(guest, model, manager):
+    talk = guest.call("POST", "conversations/", {"agent": "helper"}).json()["id"]
+    guest.call("POST", f"conversations/{talk}/handover/", {})
+    assert RunTotal.objects.get().conversations == 1
+    guest.call("DELETE", f"conversations/{talk}/handover/")
+    model.script("Hello")
+    guest.ask(conversation=talk)
+    assert sum(RunTotal.objects.values_list("conversations", flat=True)) == 1

@@ -10,6 +10,7 @@ from django.core.management import call_command
 from django.utils import translation
 
 from agents.management.subcommands.messages import SHIPPED
+from agents.models import Agent
 from agents.testing import call
 from tests.agents.api.conftest import error_of
 
@@ -84,3 +85,9 @@ def test_a_host_adds_a_language_as_the_manual_says(helper, client, settings, tmp
     settings.LOCALE_PATHS = [tmp_path / "locale", folder]
     call_command("compilemessages", verbosity=0)
     assert 'aria-label="Verstuur"' in client.get("/?language=nl").text
+
+
+def test_what_staff_have_typed_is_looked_up_in_the_catalogues(helper, client):
+    Agent.objects.update(bubble_greeting="Talk to a person", starters=["Send", "In no catalogue"])
+    [agent] = client.get("/chat/bubble/helper/?language=de").context["config"]["agents"]
+    assert (agent["starters"], "Mensch" in agent["greeting"]) == (["Senden", "In no catalogue"], True)

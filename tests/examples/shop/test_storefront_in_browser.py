@@ -154,8 +154,70 @@ def test_from_guest_to_remembered_customer(browser, shop, screen):
         expect(chat.get_by_label("Remembered fact")).to_have_value("Wears size M")
         assert_accessible(page.frames[1])
         button(chat, "Forget everything").click()
+        button(chat, "Delete").click()
         expect(chat.get_by_text("Nothing is remembered.")).to_be_visible()
     assert errors == []
+
+
+def test_a_closed_bubble_shows_that_staff_have_written_also_on_the_next_page(browser, shop):
+    def staff_do(action):
+        return shop.site.shell(f"""
+            from django.contrib.auth.models import User
+            from agents.features.handover import staff
+            from agents.features.handover.models import Handover
+            from agents.services.access import Actor
+            actor, handover = Actor(User.objects.get(username="manager")), Handover.objects.get()
+            {action}
+        """)
+
+    seen = "print(handover.conversation.seen_at > handover.conversation.updated_at)"
+    with browser.new_context() as context, browser.new_context() as office:
+        page, desk = context.new_page(), office.new_page()
+        page.goto(f"{shop.site.url}/shop/")
+        chat, dot = open_bubble(page), page.get_by_title("New message")
+        button(chat, "Talk to a person").click()
+        expect(chat.get_by_text("Waiting for a person.")).to_be_visible()
+        button(chat, "Close the chat").click()
+        page.get_by_role("link", name="Hoodie, grey").click()
+        expect(chat.get_by_text("Waiting for a person.")).to_be_attached()
+        expect(dot).to_be_hidden()
+        staff_do("staff.reply(actor, handover, 'Here I am.')")
+        expect(dot).to_be_visible()
+        assert staff_do(seen) == "False"  # so it can still be mailed
+        expect(open_bubble(page).get_by_text("Here I am.").first).to_be_visible()
+        expect(dot).to_be_hidden()
+        assert staff_do(seen) == "True"
+
+        log_in(desk, shop.site.url, "manager", then="/admin/steward/handover/")
+        desk.locator(".sl-card h2 a").click()
+        expect(button(desk, "Send reply")).to_be_visible()
+        staff_do("handover.conversation.delete()")
+        expect(desk.get_by_text("This conversation has been deleted")).to_be_visible()
+        expect(button(desk, "Send reply")).to_have_count(0)
+
+
+def test_a_double_click_forgets_one_fact_and_enter_saves_another(page, shop):
+    shop.site.shell("""
+        from django.contrib.auth.models import User
+        for text in "ABC":
+            User.objects.get(username="customer1").steward_memories.create(text=text)
+    """)
+    log_in(page, shop.site.url, "customer1")
+    button(page, "Memory").click()
+    facts = page.get_by_label("Remembered fact")
+    button(page, "Forget").nth(1).hover()
+    for count in (1, 2):
+        page.mouse.down(click_count=count)
+        page.mouse.up(click_count=count)
+        expect(facts).to_have_count(2)
+        button(page, "Forget").first.hover()
+    facts.first.fill("Changed")
+    facts.first.press("Enter")
+    expect(page.get_by_role("dialog").get_by_text("Saved.")).to_be_visible()
+    kept = shop.site.shell(
+        "from agents.features.memory.models import *; print(*Memory.objects.values_list('text', flat=True))"
+    )
+    assert sorted(kept.split()) in (["A", "Changed"], ["C", "Changed"])
 
 
 def test_another_site_shows_the_bubble_only_if_it_is_listed(browser, shop):

@@ -8,6 +8,7 @@ from typing import Any
 from django.db import router
 from django.db.models import Count, F, QuerySet, Window
 from django.db.models.functions import RowNumber
+from django.utils.translation import gettext
 
 from tools.contract import Tool, ToolContext, ToolError
 from tools.sources.django_models import values
@@ -32,7 +33,7 @@ class Operation(Tool):
         self.exposure, self.meta = exposure, exposure.model._meta
         self.name = f"{self.verb}_{exposure.source.name}"
         if exposure.source.label:
-            self.label = self.wording % exposure.source.label
+            self.label = self.wording % gettext(exposure.source.label)
         self.permission, self.visitors = exposure.source.permission, exposure.source.visitors
         self.untrusted = exposure.source.untrusted and any(
             column.is_free_text or column.kind == "json" for column in exposure.shown

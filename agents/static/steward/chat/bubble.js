@@ -19,6 +19,7 @@
     handleEvent(event) {
       const data = event.source && event.source === this.frame.contentWindow ? event.data : null;
       if (data?.keep) storage("localStorage")?.setItem(this.#key, data.keep);
+      if (data?.news) this.#showNews(data.news);
       if (data === "steward:close") {
         this.#show(false);
         this.button.focus();
@@ -49,12 +50,27 @@
         this.button.hidden = false;
         // It stays open from page to page, but not where it would cover the whole page.
         if (storage()?.getItem(this.#key) && !matchMedia("(max-width: 30rem)").matches) this.#show(true);
+        else if (storage("localStorage")?.getItem(`${this.#key}:news`)) this.frame.src = `${this.frame.dataset.src}#closed`;
       };
+      this.frame.onload = () => this.#tellFrame();
+    }
+
+    /** While news is expected, the next page loads the frame too, though it is closed. */
+    #showNews({ unread, expected }) {
+      this.button.querySelector("span").hidden = !unread;
+      this.button.ariaDescription = unread ? this.button.querySelector("span").title : null;
+      if (expected) storage("localStorage")?.setItem(`${this.#key}:news`, "expected");
+      else storage("localStorage")?.removeItem(`${this.#key}:news`);
+    }
+
+    #tellFrame() {
+      this.frame.contentWindow?.postMessage({ closed: this.frame.hidden }, "*");
     }
 
     #show(shown) {
       if (shown && !this.frame.src) this.frame.src = this.frame.dataset.src;
       this.frame.hidden = !shown;
+      this.#tellFrame();
       this.button.ariaExpanded = shown;
       storage()?.setItem(this.#key, shown ? "open" : "");
     }

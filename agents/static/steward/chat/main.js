@@ -6,6 +6,7 @@ import "./controls.js";
 import { ask } from "./dialogs.js";
 import { resetDrawer } from "./drawer.js";
 import { Handover } from "./handover.js";
+import { onOpened, tellHost } from "./host.js";
 import { adoptVisitor } from "./login.js";
 import { recall, remember } from "./memory.js";
 import { clearComplaint, complain, watchWorkers } from "./notices.js";
@@ -73,6 +74,7 @@ function open(id, agent) {
       ui.welcome.hidden = conversation.turns.length > 0;
       if (first) picker.choose(conversation.agent);
       first = false;
+      tellHost(conversation);
       handover.state = conversation;
       handover.showFor(picker.agent);
       clearComplaint(words.offline);
@@ -87,6 +89,7 @@ function open(id, agent) {
       if (!config.framed) complain(words.gone);
     },
   });
+  if (!id) tellHost();
   handover.state = {};
   picker.choose(agent ?? picker.agent?.name);
   ui.welcome.hidden = Boolean(id);
@@ -123,6 +126,7 @@ function moved() {
 }
 
 function answered() {
+  if (ui.problem.dataset.code === "too_many_messages") clearComplaint();
   refreshList();
   if (!config.titles || config.visitor || picker.agent?.demo || thread.turns.length > 3) return;
   // A run of its own names the conversation, some moments after the first answer.
@@ -205,6 +209,7 @@ tabs.onmessage = ({ data: id }) => {
 ui.newChatShortcut.onclick = () => visit(null);
 addEventListener("popstate", openFromAddress);
 addEventListener("online", catchUp);
+onOpened(catchUp);
 document.addEventListener("visibilitychange", catchUp);
 
 openFromAddress();

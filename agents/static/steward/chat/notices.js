@@ -9,7 +9,8 @@ let workerCheck;
 export function complain(error) {
   ui.problem.hidden = false;
   ui.problemText.textContent = error.message ?? error;
-  ui.logIn.hidden = error.status !== 401;
+  ui.problem.dataset.code = error.code ?? "";
+  ui.logIn.hidden = error.status !== 401 && error.code !== "visitor_limit";
   leadToLogin(ui.logIn);
 }
 

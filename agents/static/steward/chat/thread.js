@@ -1,6 +1,7 @@
 // The open conversation: its turns, in pages, and the stream of the run that is answering.
 
 import { listen, request } from "./api.js";
+import { bubble } from "./host.js";
 import { Interlude } from "./interlude.js";
 import { announce, complain } from "./notices.js";
 import { ui, words } from "./page.js";
@@ -62,7 +63,8 @@ export class Thread {
     if (!this.id) return;
     this.pause();
     const version = this.#version;
-    const page = await request("GET", `chat/conversations/${this.id}/turns/`).catch((error) => error);
+    const path = `chat/conversations/${this.id}/turns/${bubble.closed ? "?unseen=true" : ""}`;
+    const page = await request("GET", path).catch((error) => error);
     if (version !== this.#version) return;
     if (page instanceof Error) return this.#failed(page);
     const [awaited, before] = [this.activeTurn, this.turns];
@@ -73,11 +75,11 @@ export class Thread {
     else if (awaited) this.#answered(this.turns.at(-1));
     const news = this.turns.filter((turn) => turn instanceof Interlude && !before.includes(turn));
     if (before.length && news.length) announce(news.map((turn) => turn.spoken).join("\n"));
-    this.#watchFor(page);
+    this.#watchFor(page, EXPECTANT_MS); // a hand-over follows its run by a moment
   }
 
   /** Staff, an outcome or another device can add to the conversation at any time. */
-  #watchFor(page) {
+  #watchFor(page, pause = page.held || page.has_line ? EXPECTANT_MS : IDLE_MS) {
     const version = this.#version;
     const look = async () => {
       const now = await request("GET", `chat/conversations/${this.id}/stamp/`).catch((error) => error);
@@ -85,7 +87,7 @@ export class Thread {
       if (now.status === 404 || (now.stamp && now.stamp !== page.stamp)) this.sync();
       else if (now.status !== 401) this.#watchFor(page);
     };
-    if (!document.hidden) this.#watch = setTimeout(look, page.held || page.has_line ? EXPECTANT_MS : IDLE_MS);
+    if (!document.hidden) this.#watch = setTimeout(look, pause);
   }
 
   #viewOf(data) {

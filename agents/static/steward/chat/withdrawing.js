@@ -17,7 +17,12 @@ export async function stopRun(id) {
 export async function withdraw(id, done) {
   const look = () => waitingIn([id]);
   const waiting = await look();
-  if (waiting.length) warn(ui.withdrawDialog, waiting, look, () => request("POST", `api/v1/runs/${id}/cancel/`), done);
+  const stillWaiting = async () => {
+    const now = await look();
+    if (!now.length) throw new Error(words.tooLate);
+    return now;
+  };
+  if (waiting.length) warn(ui.withdrawDialog, waiting, stillWaiting, () => request("POST", `api/v1/runs/${id}/cancel/`), done);
   else done();
 }
 
