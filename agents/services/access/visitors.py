@@ -63,7 +63,7 @@ def check_uploads(actor: Actor, sources: Any) -> None:
 def _count(what: str, most: int) -> None:
     now = timezone.now()
     end = now.replace(minute=0, second=0, microsecond=0) + timedelta(hours=1)
-    key = salted_hmac("steward.tally", f"{what} {end.timestamp()}").hexdigest()[:32]
+    key = salted_hmac("steward.tally", f"{what} {end.timestamp()}", algorithm="sha256").hexdigest()[:32]
     while not (tally := sql.updated(Tally, {"pk": key}, {"count": 1}, adding=True)):
         sql.insert(Tally(key, ends_at=end), ignore_conflicts=True)
     if tally.count > most:
