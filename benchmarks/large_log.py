@@ -7,7 +7,7 @@ import statistics
 import tempfile
 import time
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from django.db import connection, transaction
 
@@ -15,6 +15,9 @@ import agents
 from benchmarks.reference import QUESTION, become_a_site, reference_turn, report
 from tests.support.model_server import ModelServer
 from tests.support.services import Postgres
+
+if TYPE_CHECKING:
+    from agents.models import Run
 
 STEPS_PER_RUN = 5
 
@@ -40,15 +43,17 @@ def copy_run(run: Any, first: int, last: int) -> None:
         cursor.execute("VACUUM ANALYZE")
 
 
-def measures(run: Any) -> dict[str, Callable[[], object]]:
+def measures(run: "Run") -> dict[str, Callable[[], object]]:
     from django.test import Client
 
     from agents.accounting import budgets
     from agents.definitions.configuration import current_presets
     from agents.engine.worker import sweep
+    from agents.principals import Principal
 
+    asker = Principal.behind(run)
     client = Client(SERVER_NAME="localhost")
-    client.force_login(run.user)
+    client.force_login(asker.user)
     step = run.steps.get(position=0)
     preset = current_presets()[step.preset]
 
@@ -58,7 +63,7 @@ def measures(run: Any) -> dict[str, Callable[[], object]]:
 
     @transaction.atomic
     def check_budget() -> None:
-        budgets.reserve(budgets.applying_to([run], preset, run.user), [run], step, preset)
+        budgets.reserve(budgets.applying_to([run], preset, asker), [run], step, preset)
 
     def sweep_once() -> None:
         sweep.recover_abandoned()
