@@ -108,6 +108,26 @@ def test_only_its_card_withdraws_a_request_and_it_asks_first(chat, model):
     expect(chat.locator(".verdict")).to_have_text("Withdrawn")
 
 
+def test_a_withdrawal_that_comes_after_the_approval_says_so_and_stops_nothing(chat, model, site):
+    held = hold(say("You are in."))
+    model.script(call("open_vault"), held)
+    send(chat, "Open it")
+    button(chat, "Withdraw").click()
+    dialog = chat.get_by_role("dialog")
+    expect(dialog).to_contain_text("Open vault")
+    manager = site.client(site.key("admin", "approve"))
+    [pending] = manager.get("/api/v1/approvals/?status=pending").json()["results"]
+    manager.post(f"/api/v1/approvals/{pending['id']}/approve/", json={}).raise_for_status()
+    assert held.reached.wait(30)
+
+    button(dialog, "Withdraw").click()
+    expect(dialog).to_contain_text("It has been decided")
+    dialog.press("Escape")
+    held.release()
+    expect_answer(chat, "You are in.")
+    expect(chat.locator(".verdict")).to_have_text("Approved")
+
+
 def test_delete_names_the_request_that_it_would_withdraw_even_one_made_meanwhile(chat, model):
     held = hold(call("open_vault"))
     model.script(held)
