@@ -87,3 +87,9 @@ def expect_the_sum(page):
     expect_answer(page, '"result": 717500')
     expect(answer(page).locator(".call summary")).to_contain_text(["Calculate", "Calculate"])
     expect(answer(page).locator(".call small")).to_have_text(["Done", "Done"])
+
+
+def approve_as_staff(site):
+    manager = site.client(site.key("admin", "approve"))
+    [pending] = manager.get("/api/v1/approvals/?status=pending").json()["results"]
+    manager.post(f"/api/v1/approvals/{pending['id']}/approve/", json={}).raise_for_status()

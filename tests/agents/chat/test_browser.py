@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 from tests.agents.chat.driving import (
     SUM,
     answer,
+    approve_as_staff,
     button,
     choose_option,
     expect_answer,
@@ -191,9 +192,7 @@ def test_approvals_are_decided_in_place_or_by_staff(chat, model, site):
     waiting = chat.get_by_role("group", name="Waiting for staff to approve: Open vault")
     expect(waiting).to_be_visible()
     expect(waiting.get_by_role("button")).to_have_text(["Withdraw"])
-    manager = site.client(site.key("admin", "approve"))
-    [pending] = manager.get("/api/v1/approvals/?status=pending").json()["results"]
-    manager.post(f"/api/v1/approvals/{pending['id']}/approve/", json={}).raise_for_status()
+    approve_as_staff(site)
     expect_answer(chat, "You are in.")
     expect(chat.locator(".verdict")).to_have_text(["Rejected", "Approved", "Approved"])
     expect(chat.locator(".call small")).to_have_text(["Not run", "Done", "Done"])

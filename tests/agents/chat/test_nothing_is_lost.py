@@ -7,6 +7,7 @@ from tests.agents.chat.driving import (
     SENDING,
     SUM,
     answer,
+    approve_as_staff,
     button,
     choose_option,
     expect_answer,
@@ -115,9 +116,7 @@ def test_a_withdrawal_that_comes_after_the_approval_says_so_and_stops_nothing(ch
     button(chat, "Withdraw").click()
     dialog = chat.get_by_role("dialog")
     expect(dialog).to_contain_text("Open vault")
-    manager = site.client(site.key("admin", "approve"))
-    [pending] = manager.get("/api/v1/approvals/?status=pending").json()["results"]
-    manager.post(f"/api/v1/approvals/{pending['id']}/approve/", json={}).raise_for_status()
+    approve_as_staff(site)
     assert held.reached.wait(30)
 
     button(dialog, "Withdraw").click()
