@@ -6,6 +6,9 @@ NAMES = [
     "agents.features.handover",
     "agents.features.evals",
     "agents.features.webhooks",
+    "agents.features.workflows",
+    "agents.features.records",
+    "agents.features.triggers",
     "agents.features.batches",
     "agents.features.mail",
 ]

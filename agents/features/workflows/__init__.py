@@ -1,0 +1,1 @@
+"""Agents that follow a list of steps instead of a model."""
