@@ -11,6 +11,7 @@ It is strict: a request beyond the script fails the test, and so does a turn tha
 import itertools
 from collections import deque
 from collections.abc import Callable
+from contextlib import ExitStack
 from types import TracebackType
 from typing import Any, Self
 from unittest import mock
@@ -67,7 +68,7 @@ class ScriptedModel:
         self.turns = deque(turns)
         self.requests: list[Request] = []
         self._failure: Exception | None = None
-        self._patch = mock.patch.object(providers, "complete", self._complete)
+        self._patches = ExitStack()
 
     def script(self, *turns: Any) -> None:
         self.turns.extend(turns)
@@ -79,11 +80,12 @@ class ScriptedModel:
         for key in needed:
             provider, _ = Provider.objects.get_or_create(name="scripted", defaults={"kind": "demo"})
             Preset.objects.create(key=key, provider=provider, model="scripted")
-        self._patch.start()
+        self._patches.enter_context(mock.patch.object(providers, "complete", self._complete))
+        self._patches.enter_context(mock.patch("agents.engine.steps.model_call.IN_ORDER", True))
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
-        self._patch.stop()
+        self._patches.close()
         if self._failure:  # the engine turned it into a failed run, which a test could overlook
             raise self._failure
         if self.turns and error is None:

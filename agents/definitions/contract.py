@@ -1,6 +1,6 @@
 """What an agent receives and returns, and what it may ask of the engine."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol, runtime_checkable
 
@@ -44,6 +44,8 @@ class AgentContext(Protocol):
     def ask(self, message: str, **options: Any) -> Output: ...
 
     def call_agent(self, name: str, input: Input | str) -> Output: ...
+
+    def call_agents(self, calls: Iterable[tuple[str, Input | str]]) -> list[Output]: ...
 
     def call_tool(self, tool: str | Tool, args: dict[str, Any]) -> dict[str, Any]: ...
 

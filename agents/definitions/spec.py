@@ -45,6 +45,7 @@ class AgentSpec(Stored):
     replays: bool = False  # its run carries a recording, which an older worker would ignore
     knowledge: Sequence[str] = ()
     search_first: bool = False
+    steps: Sequence[dict[str, Any]] = ()  # a workflow's, which it follows instead of a model
     for_visitor: bool = False  # its run is a visitor's, which an older worker would take for the site's
     memory: bool = False
     knows_user: bool = False
@@ -77,6 +78,7 @@ class AgentSpec(Stored):
             all_tools=uses_tools and not named and not getattr(agent, "tool_groups", ()),
             groups=getattr(agent, "groups", ()) if getattr(agent, "audience", "") == "groups" else (),
             memory=getattr(agent, "memory", False) is True,  # a class may have something else of this name
+            steps=(),
             version=None,
             in_code=True,
         )

@@ -3,7 +3,7 @@
 import contextlib
 import dataclasses
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 from agents.definitions.contract import Input, Output
@@ -12,7 +12,7 @@ from agents.engine import loop
 from agents.engine.journal.execution import Execution, page_of
 from agents.engine.journal.interrupts import Interrupt, Outage
 from agents.engine.prompting import attachments
-from agents.engine.steps import children, notes
+from agents.engine.steps import notes
 from agents.engine.steps.checkpoint import Checkpoint
 from agents.engine.steps.question import AskOptions, Question
 from agents.engine.steps.tool_calls import run_calls
@@ -51,7 +51,7 @@ class RunContext:
 
     def ask(self, message: str, **options: Any) -> Output:
         execution, given = self._execution, AskOptions(**options)
-        with self._journalled():
+        with self.journalled():
             start, config = execution.position, execution.config
             question = Question(
                 options=given,
@@ -77,20 +77,27 @@ class RunContext:
             return dataclasses.replace(output, usage=Run(**usage).usage)
 
     def call_agent(self, name: str, input: Input | str) -> Output:
-        execution = self._execution
-        input = Input(input) if isinstance(input, str) else input
-        with self._journalled():
-            step = execution.next_step("agent", name, input={"arguments": {"message": input.message}})
-            if not step.finished:
-                execution.check_user()
-                children.call(execution, step, name, input)
-            if step.status != "succeeded" or step.child is None:
-                raise RunFailed(step.error_code, step.error_message)
-            return Output(step.child.answer, step.child.data, step.child.usage)
+        return self.call_agents([(name, input)])[0]
+
+    def call_agents(self, calls: Iterable[tuple[str, Input | str]]) -> list[Output]:
+        asked = [(name, Input(input) if isinstance(input, str) else input) for name, input in calls]
+        with self.journalled() as execution:
+            steps, inputs = [], {}
+            for name, input in asked:
+                step = execution.next_step("agent", name, input={"arguments": {"message": input.message}})
+                steps.append(step)
+                inputs[step.position] = input
+            run_calls(execution, steps, dict, since=None, inputs=inputs)
+            outputs = []
+            for step in steps:
+                if step.status != "succeeded" or step.child is None:
+                    raise RunFailed(step.error_code, step.error_message)
+                outputs.append(Output(step.child.answer, step.child.data, step.child.usage))
+            return outputs
 
     def call_tool(self, tool: str | Tool, args: dict[str, Any]) -> dict[str, Any]:
         execution = self._execution
-        with self._journalled():
+        with self.journalled():
             name = tool if isinstance(tool, str) else tool.name
             toolbox = Toolbox(execution, [tool])
             step = execution.next_step(toolbox.kind_of(name), name, input={"arguments": jsontext.plain(args)})
@@ -110,7 +117,7 @@ class RunContext:
     ) -> Any:
         traits = {"idempotent": idempotent, "untrusted": untrusted, "approval": approval, "timeout": timeout}
         tool = Checkpoint(key, function, effect=effect, **traits)
-        with self._journalled():
+        with self.journalled():
             step = self._execution.next_step("checkpoint", key, input={"arguments": {}})
             run_calls(self._execution, [step], lambda: {tool.name: tool}, since=None)
         if step.status != "succeeded":
@@ -120,7 +127,8 @@ class RunContext:
         return jsontext.plain(step.output["result"])
 
     @contextlib.contextmanager
-    def _journalled(self) -> Iterator[None]:
+    def journalled(self) -> Iterator[Execution]:
+        """For Steward's own agents, which take steps of any kind. It is not in the public contract."""
         if self._busy or threading.get_ident() != self._thread:
             raise RuntimeError(
                 "Steps cannot be nested or taken from other threads: a replay needs one order."
@@ -134,7 +142,7 @@ class RunContext:
         lease.check()
         self._busy = True
         try:
-            yield
+            yield self._execution
         except Exception as error:
             if not is_outage(error):
                 raise

@@ -29,7 +29,8 @@ class StepKind:
     is_call = False  # it has arguments and a result, and may need approval
     is_shown = False  # as a call, to the person who asked
     is_guarded = False  # it needs confirmation after untrusted text, if it changes something or is outbound
-    runs_as_tool = False  # otherwise `take` carries it out
+    runs_as_tool = False  # a tool carries it out
+    has_child = False  # another agent's run does. With neither, `take` does.
 
     def __init_subclass__(cls) -> None:
         if "name" in vars(cls):

@@ -8,7 +8,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from agents.definitions.configuration import Configuration
-from agents.engine.journal.interrupts import Fatal, Parked, TooNew
+from agents.engine.journal.interrupts import Fatal, TooNew
 from agents.engine.journal.lease import Lease
 from agents.engine.prompting.prompt import Prompter
 from agents.models import Run, Step
@@ -37,7 +37,12 @@ def tool_context(principal: Principal, root: Run, step: Step, approved: Any = No
 
 class Execution:
     def __init__(
-        self, run: Run, lease: Lease, play: Callable[["Execution"], None], parent: "Execution | None" = None
+        self,
+        run: Run,
+        lease: Lease,
+        play: Callable[["Execution"], None],
+        parent: "Execution | None" = None,
+        place: int = 0,
     ) -> None:
         self.run = run
         self.lease = lease
@@ -55,7 +60,7 @@ class Execution:
         # By position, as the database has them. A step that could not be stored looks finished in `steps`.
         self.open_steps = {step.position for step in self.steps.values() if not step.finished}
         self.position = 0  # of the next step
-        self.child_position = 0  # of the step whose child is running
+        self.place = place  # the position of the parent's step that it answers
         self.stored_prompts: set[str] = set()
 
     @property
@@ -116,23 +121,25 @@ class Execution:
             root_changes["crashes"] = 0
         # Listeners have heard a reply's text as it came, and what it leads to has a write of its own.
         replied = len(steps) == 1 and steps[0].behaviour.is_model_call and steps[0].status == "succeeded"
-        self.lease.write(work, quietly=replied, **root_changes)
-        self.steps.update((step.position, step) for step in steps)
-        self.open_steps -= {step.position for step in steps}
-        self.open_steps |= {step.position for step in steps if not step.finished}
+        with self.lease.writing():
+            self.lease.write(work, quietly=replied, **root_changes)
+            self.steps.update((step.position, step) for step in steps)
+            self.open_steps -= {step.position for step in steps}
+            self.open_steps |= {step.position for step in steps if not step.finished}
 
     def save_with_usage(self, step: Step, after: Callable[[], object], **options: Any) -> None:
         """Store a model call, and add its usage to this run and its ancestors."""
-        root, *children = [(link.run, link.run.usage_with(step)) for link in self.chain]
+        with self.lease.writing():
+            root, *children = [(link.run, link.run.usage_with(step)) for link in self.chain]
 
-        def also() -> None:
+            def also() -> None:
+                for run, usage in children:
+                    Run.objects.filter(pk=run.pk).update(**usage)
+                after()
+
+            self.save(step, after=also, **root[1], **options)
             for run, usage in children:
-                Run.objects.filter(pk=run.pk).update(**usage)
-            after()
-
-        self.save(step, after=also, **root[1], **options)
-        for run, usage in children:
-            vars(run).update(usage)
+                vars(run).update(usage)
 
     def park(
         self,
@@ -145,14 +152,13 @@ class Execution:
         """Give the whole tree of runs up, thread and all."""
 
         def also() -> None:
-            Run.objects.filter(pk__in=[link.run.pk for link in self.chain[1:]]).update(status=status)
+            if len(self.chain) > 1:
+                self.lease.run.descendants.filter(status="running").update(status=status)
             if after:
                 after()
 
-        root_changes["run_after"] = until or timezone.now()
-        self.save(*steps, after=also, status=status, lease=None, hand_back=False, **root_changes)
-        self.lease.stop(Parked())
-        raise Parked
+        root_changes |= {"status": status, "run_after": until or timezone.now(), "lease": None}
+        self.lease.park(lambda: self.save(*steps, after=also, hand_back=False, **root_changes))
 
     def check_user(self, *, refresh: bool = True) -> None:
         """Rights can be taken away while a run is under way."""
@@ -168,4 +174,4 @@ class Execution:
 
     def distrust(self, source: str) -> dict[str, Any]:
         """The change to the root that records where outsiders' text came from. The first source stays."""
-        return {"untrusted": self.lease.run.untrusted or source[:200]}
+        return {"untrusted": source[:200]} if source and not self.lease.run.untrusted else {}

@@ -1,5 +1,7 @@
 """Ways out of a run. None is an `Exception`, so they pass through an agent's `except Exception`."""
 
+from collections.abc import Callable
+
 
 class Interrupt(BaseException):
     pass
@@ -7,6 +9,13 @@ class Interrupt(BaseException):
 
 class Parked(Interrupt):
     """The run has been put aside, for a person or for later."""
+
+
+class GaveWay(Interrupt):
+    """A child that runs beside others can go no further. `store` parks the tree, if it has a reason to."""
+
+    def __init__(self, store: Callable[[], None] | None) -> None:
+        self.store = store
 
 
 class LeaseLost(Interrupt):

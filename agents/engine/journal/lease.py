@@ -3,9 +3,10 @@
 import threading
 import time
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from datetime import datetime, timedelta
-from typing import Any
+from typing import Any, NoReturn
 
 from django.contrib.auth import get_user_model
 from django.db import connection, transaction
@@ -14,7 +15,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from agents.conf import conf
-from agents.engine.journal.interrupts import Fatal, Interrupt, LeaseLost, Outage
+from agents.engine.journal.interrupts import Fatal, Interrupt, LeaseLost, Outage, Parked
 from agents.engine.live import channels
 from agents.engine.live.pieces import CHANGED, STEPPED
 from agents.models import Run, Snapshot
@@ -24,6 +25,7 @@ from tools.plumbing import sql
 from tools.plumbing.connections import in_transaction, is_outage, release_connections
 
 LONG_AGO = timedelta(minutes=1)  # a run due this long ago is taken by the very next sweep
+CHILD_THREADS = 8  # for one tree of runs
 
 
 def expiry() -> datetime:
@@ -56,6 +58,9 @@ class Lease:
         self.abort = Abort()  # closes the request to the model
         self.interrupt: Interrupt | None = None
         self.acting = False  # an external call is under way
+        self.branches: Sequence[Lease] = ()  # of the children that run side by side
+        self.spare_threads = threading.Semaphore(CHILD_THREADS)
+        self._writing = threading.RLock()
         self._clock_start = time.monotonic() - run.active_seconds
 
     @classmethod
@@ -77,6 +82,10 @@ class Lease:
         return Run.objects.filter(pk=self.run.pk, lease=self.token, status="running")
 
     @property
+    def is_acting(self) -> bool:
+        return self.acting or any(branch.is_acting for branch in self.branches)
+
+    @property
     def active_seconds(self) -> float:
         return time.monotonic() - self._clock_start
 
@@ -89,6 +98,35 @@ class Lease:
         self.interrupt = self.interrupt or interrupt
         self.abort.set()
         self.wake.set()
+        for branch in self.branches:
+            branch.stop(interrupt)
+
+    def await_turn(self, *, to_read: bool = False) -> bool:
+        """Wait for the children that go first. True if what was decided before this may be out of date."""
+        return False
+
+    def park(self, store: Callable[[], None] | None) -> NoReturn:
+        if store:
+            store()
+        self.stop(Parked())
+        raise Parked
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Children side by side take turns at changing their root, in memory as in the database.
+
+        The turn comes before the database's locks. So a write tool's turn is taken for it, before it starts.
+        """
+        if in_transaction():
+            yield
+            return
+        if not self._writing.acquire(blocking=False):
+            release_connections()
+            self._writing.acquire()
+        try:
+            yield
+        finally:
+            self._writing.release()
 
     def check(self) -> None:
         if self.interrupt:
@@ -111,6 +149,13 @@ class Lease:
         A reply that has been paid for is worth waiting for the database, so this retries for as long as a
         lease lasts. `work` may therefore be called more than once.
         """
+        with self.writing():
+            self._write(work, changes)
+        if not quietly:
+            news = CHANGED if "status" in changes else STEPPED
+            transaction.on_commit(lambda: self.channel.publish(news))
+
+    def _write(self, work: Callable[[], object], changes: dict[str, Any]) -> None:
         changes |= {"revision": self.run.revision + 1, "active_seconds": self.active_seconds}
         give_up = time.monotonic() + conf.LEASE_SECONDS
         retrying = False
@@ -130,9 +175,6 @@ class Lease:
                 time.sleep(0.25)
         for name, value in changes.items():
             setattr(self.run, name, value)
-        if not quietly:
-            news = CHANGED if "status" in changes else STEPPED
-            transaction.on_commit(lambda: self.channel.publish(news))
 
     def _commit(self, work: Callable[[], object], changes: dict[str, Any]) -> None:
         with transaction.atomic():

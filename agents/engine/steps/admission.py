@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from agents.conf import conf
+from agents.definitions.contract import Input
 from agents.engine.journal import floor
 from agents.engine.journal.execution import Execution
 from agents.engine.steps import offer_login, replay
@@ -36,6 +37,11 @@ class Plan:
     need: Need | None = None
     outcome: Outcome | None = None  # known without running anything
     approved: Any = None  # the preview that a person approved
+    input: Input | None = None  # for a child that code asks
+
+    @property
+    def starts_child(self) -> bool:
+        return self.step.behaviour.has_child and not self.outcome
 
     @property
     def runs_alongside(self) -> bool:

@@ -80,7 +80,7 @@ def _ask(
         root = execution.chain[0]
         approval = Approval.objects.create(
             run=root.run,
-            position=step.position if root is execution else root.child_position,
+            position=step.position if root is execution else execution.chain[1].place,
             step=step,
             tool=step.key,
             label=step.label[:200],

@@ -8,12 +8,9 @@ from django.utils.translation import gettext_lazy as _
 from agents import masking
 from agents.accounting import pricing, spending
 from agents.definitions.configuration import Configuration
-from agents.definitions.contract import Input
-from agents.engine.journal.execution import Execution
 from agents.engine.live.pieces import Texts
 from agents.engine.prompting.prompt import logged_request
 from agents.engine.prompting.transcript import Transcript
-from agents.engine.steps import children
 from agents.engine.steps.admission import UNKNOWN_OUTCOME
 from agents.models import Run, Step
 from agents.models.step_kind import Events, StepKind
@@ -125,11 +122,7 @@ class ChildStep(CallStep):
 
     name, label = "agent", _("Child run")
     is_guarded = False
-
-    def take(self, execution: Execution, step: Step) -> None:
-        children.call(
-            execution, step, step.key.removeprefix("ask_"), Input(step.input["arguments"]["message"])
-        )
+    has_child = True
 
     def may_have_acted(self, step: Step) -> bool:
         return True

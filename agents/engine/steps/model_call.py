@@ -33,6 +33,7 @@ logger = logging.getLogger("steward.engine")
 # Reserved for an answer with its reasoning. It is not sent as a cap, which would cut long answers, and which
 # models with a lower limit of their own would refuse.
 EXPECTED_OUTPUT_TOKENS = 25_000
+IN_ORDER = False  # a scripted model sets it: its turns are meant for one child after another
 
 
 def call_model(
@@ -49,6 +50,8 @@ def call_model(
             action=options.action[:100],
         )
         if not execution.is_stored(step):
+            if IN_ORDER:
+                execution.lease.await_turn()
             retries.wait(execution)
             step.input = {"messages": list(new), "must_answer": must_answer, "show": question.is_shown}
             step.input |= {"trial": retries.trial} if retries.trial else {}
@@ -103,7 +106,8 @@ class ModelAttempt:
             return
         release_connections()
         self._send(endpoint, request)
-        _finish(self.execution, step, self.budgets, before=self._advise, **self._tell_omissions())
+        with self.lease.writing():
+            _finish(self.execution, step, self.budgets, before=self._advise, **self._tell_omissions())
         self.provider.note_deployment(self.preset.model, self.deployed_model)
         if self.provider.max_concurrent or traffic.strains(self.provider):
             with _unless_database_is_away():

@@ -1,18 +1,21 @@
-"""Runs calls in the order given: neighbouring reads side by side, everything else one at a time."""
+"""Runs calls in the order given: neighbouring reads or children side by side, all else one at a time."""
 
 import functools
 import logging
 import time
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from typing import Any
 
 from django.db import transaction
 from django.utils import timezone
 
 from agents import hooks, signals
+from agents.conf import conf
+from agents.definitions.contract import Input
 from agents.engine.journal.execution import Execution
 from agents.engine.journal.interrupts import Interrupt, LeaseLost, Outage
-from agents.engine.steps import gate, offer_login
+from agents.engine.steps import children, gate, offer_login
 from agents.engine.steps.admission import UNKNOWN_OUTCOME, Plan, admit
 from agents.models import Run, Step
 from tools import Tool
@@ -24,31 +27,56 @@ logger = logging.getLogger("steward.engine")
 
 
 def run_calls(
-    execution: Execution, steps: Sequence[Step], allowed: Callable[[], Mapping[str, Tool]], since: int | None
+    execution: Execution,
+    steps: Sequence[Step],
+    allowed: Callable[[], Mapping[str, Tool]],
+    since: int | None,
+    inputs: Mapping[int, Input] | None = None,
 ) -> None:
-    """Bring every step to its end. Those that the journal has as finished are left as they are."""
+    """Bring every step to its end. Those that the journal has as finished are left as they are.
+
+    `inputs` are for the children that code asks, by position.
+    """
     while pending := [step for step in steps if not step.finished]:
         execution.lease.check()
         execution.check_user()
-        batch = _next_batch(execution, pending, allowed(), since)
-        first = batch[0]
+        batch = _next_batch(execution, pending, allowed(), since, inputs or {})
+        first, calls = batch[0], [plan for plan in batch if not plan.starts_child]
+        if calls and execution.lease.await_turn(to_read=all(map(_only_reads, calls))):
+            continue  # rights, and what the tree has read, may have changed meanwhile
         for plan in batch:
             plan.step.input.setdefault("batch", first.step.position)
             if plan.tool and not plan.outcome:
                 gate.pass_through(execution, plan, plan.tool)
-        if first.outcome or first.step.behaviour.runs_as_tool:
+        if first.outcome or first.starts_child or first.step.behaviour.runs_as_tool:
             _execute(execution, batch)
         else:
             first.step.behaviour.take(execution, first.step)
 
 
+def _only_reads(plan: Plan) -> bool:
+    return plan.step.status != "waiting" and (
+        bool(plan.outcome) or (plan.step.effect == "read" and not plan.need)
+    )
+
+
 def _next_batch(
-    execution: Execution, pending: Sequence[Step], tools: Mapping[str, Tool], since: int | None
+    execution: Execution,
+    pending: Sequence[Step],
+    tools: Mapping[str, Tool],
+    since: int | None,
+    inputs: Mapping[int, Input],
 ) -> list[Plan]:
     batch: list[Plan] = []
-    for step in pending:
-        plan = admit(execution, step, tools, since)
-        if not plan.runs_alongside or step.status == "waiting":
+    for step in pending[: conf.MAX_CALLS_PER_TURN]:
+        input = inputs.get(step.position)
+        plan = Plan(step, input=input) if input else admit(execution, step, tools, since)
+        if plan.starts_child:
+            fits = children.can_run_together(execution)
+        else:
+            fits = plan.runs_alongside and step.status != "waiting"
+        # Code says itself what belongs together. A model's read may be meant to see what a delegate did.
+        if not fits or (batch and since is not None and plan.starts_child != batch[0].starts_child):
             return batch or [plan]
         batch.append(plan)
     return batch
@@ -57,30 +85,41 @@ def _next_batch(
 def _execute(execution: Execution, batch: Sequence[Plan]) -> None:
     lease, changes = execution.lease, {}
     approved = {plan.step.position: plan.approved for plan in batch}
-    due = [(plan.step, plan.tool) for plan in batch if plan.tool and not plan.outcome]
+    asked = [plan for plan in batch if plan.starts_child]
+    due = [(plan.step, plan.tool) for plan in batch if plan.tool and not (plan.outcome or plan.starts_child)]
     for plan in batch:
-        plan.step.status, plan.step.started_at = "running", timezone.now()
+        if not plan.step.child_id:
+            plan.step.status, plan.step.started_at = "running", timezone.now()
         if plan.outcome:
             _close(plan.step, plan.outcome)
+    stores = [children.prepare(execution, plan.step, plan.input) for plan in asked]
+    if any(plan.step.child and plan.step.child.input.get("attachments") for plan in asked):
+        changes = execution.distrust("an attached file")
     for _, tool in due:
         if tool.untrusted:
             changes = execution.distrust(f"the tool “{tool.label}”")
     lease.acting = any(tool.effect == "external" for _, tool in due)
     try:
         # On record before it starts: an external call that is found running is never started again.
-        _save(execution, [plan.step for plan in batch], **changes)
-        release_connections()
-        calls = {
-            step: start(
-                tool,
-                step.input["arguments"],
-                execution.tool_context(step, approved[step.position]),
-                on_commit=functools.partial(_record, execution, step) if tool.effect == "write" else None,
-                on_done=lease.wake.set,
-            )
-            for step, tool in due
-        }
-        _collect(execution, calls)
+        _save(execution, [plan.step for plan in batch], before=lambda: [each() for each in stores], **changes)
+        if due:
+            release_connections()
+        with lease.writing() if any(tool.effect == "write" for _, tool in due) else nullcontext():
+            calls = {
+                step: start(
+                    tool,
+                    step.input["arguments"],
+                    execution.tool_context(step, approved[step.position]),
+                    on_commit=functools.partial(_record, execution, step) if tool.effect == "write" else None,
+                    on_done=lease.wake.set,
+                )
+                for step, tool in due
+            }
+            collect = functools.partial(_collect, execution, calls)
+            if begun := [plan.step for plan in asked if not plan.step.finished]:
+                children.run(execution, begun, collect if calls else None)
+            else:
+                collect()
     finally:
         lease.acting = False
 
@@ -157,10 +196,11 @@ def _save(execution: Execution, steps: Sequence[Step], **changes: Any) -> None:
             if step.finished and step.kind == "tool":
                 hooks.announce(signals.tool_called, Step, run=execution.run, step=step)
 
-    told = execution.lease.run.notices or []
-    if new := [notice for notice in map(_notice, steps) if notice and notice not in told]:
-        changes["notices"] = told + list({notice["message"]: notice for notice in new}.values())
-    execution.save(*steps, after=announce, **changes)
+    with execution.lease.writing():
+        told = execution.lease.run.notices or []
+        if new := [notice for notice in map(_notice, steps) if notice and notice not in told]:
+            changes["notices"] = told + list({notice["message"]: notice for notice in new}.values())
+        execution.save(*steps, after=announce, **changes)
 
 
 def _notice(step: Step) -> dict[str, str] | None:

@@ -103,7 +103,7 @@ class Keeper:
         self.begin_shutdown()
         until = time.monotonic() + PATIENCE_SECONDS + 1
         while leases := list(self.held.values()):
-            if time.monotonic() > until and not any(lease.acting for lease in leases):
+            if time.monotonic() > until and not any(lease.is_acting for lease in leases):
                 break
             time.sleep(0.02)
         with self._ticking, contextlib.suppress(OperationalError, InterfaceError):
@@ -163,7 +163,7 @@ class Keeper:
                 lease.stop(LeaseLost())
             elif lease.active_seconds > conf.MAX_ACTIVE_SECONDS:
                 self._overtime.start_if_due()
-            elif overdue and not lease.acting:
+            elif overdue and not lease.is_acting:
                 lease.hand_back()
             elif hand_back[lease.token]:
                 lease.stop(HandBack())
