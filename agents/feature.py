@@ -12,11 +12,15 @@ from django.http import HttpRequest
 if TYPE_CHECKING:
     from datetime import date
 
+    from agents.definitions.contract import AgentInterface
     from agents.definitions.spec import AgentSpec
     from agents.engine import Execution, OwnTool, Question
+    from agents.models import Run, Step
     from agents.reports.notices import Notice
     from agents.retention.purging import Rule
     from agents.services.access import Actor
+    from agents.services.configuration.agent_edit import Edit
+    from agents.services.configuration.inventory import Inventory
     from agents.services.configuration.references import Reference
     from agents.services.runs.citations import Said
     from agents.services.site.doctor import Check
@@ -33,6 +37,8 @@ class Feature:
     index: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     # For the admin's pages: "run" gets the request and a run, "agent" and "draft" an agent's name.
     links: Mapping[str, Callable[[HttpRequest, Any], Link]] = field(default_factory=dict)
+    # HTML for a run's page, given the run and its own steps.
+    panel: Callable[["Run", Sequence["Step"]], str] = lambda run, steps: ""
     notices: Callable[[HttpRequest], Iterable["Notice"]] = lambda request: ()  # for the dashboard
     # For the dashboard: a title, a figure and a line under it, for these days and this agent or all.
     tiles: Callable[["date", str], Iterable[tuple[Any, str, str]]] = lambda since, agent: ()
@@ -43,6 +49,10 @@ class Feature:
     references: Sequence["Reference"] = ()
     origins: Sequence[str] = ()  # the `via` of the runs that it starts
     api: str = ""  # a URLconf, included under `api/v1/` and in its schema
+    # The agent that these settings describe, if it is of a kind that the feature brings.
+    builds: Callable[["AgentSpec"], "AgentInterface | None"] = lambda agent: None
+    # Why an edit of an agent cannot be saved, by setting.
+    objections: Callable[["Edit", "Inventory"], Mapping[str, Any]] = lambda edit, inventory: {}
     # What an agent's settings give it. It reads no rows, so that a replay decides the same.
     tools: Callable[["AgentSpec"], Iterable["OwnTool"]] = lambda agent: ()
     # Text for the model to read beside a message. It may take steps, which a replay then finds finished.

@@ -10,11 +10,12 @@ from itertools import islice
 from typing import Any
 
 import simplejson
-from jsonschema import FormatChecker
+from jsonschema import FormatChecker, SchemaError
 from jsonschema.protocols import Validator
+from referencing.exceptions import Unresolvable
 
 from tools.contract import Tool, ToolError
-from tools.plumbing import jsontext, schemas
+from tools.plumbing import jsontext, patterns, schemas
 from tools.plumbing.time_limit import TooSlow, seconds_left, time_limit
 from tools.schema import Schema, parameters_of
 
@@ -68,6 +69,23 @@ def _compile(text: str) -> Validator:
     schema = jsontext.loads(text)
     schemas.check(schema)
     return schemas.validator(schema, _formats)
+
+
+def wrong_values(schema: Schema, some: dict[str, Any]) -> list[str]:
+    """What is wrong with those arguments that are known ahead of a call. The call checks them all again."""
+    with suppress(TooSlow, ToolError, SchemaError, Unresolvable, patterns.Unusable), time_limit():
+        errors = validator_for(schema).iter_errors(_decode(some, [schema], schema, ()))
+        inner = islice((error for error in errors if error.absolute_path), MAX_PROBLEMS)
+        return [
+            f"{_field(path)}: {text[:500].rstrip('.')}." for error in inner for path, text in _explain(error)
+        ]
+    return []
+
+
+def types_taken(schema: Schema, parameter: str) -> set[str]:
+    """The JSON types that one parameter may have, or "any"."""
+    options = _options(_property(schema, parameter), schema, set())
+    return {name for option in options for name in _types(option)} or {"any"}
 
 
 def _read(raw: Any) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from agents.definitions.configured import ConfiguredAgent
 from agents.definitions.contract import AgentInterface
 from agents.definitions.spec import AgentSpec
 from agents.errors import NotFound
+from agents.feature import features
 from agents.models import Agent
 from agents.naming import NAME_PATTERN
 from tools.plumbing import sql
@@ -45,7 +46,8 @@ def shadowed() -> list[str]:
 
 
 def build(spec: AgentSpec) -> AgentInterface:
-    agent = registry.get(spec.name) if spec.in_code else ConfiguredAgent(spec)
+    built = next(filter(None, (each.builds(spec) for each in features())), None)
+    agent = registry.get(spec.name) if spec.in_code else built or ConfiguredAgent(spec)
     if agent is None:
         raise unknown_agent(spec.name)
     return agent

@@ -96,5 +96,14 @@ class AgentSpec(Stored):
         """Whether the site has said that people stand behind it."""
         return "hand_over" in self.allowed_tools or self.hand_over_on_failure
 
+    def named_in_steps(self, kind: str) -> list[str]:
+        """Each "tool" or "agent" that a workflow uses. Its steps may not have been checked yet."""
+        return [step[kind] for step in self.steps if isinstance(step.get(kind), str)]
+
+    @property
+    def children(self) -> list[str]:
+        """The agents that its settings let it ask."""
+        return [*self.delegates, *self.named_in_steps("agent")]
+
     def admits(self, principal: Principal) -> bool:
         return principal.is_in(self.audience, self.groups)

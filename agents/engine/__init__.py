@@ -13,11 +13,12 @@ from agents.engine.prompting.transcript import Transcript
 from agents.engine.prompting.uploads import DiskFull, delete_unsent, hold_for_sending, no_stray_uploads
 from agents.engine.steps import meter
 from agents.engine.steps.kinds import CallStep
-from agents.engine.steps.line import waiting_in_place
+from agents.engine.steps.line import NOT_WAITING, waiting_in_place
 from agents.engine.steps.own_tool import OwnTool
 from agents.engine.steps.question import Question
 from agents.engine.steps.replay import NOT_RECORDED, Recording, recorded_name
-from agents.engine.steps.toolbox import LOADER
+from agents.engine.steps.tool_calls import run_calls
+from agents.engine.steps.toolbox import LOADER, Toolbox
 from agents.engine.worker import ushering
 from agents.engine.worker.chores import Chore, every
 from agents.engine.worker.dispatch import (
@@ -39,6 +40,7 @@ __all__ = [
     "INTERRUPTED",
     "LOADER",
     "NOT_RECORDED",
+    "NOT_WAITING",
     "STEPPED",
     "TASK",
     "CallStep",
@@ -55,6 +57,7 @@ __all__ = [
     "RunThreads",
     "Service",
     "Texts",
+    "Toolbox",
     "Transcript",
     "WorkQueue",
     "ask_anew",
@@ -79,6 +82,7 @@ __all__ = [
     "request_gaps",
     "resolve_approval",
     "resume",
+    "run_calls",
     "send_to_celery",
     "serve_embedded",
     "stand_in_for_hints",

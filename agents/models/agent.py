@@ -204,6 +204,8 @@ class Agent(Named, models.Model):
         blank=True,
         validators=[validate_texts, validate_origins],
     )
+    # With any, it is a workflow, and follows them instead of a model.
+    steps = JSONTextField(_("steps"), default=list, db_default=models.Value("[]"), blank=True)
     active = models.BooleanField(_("active"), default=True)
     version = models.PositiveIntegerField(_("version"), default=0, editable=False)
 

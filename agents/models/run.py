@@ -1,6 +1,7 @@
 import uuid
 from decimal import Decimal
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from django.conf import settings
 from django.db import models
@@ -46,6 +47,7 @@ class Run(models.Model):
     class Delay(models.TextChoices):
         PROVIDER_BUSY = "provider_busy", wording.MODEL_BUSY
         PROVIDER_UNAVAILABLE = "provider_unavailable", wording.MODEL_UNAVAILABLE
+        TIMER = "timer", _("Waiting for a time")  # its status is "waiting", until `run_after`
 
     class Purged(models.TextChoices):
         """What retention has removed from a tree of runs. Only its root is marked."""
@@ -183,7 +185,18 @@ class Run(models.Model):
         return {"code": self.error_code, "message": self.error_message} if self.error_code else None
 
     @property
+    def waits_for_time(self) -> bool:
+        return (self.status, self.delay) == ("waiting", "timer")
+
+    def get_status_display(self) -> str:  # type: ignore[no-redef]
+        return str(self.Delay.TIMER.label if self.waits_for_time else self.Status(self.status).label)
+
+    @property
     def delayed_by(self) -> dict[str, str] | None:
+        if self.waits_for_time:
+            zone = self.input.get("timezone")
+            until = self.run_after.astimezone(ZoneInfo(zone) if zone else timezone.get_default_timezone())
+            return {"code": "timer", "message": wording.UNTIL % f"{until:%Y-%m-%d %H:%M} ({until.tzinfo})"}
         if not self.delay or self.status not in ("queued", "running"):
             return None
         return {"code": str(self.delay), "message": self.get_delay_display()}

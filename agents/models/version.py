@@ -46,6 +46,7 @@ AGENT_KEYS = (
     "bubble_colour",
     "bubble_position",
     "bubble_origins",
+    "steps",
 )
 
 

@@ -33,7 +33,7 @@ SOURCES = {
         _("Data"),
         _("The fault came from the data"),
         _("A tool turned a request down. If its arguments were right, look at the records behind it."),
-        "tool_error file_not_found replayed not_recorded",
+        "tool_error file_not_found replayed not_recorded invalid_reference",
     ),
     "code": Source(
         _("Code"),
@@ -54,7 +54,7 @@ SOURCES = {
         _("Check the agent, its preset, provider and tools, and the user's permissions."),
         "provider_auth model_not_found bad_base_url bad_request bad_tools tools_unsupported "
         "images_unsupported preset_not_found tone_not_found price_unknown agent_not_found forbidden "
-        "user_inactive tool_not_set_up",
+        "user_inactive tool_not_set_up invalid_workflow",
     ),
     "worker": Source(
         _("Worker"),
@@ -85,7 +85,10 @@ class Verdict(NamedTuple):
 def source_of(record: Run | Step) -> Source | None:
     if record.status not in ("failed", "unknown"):
         return None
-    return SOURCES[_BY_CODE.get(record.error_code, "code")]  # only an agent's code makes up other codes
+    source = _BY_CODE.get(record.error_code, "code")  # only an agent's code makes up other codes
+    if source == "model" and isinstance(record, Step) and record.module == "workflow" and not record.child_id:
+        source = "configuration"  # no model chose this call
+    return SOURCES[source]
 
 
 def judge(run: Run, steps: Sequence[Step]) -> Verdict | None:
@@ -94,7 +97,7 @@ def judge(run: Run, steps: Sequence[Step]) -> Verdict | None:
         return None
     faults = [step for step in steps if source_of(step) and not step.child_id]
     notes = list(dict.fromkeys(_notes(steps)))
-    if source := source_of(run):
+    if source := source_of(faults[-1] if faults and run.error_code == "step_failed" else run):
         return Verdict("failed", source.heading, source.advice, faults, notes)
     if run.status == "cancelled":
         return Verdict("warning", _("The run was cancelled"), "", faults, notes)

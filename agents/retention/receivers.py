@@ -21,9 +21,8 @@ engine.every(PURGE_SECONDS, purging.purge)
 
 def _keeps_payloads(root: Run) -> bool:
     """What one agent of a tree is told reaches the others' logs too, so one refusal counts for all."""
-    children = (
-        root.descendants.select_related("config") if root.spec["in_code"] or root.spec["delegates"] else []
-    )
+    may_ask = any(root.spec.get(key) for key in ("in_code", "delegates", "steps"))
+    children = root.descendants.select_related("config") if may_ask else []
     return all(run.spec["keep_payloads"] for run in [root, *children])
 
 

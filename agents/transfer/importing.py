@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
@@ -53,7 +54,7 @@ def import_configuration(
 
 def _save_section(section: Section, entries: list[Entry]) -> list[Any]:
     """Returns the primary keys of the entries' rows."""
-    stored = defaultdict(list)
+    entries, stored = _in_order_of_need(section, entries), defaultdict(list)
     for row in section.rows():
         stored[section.identity(entry_of(section, row))].append(row.pk)
     matches = [stored[section.identity(entry.values)] for entry in entries]
@@ -71,6 +72,19 @@ def _save_section(section: Section, entries: list[Entry]) -> list[Any]:
             keys[index] = _save(section, entry, None if key is None else section.rows().get(pk=key)).pk
     problems.raise_any()
     return keys
+
+
+def _in_order_of_need(section: Section, entries: list[Entry]) -> list[Entry]:
+    """Entries that need each other in a circle stay as they are, and saving them says what is wrong."""
+    places = {entry.values[section.key[0]]: index for index, entry in enumerate(entries)}
+    needs = {
+        index: [places[name] for name in section.needs(entry.values) if name in places]
+        for index, entry in enumerate(entries)
+    }
+    try:
+        return [entries[index] for index in TopologicalSorter(needs).static_order()]
+    except CycleError:
+        return entries
 
 
 @sensitive_variables()

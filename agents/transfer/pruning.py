@@ -9,7 +9,7 @@ from agents.models import Preset
 from agents.services.configuration import used_by
 from agents.services.configuration.inventory import Inventory
 from agents.services.configuration.providers import preset_settings
-from agents.services.configuration.references import Target, references
+from agents.services.configuration.references import Target, all_references
 from agents.transfer.changes import State, title
 from agents.transfer.document import BadFile
 from agents.transfer.sections import Section, sections
@@ -18,7 +18,7 @@ from agents.transfer.sections import Section, sections
 def prune(named: Mapping[str, Collection[Any]]) -> None:
     """`named` has the primary keys that stay, by section. The caller's transaction undoes a refusal."""
     before, inventory = State.current(), Inventory()
-    essential = [each for each in references() if each.essential]
+    essential = [each for each in all_references() if each.essential]
     known: dict[Target, set[str]] = {each.target: set(each.target.names(inventory)) for each in essential}
     problems = []
     for section in reversed(sections()):

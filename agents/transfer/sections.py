@@ -1,6 +1,6 @@
 """What a configuration file holds. A model joins it with one `Section`, here or in its feature."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from operator import methodcaller
@@ -31,10 +31,13 @@ class Section:
     key: tuple[str, ...] = ("name",)
     children: tuple["Section", ...] = ()
     without: tuple[str, ...] = ()
+    among: Q = field(default_factory=Q)  # its rows, where two sections share a table
     exported: Q = field(default_factory=Q)
     only_one: str = ""  # a switch that one entry at most turns on
     repeatable: bool = False  # rows may share a key, and are then matched in order
     before_agents: bool = False  # a feature's section, if agents name its rows
+    # The keys of the entries of this same list that an entry's values name, and that are saved before it.
+    needs: Callable[[dict[str, Any]], Iterable[str]] = lambda values: ()
     check: Callable[[Any], None] | None = None  # once a row's children are saved
     save: Callable[[Any, dict[str, Any]], Model] | None = None  # instead of the model's own `save`
     remove: Callable[[Any], object] = methodcaller("delete")  # when a file no longer names the row
@@ -66,7 +69,9 @@ class Section:
     def rows(self) -> QuerySet[Any]:
         related = [name for name, each in self.fields.items() if each.is_relation]
         lists = [child.name for child in self.children]
-        return self.model._default_manager.prefetch_related(*related, *lists).order_by("pk")
+        return (
+            self.model._default_manager.filter(self.among).prefetch_related(*related, *lists).order_by("pk")
+        )
 
     def identity(self, values: Mapping[str, Any]) -> tuple[str, ...]:
         return tuple(str(values[name] or "") for name in self.key)
@@ -135,7 +140,14 @@ _CORE = [
     Section("published_tools", PublishedTool, ("tool",)),
 ]
 _FROM_AGENTS = [
-    Section("agents", Agent, save=_save_agent, remove=lambda row: delete_agent(Actor(SITE), row)),
+    Section(
+        "agents",
+        Agent,
+        without=("steps",),
+        among=Q(steps=[]),
+        save=_save_agent,
+        remove=lambda row: delete_agent(Actor(SITE), row),
+    ),
     Section(
         "budgets",
         Budget,

@@ -163,4 +163,4 @@ class AgentForm(VersionedForm):
         return entered
 
     def values(self) -> dict[str, Any]:
-        return {key: self.value(key) for key in AGENT_KEYS}
+        return {key: self.value(key) for key in AGENT_KEYS if key in self.fields}

@@ -3,7 +3,7 @@ from typing import Any
 from django.contrib import admin, messages
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
-from django.db.models import Exists, F, OuterRef
+from django.db.models import Exists, F, OuterRef, Q
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.template.loader import render_to_string
@@ -21,7 +21,7 @@ from agents.admin.configuration.versions import VersionedAdmin
 from agents.definitions import catalog, registry
 from agents.links import link
 from agents.models import Agent
-from agents.models.version import AGENT_KEYS, Draft, agent_values
+from agents.models.version import AGENT_KEYS, Draft, Version, agent_values
 from agents.principals import Person
 from agents.services.access import Actor
 from agents.services.configuration import saving, versions
@@ -38,7 +38,9 @@ DRAFT_BUTTONS = {"_draft", "_join"}
 class AgentAdmin(UsedByAdmin, VersionedAdmin):
     change_form_template = "admin/steward/configuration/agent_form.html"
     change_list_template = "admin/steward/configuration/agent_list.html"
+    agent_form: Any = AgentForm
     fieldsets = FIELDSETS
+    among = Q(steps=[])  # workflows have pages of their own
     list_display = ["summary", "abilities", "model_preset", "audience", "active"]
     list_display_links = None
     list_filter = [OriginFilter, AudienceFilter, StateFilter]
@@ -61,7 +63,20 @@ class AgentAdmin(UsedByAdmin, VersionedAdmin):
 
     def get_queryset(self, request: HttpRequest) -> Any:
         has_draft = Exists(Draft.objects.filter(agent=OuterRef("pk")))
-        return super().get_queryset(request).annotate(has_draft=has_draft, preset_key=F("preset__key"))
+        rows = super().get_queryset(request).filter(self.among)
+        return rows.annotate(has_draft=has_draft, preset_key=F("preset__key"))
+
+    def changeform_view(self, request: HttpRequest, object_id: Any = None, *args: Any, **kwargs: Any) -> Any:
+        """Links name any agent by this page."""
+        if self.model is Agent and self.has_view_permission(request) and str(object_id).isdecimal():
+            row = Agent.objects.filter(pk=object_id[:18]).exclude(self.among).first()
+            if page := row and link(request, "admin:steward_workflow_change", row.pk, **request.GET.dict()):
+                return redirect(page)
+        return super().changeform_view(request, object_id, *args, **kwargs)
+
+    def restoring_page(self, request: HttpRequest, version: Version, obj: Any) -> str:
+        page = "workflow" if version.values["steps"] else "agent"
+        return link(request, f"admin:steward_{page}_{'change' if obj else 'add'}", *([obj.pk] if obj else []))
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         context = {"title": _("Agents"), "demo": demo_is_active(), **(extra_context or {})}
@@ -118,7 +133,7 @@ class AgentAdmin(UsedByAdmin, VersionedAdmin):
         elif obj and request.GET.get("version") == "draft" and (draft := versions.draft_of(obj)):
             initial |= draft.changes | {"stamp": draft.stamp, "note": draft.note}
         initial |= self.values_to_restore(request, obj)
-        return AgentForm(data, initial=initial, actor=Actor(request.user), adding=obj is None)
+        return self.agent_form(data, initial=initial, actor=Actor(request.user), adding=obj is None)
 
     def store(self, request: HttpRequest, form: Any, obj: Any) -> HttpResponse:
         actor, values, stamp = Actor(request.user), form.values(), form.value("stamp")

@@ -31,6 +31,7 @@ def listing(model: type[Model], values: dict[str, Any]) -> list[Setting]:
     return [
         Setting(capfirst(field.verbose_name), [Part("same", _text(field, values[field.name]) or "–")])
         for field in _fields(model, values)
+        if field.name != "steps" or values["steps"]
     ]
 
 
@@ -40,7 +41,8 @@ def differences(model: type[Model], before: dict[str, Any], after: dict[str, Any
         old, new = before.get(field.name), after[field.name]
         if old != new:
             texts = _text(field, old), _text(field, new)
-            parts = _compare_items(field, old or [], new) if isinstance(new, list) else _compare(*texts)
+            is_names = isinstance(new, list) and all(isinstance(item, str) for item in [*(old or ()), *new])
+            parts = _compare_items(field, old or [], new) if is_names else _compare(*texts)
             found.append(Setting(capfirst(field.verbose_name), [part for part in parts if part.text]))
     return found
 
@@ -57,7 +59,7 @@ def _text(field: Field, value: Any) -> str:
         case bool():
             return _("Yes") if value else _("No")
         case list() | tuple():
-            return "".join(f"{item}\n" for item in value)
+            return "".join(f"{jsontext.dumps(item) if isinstance(item, dict) else item}\n" for item in value)
         case dict():
             return jsontext.dumps(value, indent=2)
     return str(dict(field.flatchoices).get(value, value))

@@ -45,7 +45,8 @@ def _trial(request: HttpRequest, values: dict[str, Any], agent: Agent | None) ->
     spec = playground.prepare(actor, values, agent)
     reply: dict[str, Any] = {"prompt": playground.assembled_prompt(spec)}
     if "message" in request.POST:
-        run = playground.start_trial(actor, spec, request.POST["message"], request.POST.get("history", "[]"))
+        sent = request.POST["message"], request.POST.get("history", "[]"), request.POST.get("data", "")
+        run = playground.start_trial(actor, spec, *sent)
         reply["run"] = reverse("steward:api-run", args=[run.pk])
         reply["log"] = link(request, "admin:steward_run_change", run.pk) if actor.reads_logs else ""
         reply["skipped"] = playground.skipped_tools(spec)

@@ -124,9 +124,11 @@ class VersionedAdmin(ServiceAdmin):
         """Otherwise a version that names something deleted could never come back."""
         text = _("Nothing is restored yet. The form holds version %d: correct it, and save.")
         self.message_user(request, text % version.number, messages.WARNING)
-        obj = self.object_for(version.subject)
-        address = self.url("change", obj.pk) if obj else self.url("add")
+        address = self.restoring_page(request, version, self.object_for(version.subject))
         return redirect(f"{address}?restore={version.pk}")
+
+    def restoring_page(self, request: HttpRequest, version: Version, obj: Any) -> str:
+        raise NotImplementedError
 
     def values_to_restore(self, request: HttpRequest, obj: Any) -> dict[str, Any]:
         key = request.GET.get("restore", "")

@@ -127,6 +127,7 @@ def _contents(request: HttpRequest, run: Run) -> dict[str, Any]:
         "here": link(request, "admin:steward_run_change", run.pk),
         "version_url": link(request, "admin:steward_agent_version", run.agent, run.version),
         "links": feature.links(request, "run", run),
+        "panels": [each.panel(run, [row.step for row in tree.rows]) for each in feature.features()],
     }
 
 

@@ -58,6 +58,8 @@ class AgentSettings(Body):
     bubble_position: Literal["", "left", "right"] = _optional()
     bubble_origins: list[str] = _optional()
     """Other sites that may show its bubble."""
+    steps: list[dict[str, Any]] = _optional()
+    """With any, it is a workflow, and follows them instead of a model."""
 
 
 class NewAgent(AgentSettings):

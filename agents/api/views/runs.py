@@ -57,7 +57,7 @@ class Run(Reply):
     """Structured output, or null."""
     error: Problem | None
     delay: Problem | None
-    """Why it is waiting for its model provider, while it does."""
+    """Why it is waiting for its model provider or for a time, while it does."""
     citations: list[Citation]
     """The passages that the answer cites, as far as you may read them."""
     notices: list[Problem]

@@ -103,7 +103,8 @@ def _check(
             f"This same call was repeated {conf.MAX_REPEATED_CALLS} times with the same result, so it was "
             "not run again. Answer with what you have.",
         )
-    if not execution.is_stored(step) and floor.is_asked_already(execution.lease.run, step):
+    is_new_call = step.behaviour.is_guarded and not execution.is_stored(step)
+    if is_new_call and floor.is_asked_already(execution.lease.run, step):
         return refuse("already_pending", floor.PENDING["message"])
     if notice := tool.notice_for_asker(args):
         step.input["notice"] = notice

@@ -37,8 +37,9 @@ def recording_of(execution: Execution) -> Recording | None:
 
 
 def recorded_name(step: Step) -> str:
-    """The key of a step in code may be any text, even a tool's name."""
-    return f"step:{step.key}" if step.kind == "checkpoint" else step.key
+    """The key of a step in code or in a workflow may be any text, even a tool's name."""
+    is_own = step.behaviour.runs_as_tool and not step.behaviour.is_guarded
+    return f"step:{step.key}" if is_own else step.key
 
 
 class StandIn(Tool):

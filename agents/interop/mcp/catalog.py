@@ -139,7 +139,8 @@ class Catalog:
         described = describe_run(self.actor, run)
         if not run.finished:
             pending = described["approvals"]
-            state = approvals.notice(self.request, pending) if pending else _("The run is still working.")
+            working = run.delayed_by["message"] if run.delayed_by else _("The run is still working.")
+            state = approvals.notice(self.request, pending) if pending else working
             advice = _('Do not repeat the call. Get the result from get_run with run_id "%s".') % run.pk
             described |= {
                 "approvals": approvals.with_links(self.request, pending),

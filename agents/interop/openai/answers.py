@@ -65,29 +65,36 @@ class Answer:
         for event in events.follow(self.actor, self.run):
             text = narration.add(event) if event and is_live else ""
             yield self._chunk({"content": text}) if text else None
-            if event and event.data == {"status": "waiting"} and self._is_settled() and self.pending:
+            if event and event.data.get("status") == "waiting" and self._is_settled() and self._is_parked:
                 break
         else:
             self._is_settled()
         closing = self._text()
         if refusal := self._refusal():  # first, or the SDK begins to parse the content
             yield self._chunk({"refusal": refusal})
-        if text := narration.finish("" if is_live and self.run.answer and not self.pending else closing):
+        if text := narration.finish("" if is_live and self.run.answer and not self._is_parked else closing):
             yield self._chunk({"content": text})
         yield self._chunk({}, self._finish_reason()) | {"steward": self._extras()}
         if self.completion.include_usage:
             yield self._envelope("chat.completion.chunk", choices=[], usage=self._usage())
 
     def _is_settled(self) -> bool:
-        """Whether the run, read afresh, has ended or needs a person."""
+        """Whether the run, read afresh, has ended, or waits for a person or a time."""
         self.run = control.get_run(self.actor, self.run)
         described = describe_run(self.actor, self.run)
         self.pending, self.citations = described["approvals"], described["citations"]
-        return self.run.finished or bool(self.pending)
+        return self.run.finished or self._is_parked
+
+    @property
+    def _is_parked(self) -> bool:
+        return bool(self.pending) or self.run.waits_for_time
 
     def _text(self) -> str:
         if self.pending:
             return approvals.notice(self.request, self.pending)
+        if self._is_parked and (delay := self.run.delayed_by):
+            address = approvals.address(self.request, "api-run", self.run.pk)
+            return f"{delay['message']} " + _("The result will be at %s") % address
         if self.run.status != "succeeded":
             raise failure_of(self.run)
         answer = self.run.answer_or_data
@@ -95,7 +102,7 @@ class Answer:
 
     def _refusal(self) -> str | None:
         """Tells a client that expects JSON not to parse the notice of an approval."""
-        return self._text() if self.pending and self.completion.structured else None
+        return self._text() if self._is_parked and self.completion.structured else None
 
     def _finish_reason(self) -> str:
         last = self.run.steps.order_by("position").last()

@@ -22,7 +22,7 @@ from agents.services.site.setup import DEMO_NOTICE, demo_is_active
 from tools.plumbing import jsontext
 
 HELP = "Run an agent and stream its answer to standard output."
-WAITING = 3  # the exit status of a run that is left waiting for someone's approval
+WAITING = 3  # the exit status of a run that is left waiting for an approval or a time
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -78,6 +78,8 @@ class Terminal:
             self.mid_line = True
         elif event.type == "status" and "delay" in data:
             self._note(data["delay"]["message"])
+            if data["status"] == "waiting":
+                raise CommandError(f"A worker will take the run {self.run.pk} up then.", returncode=WAITING)
         elif event.type == "reset":
             self._note("(That answer was dropped.)")
         elif event.type == "tool_call":

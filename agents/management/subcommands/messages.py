@@ -21,7 +21,8 @@ FOR_CUSTOMERS = """
     agents/accounting/budgets.py agents/api/replies.py agents/api/stream_places.py agents/chat
     agents/definitions/catalog.py agents/engine agents/errors.py agents/features/handover/by_the_agent.py
     agents/features/handover/customers.py agents/features/knowledge/tool.py agents/features/mail/letters.py
-    agents/features/memory/tools.py agents/models/wording.py agents/providers/errors.py
+    agents/features/memory/tools.py agents/features/workflows/results.py agents/models/wording.py
+    agents/providers/errors.py
     agents/reports/figures.py agents/services/access/visitors.py agents/services/conversations
     agents/services/runs/approvals.py agents/services/runs/joining.py agents/services/runs/starting.py
     agents/templates/steward/approval.html agents/templates/steward/chat agents/templates/steward/login.html

@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 from agents.definitions import registry
 from agents.definitions.spec import AgentSpec
 from agents.errors import Forbidden
+from agents.feature import features
 from agents.models import Agent, Preset, Tone
 from agents.models.version import AGENT_KEYS, agent_values
 from agents.naming import DEFAULT_EMOJI, label_for
@@ -79,6 +80,8 @@ def check_edit(actor: Actor, values: dict[str, Any], agent: Agent | None = None)
         row.full_clean(exclude=["preset", "tone"])
     except ValidationError as error:
         errors = error.update_error_dict({})
+    for each in features():
+        errors |= each.objections(edit, inventory)
     if errors := errors | _name_errors(edit) | _reference_errors(edit, inventory):
         raise ValidationError(errors)
     return edit
@@ -102,6 +105,9 @@ def _typed(values: dict[str, Any]) -> dict[str, Any]:
 def _type_error(key: str, value: Any) -> str:
     if key not in AGENT_KEYS:
         return _("An agent has no such setting.")
+    if key == "steps":
+        is_list = isinstance(value, list | tuple) and all(isinstance(item, dict) for item in value)
+        return _json_error(value) if is_list else _("Give a list of steps, each with keys and values.")
     if _is_list(key):
         if not isinstance(value, list | tuple) or not all(isinstance(item, str) for item in value):
             return _("Give a list of texts.")
@@ -109,17 +115,21 @@ def _type_error(key: str, value: Any) -> str:
     if value is None and Agent._meta.get_field(key).null:
         return ""
     if key == "output_schema":
-        try:
-            jsontext.check_depth(value)
-            is_object = isinstance(jsontext.plain(value), dict)
-        except (TypeError, ValueError) as error:
-            return str(error)
-        return "" if is_object else _("Give a JSON schema, which is an object.")
+        return _json_error(value) if isinstance(value, dict) else _("Give a JSON schema, which is an object.")
     if key == "max_turns":
         return "" if type(value) is int else _("Give a whole number.")
     if Agent._meta.get_field(key).get_internal_type() == "BooleanField":
         return "" if isinstance(value, bool) else _("Give true or false.")
     return text_error(value)
+
+
+def _json_error(value: Any) -> str:
+    try:
+        jsontext.check_depth(value)
+        jsontext.plain(value)
+    except (TypeError, ValueError) as error:
+        return str(error)
+    return ""
 
 
 def _name_errors(edit: Edit) -> dict[str, str]:

@@ -66,6 +66,7 @@ class Inventory:
         known = self.potential_tools if dormant else self.tools
         groups = [self.groups[name] for name in spec.tool_groups if name in self.groups]
         names = [*spec.allowed_tools, *(name for group in groups for name in group.tools)]
+        names += spec.named_in_steps("tool")
         yield from (known[name] for name in names if name in known)
         if spec.in_code:  # code may hold tools that are not registered
             held = getattr(registry.get(spec.name), "allowed_tools", ())
@@ -96,7 +97,7 @@ class Inventory:
                 if name in self.knowledge and not self.knowledge[name].admits(actor.principal):
                     text = _("This steers the agent %(agent)s, which searches what you may not: %(name)s.")
                     return text % {"agent": spec.name, "name": name}
-            for name in spec.delegates:
+            for name in spec.children:
                 if name not in seen and (delegate := self.agents.get(name)):
                     if not delegate.admits(actor.principal):
                         text = _(

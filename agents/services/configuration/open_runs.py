@@ -18,14 +18,14 @@ from agents.services.configuration.references import (
     KNOWLEDGE,
     TOOL,
     Target,
+    all_references,
     names_at,
-    references,
     renamed,
 )
 
 
 def _paths(target: Target) -> list[list[str]]:
-    paths = [["agent", each.key] for each in references(Agent) if each.target is target]
+    paths = [["agent", *each.place] for each in all_references(target) if each.model is Agent]
     return paths + ([["agent", "direct_tool"], ["tool_groups", "*", "tools"]] if target is TOOL else [])
 
 

@@ -34,10 +34,16 @@ def skipped_tools(spec: AgentSpec) -> list[str]:
     return [tool.name for tool in tools if tool.effect != "read"]
 
 
-def start_trial(actor: Actor, spec: AgentSpec, message: str, exchanges: str = "[]") -> Run:
+def start_trial(actor: Actor, spec: AgentSpec, message: str, exchanges: str = "[]", data: str = "") -> Run:
     """`exchanges` is the conversation so far, as JSON: pairs of a message and its answer."""
     history = _history(exchanges)
-    request = RunRequest(agent=spec, message=message, history=history, stateless=True, dry_run=True, via=VIA)
+    try:
+        given = jsontext.parse(data) if data.strip() else None
+    except ValueError as error:
+        raise Invalid("invalid_data", _("The data is not valid JSON: %s") % error) from None
+    request = RunRequest(
+        agent=spec, message=message, history=history, data=given, stateless=True, dry_run=True, via=VIA
+    )
     return start_run(actor, request)
 
 

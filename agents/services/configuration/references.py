@@ -103,6 +103,11 @@ class Reference:
                 self.model._default_manager.filter(pk=pk).update(**{self._column: new})
 
     @property
+    def place(self) -> list[str]:
+        """The keys that lead to the name from its holder's settings."""
+        return [self._column, *self._path]
+
+    @property
     def _column(self) -> str:
         return self.within or self.key
 
@@ -139,6 +144,8 @@ _CORE = [
     Reference(Agent, "preset", PRESET, essential=True),
     Reference(Agent, "tone", TONE, essential=True),
     Reference(Agent, "groups", GROUP, essential=True),
+    Reference(Agent, "tool", TOOL, essential=True, within="steps"),
+    Reference(Agent, "agent", AGENT, essential=True, within="steps"),
     Reference(ToolGroup, "tools", TOOL, essential=True),
     Reference(ToolPolicy, "tool", TOOL),
     Reference(PublishedTool, "tool", TOOL),
@@ -153,7 +160,8 @@ _CORE = [
 def agent_settings(model: Any, column: str, rows: Q | None = None) -> list[Reference]:
     """For a column that holds an agent's settings, or some of them."""
     own = (each for each in _CORE if each.model is Agent)
-    return [replace(each, model=model, within=column, essential=False, rows=rows or Q()) for each in own]
+    common: dict[str, Any] = {"model": model, "within": column, "essential": False, "rows": rows or Q()}
+    return [replace(each, key=".".join(each.place), **common) for each in own]
 
 
 _CORE += [
@@ -181,5 +189,9 @@ def uses_of(target: Target, names: Collection[str], inventory: Inventory) -> lis
 
 def users_of(target: Target, name: str, inventory: Inventory, model: Any = None) -> list[Any]:
     """The rows and agents that have a setting with this name."""
-    settings = (each for each in references(model) if each.target is target and each.model is not Version)
+    settings = [
+        each
+        for each in all_references(target)
+        if model in (None, each.model) and each.model is not Version and (each.essential or not each.within)
+    ]
     return [use.holder for each in settings for use in each.uses(inventory, [name])]

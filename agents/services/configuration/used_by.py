@@ -33,7 +33,8 @@ def describe(use: Use) -> str:
     """Empty for a rule that says nothing."""
     match holder := use.holder:
         case AgentSpec():
-            return (_("the agent %s, in code") if holder.in_code else _("the agent %s")) % holder.name
+            stored = _("the workflow %s") if holder.steps else _("the agent %s")
+            return (_("the agent %s, in code") if holder.in_code else stored) % holder.name
         case Draft():
             return _("the draft of %s") % holder.agent.name
         case Version():

@@ -169,7 +169,8 @@ class _Follower:
         state = delay["code"].replace("_", "") if delay else self.run.status
         if self.status != state:
             self.status = state
-            yield self._event("status", {"status": "queued", "delay": delay} if delay else {"status": state})
+            parked = "waiting" if self.run.waits_for_time else "queued"
+            yield self._event("status", {"status": parked, "delay": delay} if delay else {"status": state})
 
     def _text(self, step: Step) -> Iterator[Event]:
         stored = step.output.get("message", {})

@@ -15,7 +15,7 @@ from agents.definitions import catalog
 from agents.engine import celery_app
 from agents.models import Agent, Preset, Provider, Run, Worker
 from agents.services.configuration.inventory import Inventory
-from agents.services.configuration.references import TOOL, references
+from agents.services.configuration.references import TOOL, all_references
 from agents.services.site import stored_secrets
 from tools import registry, secrets
 from tools.plumbing.connections import is_pooled
@@ -172,7 +172,7 @@ def _agents() -> Iterator[Finding]:
     inventory = Inventory()
     live = [spec for name, spec in inventory.agents.items() if name in inventory.active_agents]
     held = {spec.name: {tool.name for tool in inventory.tools_of(spec)} for spec in live}
-    uses = (use for each in references() if each.essential for use in each.uses(inventory))
+    uses = (use for each in all_references() if each.essential for use in each.uses(inventory))
     for reference, holder, name in uses:
         target = reference.target
         if target.names(inventory).get(name):

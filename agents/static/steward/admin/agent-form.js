@@ -2,7 +2,7 @@
 
 import { Playground } from "./playground.js";
 
-const form = document.getElementById("agent_form");
+const form = document.querySelector("#agent_form, #workflow_form");
 
 function setUpSearch(picker) {
   const search = picker.querySelector("input[type=search]");
@@ -85,7 +85,7 @@ form.querySelectorAll(".steward-picker").forEach(setUpSearch);
 form.addEventListener("keydown", (event) => {
   if (event.key === "Enter" && event.target.type === "search") event.preventDefault();
 });
-setUpToolWarning();
+if (form.elements.all_tools) setUpToolWarning();
 setUpAudience();
 setUpDraftButtons();
 askBeforeLeaving();

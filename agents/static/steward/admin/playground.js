@@ -66,7 +66,8 @@ export class Playground {
     const message = this.input.value;
     clearTimeout(this.timer);
     this.setBusy(true);
-    const reply = await this.submitForm({ message, history: JSON.stringify(this.history) });
+    const data = this.input.form.elements.data?.value ?? "";
+    const reply = await this.submitForm({ message, data, history: JSON.stringify(this.history) });
     if (reply) {
       this.run = reply.run;
       this.input.value = "";
