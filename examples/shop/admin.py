@@ -31,8 +31,8 @@ class OrderAdmin(admin.ModelAdmin):
 
 @admin.register(Ticket)
 class TicketAdmin(admin.ModelAdmin):
-    list_display = ["subject", "customer", "resolved"]
-    list_filter = ["resolved"]
+    list_display = ["subject", "customer", "team", "urgent", "resolved"]
+    list_filter = ["resolved", "team", "urgent"]
     actions = [run_agent]
 
 

@@ -82,10 +82,18 @@ class Appointment(models.Model):
 
 
 class Ticket(models.Model):
+    class Team(models.TextChoices):
+        BILLING = "billing"
+        DELIVERY = "delivery"
+        RETURNS = "returns"
+        OTHER = "other"
+
     customer = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="shop_tickets")
     order = models.ForeignKey(Order, models.SET_NULL, null=True, blank=True)
     subject = models.CharField(max_length=200)
     message = models.TextField()
+    team = models.CharField(max_length=10, choices=Team, blank=True, db_default="", default="")
+    urgent = models.BooleanField(default=False, db_default=False)
     resolved = models.BooleanField(default=False)
     staff_notes = models.TextField(blank=True)
 
