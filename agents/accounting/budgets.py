@@ -17,6 +17,7 @@ from agents.conf import conf
 from agents.definitions.configuration import PresetSpec
 from agents.errors import RunFailed
 from agents.models import Budget, Run, Snapshot, Step
+from agents.models.budget import TOTAL
 from agents.principals import Principal
 from tools.plumbing import sql
 
@@ -25,9 +26,11 @@ class FullyReserved(Exception):
     """Only reservations fill a budget, so there may be room once those calls have ended."""
 
 
-def candidates(key_id: Any) -> list[Budget]:
-    """All but those of other API keys, in the order in which their counts are locked."""
-    found = sql.select(Budget, key=None) + (sql.select(Budget, key=key_id) if key_id else [])
+def candidates(key_id: Any, job: str) -> list[Budget]:
+    """All but those of other API keys and other jobs, in the order in which their counts are locked."""
+    found = sql.select(Budget, key=None, job=None)
+    found += sql.select(Budget, key=key_id) if key_id else []
+    found += sql.select(Budget, job=job) if job else []
     return sorted(found, key=lambda budget: budget.pk)
 
 
@@ -42,10 +45,11 @@ def applying_to(runs: Sequence[Run], preset: PresetSpec, principal: Principal) -
         "key": lambda budget: key is not None and budget.key_id == key,
         "user": lambda budget: principal.is_person and not principal.visitor,
         "visitors": lambda budget: principal.visitor is not None,
+        "job": lambda budget: True,  # no other job's is a candidate
     }
-    found = candidates(key)
+    found = candidates(key, runs[0].job)
     if principal.visitor and _set_default_cap(found):
-        found = candidates(key)
+        found = candidates(key, runs[0].job)
     return [budget for budget in found if applies[budget.scope](budget)]
 
 
@@ -123,6 +127,8 @@ def _exceeded(budget: Budget) -> RunFailed:
     """Anyone may read the message, so only the detail for staff has names and amounts."""
     if budget.period == "run":
         message = _("This run has used up its budget. The budget renews with each new run.")
+    elif budget.period == TOTAL:
+        message = _("This job has reached its cap. Raise the cap to go on.")
     else:
         message = {
             "site": _("This site's budget is used up. It renews on %s."),
@@ -132,6 +138,7 @@ def _exceeded(budget: Budget) -> RunFailed:
             "key": _("The budget for this API key is used up. It renews on %s."),
             "user": _("Your own budget is used up. It renews on %s."),
             "visitors": _("The budget for visitors is used up. Log in, or come back after %s."),
+            "job": _("The budget for this job is used up. It renews on %s."),
         }[budget.scope]
         message %= f"{budget.renews_on(today()).isoformat()} 00:00 {timezone.get_default_timezone_name()}"
     return RunFailed("budget_exceeded", message, f"The budget “{budget}” is used up.")

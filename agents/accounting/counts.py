@@ -3,16 +3,31 @@
 from collections.abc import Mapping
 from datetime import date
 from decimal import Decimal
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.db.models import F, Q, QuerySet, Sum
 
 from agents import hooks, signals
 from agents.models import Budget, BudgetUse, Spending
+from agents.models.budget import TOTAL
 from agents.models.money import SMALLEST
 from tools.plumbing import sql
 
 WARN_AT = 0.8
+
+
+class Standing(NamedTuple):
+    budget: Budget
+    cost: Decimal
+    tokens: int
+
+    @property
+    def share(self) -> float:
+        return self.budget.share(self.cost, self.tokens)
+
+    @property
+    def percent(self) -> int:
+        return int(round(self.share * 100, 6))  # down, so that 100% means spent
 
 
 def subject_of(budget: Budget, user_id: Any = None) -> str:
@@ -35,6 +50,8 @@ def covers(budget: Budget, total: Spending) -> bool:
             return total.user_id is not None
         case "key":
             return total.key_id is not None and total.key_id == budget.key_id
+        case "job":
+            return total.job == budget.job
     return tag(budget.scope, budget.target) in total.tags
 
 
@@ -52,6 +69,8 @@ def covered(budget: Budget, day: date) -> QuerySet[Spending]:
             return rows.none()
         case "key":
             return rows.filter(key=budget.key_id)
+        case "job":
+            return rows.filter(job=budget.job)
         # Totals that the first release wrote have no tags, so their columns must do.
         case "agent":
             untagged = Q(agent=budget.agent)
@@ -90,6 +109,8 @@ def add(budget: Budget, user_id: Any, day: date, amounts: Mapping[str, Any]) -> 
 
 def announce(use: BudgetUse, share_before: float) -> None:
     """Send the event for each mark that the count has just passed."""
+    if use.budget.period == TOTAL:  # such a cap is meant to be reached, and its job's page says when it is
+        return
     for mark, event in ((WARN_AT, signals.budget_warning), (1, signals.budget_reached)):
         if share_before < mark <= use.share:
             hooks.announce(event, Budget, budget=use.budget, use=use)

@@ -34,7 +34,7 @@ def count_anew(instance: Budget, raw: bool, **_: Any) -> None:
     before = vars(instance).pop("_as_stored")
     if raw:  # a fixture brings its own counts
         return
-    _close(Spending.objects.all())
+    _close(Spending.objects.filter(job=instance.job) if instance.job else Spending.objects.all())
     budget = Budget.objects.get(pk=instance.pk)  # `update_fields` may have left some changes out
     if budget.period == "run":
         return

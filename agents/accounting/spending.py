@@ -53,7 +53,10 @@ def _add_to_total(run: Run, step: Step, reserved_in: list[int]) -> Spending:
         "cached_tokens": step.cached_tokens,
         "cost": step.cost or Decimal(0),
     }
-    tags = [*_agent_tags(run), counts.tag("preset", budgets.preset_id(run.config, step.preset))]
+    chain = _chain(run)
+    identity |= {"job": chain[0].job} if chain[0].job else {}
+    tags = [counts.tag("agent", each.agent) for each in chain]
+    tags += [counts.tag("preset", budgets.preset_id(run.config, step.preset))]
     tags += [counts.tag("visitors", None)] if run.visitor_id else []
     # With the reservations in the key, even a change that sent no signal leads to a new row.
     pk = totals.key_of([*identity.values(), tags, reserved_in])
@@ -67,9 +70,9 @@ def _add_to_total(run: Run, step: Step, reserved_in: list[int]) -> Spending:
     return total
 
 
-def _agent_tags(run: Run) -> list[str]:
-    """A child spends from its ancestors' budgets too."""
-    return [*(_agent_tags(run.parent) if run.parent else ()), counts.tag("agent", run.agent)]
+def _chain(run: Run) -> list[Run]:
+    """Root first. A child spends from its ancestors' budgets too."""
+    return [*(_chain(run.parent) if run.parent else ()), run]
 
 
 def _group_tags(user: Any) -> list[str]:
@@ -78,7 +81,7 @@ def _group_tags(user: Any) -> list[str]:
 
 
 def _uses_fed_by(total: Spending) -> Iterator[tuple[int, str]]:
-    for budget in budgets.candidates(total.key_id):
+    for budget in budgets.candidates(total.key_id, total.job):
         is_fed = budget.period != "run" and counts.covers(budget, total)
         if is_fed and (use := counts.add(budget, total.user_id, total.day, {"tokens": 0})):
             yield use.pk, _limits(budget)

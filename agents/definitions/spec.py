@@ -54,6 +54,7 @@ class AgentSpec(Stored):
     bubble_colour: str = ""
     bubble_position: str = ""
     bubble_origins: Sequence[str] = ()
+    for_job: bool = False  # its run is part of a job, whose budget an older worker would ignore
 
     @classmethod
     def from_row(cls, row: Agent, groups: Sequence[str] | None = None) -> "AgentSpec":
@@ -86,7 +87,7 @@ class AgentSpec(Stored):
     @classmethod
     def _read(cls, source: Any, **given: Any) -> "AgentSpec":
         names = {field.name for field in fields(cls)} - given.keys() - {"module", "action", "direct_tool"}
-        names -= {"replays", "for_visitor"}  # only a run's request sets them
+        names -= {"replays", "for_visitor", "for_job"}  # only a run's request sets them
         values = {name: getattr(source, name) for name in sorted(names) if hasattr(source, name)} | given
         values["label"] = values.get("label") or label_for(values["name"])
         return cls(**values)

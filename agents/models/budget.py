@@ -12,6 +12,8 @@ from agents.models.provider import Preset
 from tools.plumbing.fields import JSONTextField
 
 TARGETS = ("agent", "preset", "group", "key")  # the scopes that name something, and the fields that do
+# Only a job's own budget has this scope or this period. They are no choices, so no form or file takes them.
+JOB, TOTAL = "job", "total"
 
 
 class Budget(models.Model):
@@ -55,6 +57,9 @@ class Budget(models.Model):
     tokens = models.PositiveBigIntegerField(_("tokens"), null=True, blank=True)
     # Steward made it, to cap visitors until staff give them a budget. Saving it makes it theirs.
     is_default = models.BooleanField(default=False, db_default=False, editable=False)
+    # The `Run.job` of the runs that it holds, and what people call that job.
+    job = models.CharField(max_length=100, null=True, unique=True, editable=False)  # noqa: DJ001 (empty would clash)
+    label = models.CharField(_("belongs to"), max_length=200, default="", db_default="", editable=False)
 
     class Meta:
         verbose_name = _("budget")
@@ -73,8 +78,9 @@ class Budget(models.Model):
     def __str__(self) -> str:
         limits = [f"${money_text(self.cost)}"] if self.cost is not None else []
         limits += [f"{self.tokens} tokens"] if self.tokens is not None else []
-        target = getattr(self, self.scope, None) or self.get_scope_display()
-        return f"{target}: {' / '.join(limits)} {self.get_period_display()}"
+        target = self.label or getattr(self, self.scope, None) or self.get_scope_display()
+        period = _("in all") if self.period == TOTAL else self.get_period_display()
+        return f"{target}: {' / '.join(limits)} {period}"
 
     def save(self, *args: Any, **kwargs: Any) -> None:
         """In a transaction, with the counting that `accounting.edits` does on its signals."""
@@ -106,8 +112,8 @@ class Budget(models.Model):
 
     @property
     def target(self) -> Any:
-        """The name of its agent, or the primary key of its preset, group or API key."""
-        return self.serializable_value(self.scope) if self.scope in TARGETS else None
+        """The name of its agent or job, or the primary key of its preset, group or API key."""
+        return self.serializable_value(self.scope) if self.scope in (*TARGETS, JOB) else None
 
     def share(self, cost: Decimal, tokens: int) -> float:
         """How much of the budget these amounts fill; 1 or more is all of it."""
@@ -115,9 +121,13 @@ class Budget(models.Model):
         return max(float(used / limit) if limit else 1.0 for used, limit in pairs if limit is not None)
 
     def period_start(self, day: date) -> date:
+        if self.period == TOTAL:
+            return date.min
         return day.replace(day=1) if self.period == "month" else day
 
     def renews_on(self, day: date) -> date:
+        if self.period == TOTAL:
+            return date.max
         return self.period_start(self.period_start(day) + timedelta(days=32 if self.period == "month" else 1))
 
 
@@ -174,12 +184,14 @@ class Spending(models.Model):
     cost = money_field(default=Decimal(0))  # of the calls that had a price
     # What budgets go by: the run's agent and its ancestors', the preset's id, and the user's groups then.
     tags = models.TextField(default="", db_default="")
+    job = models.CharField(max_length=100, default="", db_default="")
     # While it takes calls: each `BudgetUse` that they add to, with its budget's limits.
     uses = JSONTextField(null=True)
 
     class Meta:
         default_permissions = ()
         verbose_name = verbose_name_plural = _("spending")
+        indexes = [models.Index(fields=["job", "day"], name="steward_spending_job")]
 
     def __str__(self) -> str:
         return f"{self.day} {self.agent} {self.model}"

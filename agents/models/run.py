@@ -77,6 +77,8 @@ class Run(models.Model):
     via = models.CharField(_("started from"), max_length=20, default="code")
     # The database has the default too, for a web process of the first release during a rolling deploy.
     purpose = models.CharField(max_length=10, choices=Purpose, default="answer", db_default="answer")
+    # What a root is part of, such as "trigger 12". That job's budget holds the whole tree.
+    job = models.CharField(max_length=100, blank=True, default="", db_default="")
     dry_run = models.BooleanField(_("dry run"), default=False)  # write and external tools are not executed
     conversation = models.ForeignKey(Conversation, models.SET_NULL, null=True, related_name="runs")
     standing = models.CharField(max_length=10, blank=True, choices=Standing, default="", db_default="")

@@ -1,39 +1,26 @@
 """How full the budgets are, and which of them cannot work as they are set up."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from decimal import Decimal
-from typing import Any, NamedTuple
+from typing import Any
 
 from django.db.models import F, Max, Q, QuerySet
 from django.utils.translation import gettext as _
 
-from agents.accounting.counts import WARN_AT, subject_of
+from agents.accounting.counts import WARN_AT, Standing, subject_of
 from agents.accounting.pricing import price
 from agents.accounting.totals import today
 from agents.definitions import catalog
 from agents.definitions.configuration import PresetSpec, current_presets
 from agents.definitions.spec import AgentSpec
 from agents.models import Budget, BudgetUse
+from agents.models.budget import TOTAL
 from agents.services.configuration.inventory import Inventory
 from agents.services.configuration.references import AGENT
 
 
-class Standing(NamedTuple):
-    budget: Budget
-    cost: Decimal
-    tokens: int
-
-    @property
-    def share(self) -> float:
-        return self.budget.share(self.cost, self.tokens)
-
-    @property
-    def percent(self) -> int:
-        return int(round(self.share * 100, 6))  # down, so that 100% means spent
-
-
 def all_budgets() -> QuerySet[Budget]:
-    return Budget.objects.select_related("preset", "group", "key__user").order_by("pk")
+    """But for the caps of single jobs, which only their own pages show."""
+    return Budget.objects.exclude(period=TOTAL).select_related("preset", "group", "key__user").order_by("pk")
 
 
 def standings(budgets: Iterable[Budget]) -> dict[int, Standing]:
@@ -55,7 +42,8 @@ def nearly_spent() -> list[Standing]:
 
 def problems(budgets: Sequence[Budget] | None = None) -> list[str]:
     """One sentence, with its remedy, for each budget that would refuse every call or never apply."""
-    budgets = list(all_budgets()) if budgets is None else budgets
+    # Which agents a job runs is not known here.
+    budgets = list(all_budgets().filter(job=None)) if budgets is None else budgets
     if not budgets:
         return []
     agents, presets = {spec.name: spec for spec in catalog.all_specs()}, current_presets()

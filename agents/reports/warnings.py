@@ -8,9 +8,9 @@ from django.utils import translation
 from django.utils.translation import gettext as _
 
 from agents import hooks, signals
+from agents.accounting.counts import Standing
 from agents.models import Budget, BudgetUse
 from agents.models.money import money_text
-from agents.reports.budgets import Standing
 
 logger = logging.getLogger("steward.budgets")
 
@@ -38,6 +38,8 @@ def warn(budget: Budget, use: BudgetUse) -> None:
             "renews on %(renews)s, or is raised under Budgets in the admin."
         )
         body %= facts
+        if budget.job:
+            body += " " + _("This one is raised on the page of what it belongs to: %s.") % budget.label
         if budget.scope == "user":
             body += " " + _("This concerns only the user with the id %s.") % use.subject.split(" ", 2)[-1]
     logger.warning("%s. %s", subject, body)

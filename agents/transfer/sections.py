@@ -152,7 +152,7 @@ _FROM_AGENTS = [
         "budgets",
         Budget,
         ("scope", "agent", "preset", "group", "key", "period"),
-        exported=Q(key=None, is_default=False),  # an API key exists on one site only
+        exported=Q(key=None, job=None, is_default=False),  # an API key or a job exists on one site only
         repeatable=True,
     ),
 ]

@@ -59,7 +59,7 @@ class BudgetList(ChangeList):
 class BudgetAdmin(RefusesStaleForms):
     form = BudgetForm
     change_list_template = "admin/steward/costs/budget_list.html"
-    list_display = ["__str__", "scope", "used", "renews"]
+    list_display = ["__str__", "applies_to", "used", "renews"]
     list_filter = ["scope", "period"]
 
     class Media:
@@ -67,6 +67,19 @@ class BudgetAdmin(RefusesStaleForms):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Budget]:
         return budgets.all_budgets()
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        """A job's budget is listed, but set on that job's own page."""
+        return super().has_change_permission(request, obj) and not (obj and obj.job)
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return super().has_delete_permission(request, obj) and not (obj and obj.job)
+
+    def get_fields(self, request: HttpRequest, obj: Any = None) -> Any:
+        return ["label", "applies_to", "renews"] if obj and obj.job else super().get_fields(request, obj)
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> Any:
+        return self.get_fields(request, obj) if obj and obj.job else []
 
     def get_changelist(self, request: HttpRequest, **kwargs: Any) -> type[ChangeList]:
         return BudgetList
@@ -79,6 +92,10 @@ class BudgetAdmin(RefusesStaleForms):
         if "_save" not in request.POST:  # which leads to the list, where they are shown anyway
             for problem in budgets.problems([obj]):
                 messages.warning(request, problem)
+
+    @admin.display(description=_("applies to"), ordering="scope")
+    def applies_to(self, budget: Budget) -> Any:
+        return _("One job, on whose page it is set") if budget.job else budget.get_scope_display()
 
     @admin.display(description=_("used so far"))
     def used(self, budget: Any) -> str:

@@ -10,7 +10,7 @@ from tools.plumbing.fields import JSONTextField
 
 
 class Batch(models.Model):
-    """One use of the admin action. It keeps no copy of the rows or the results: the runs have those."""
+    """One use of the admin action. The runs hold the rows as they were sent, and the results."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     # Retention deletes it with its user. A cascade would make the admin refuse to delete that user.
@@ -26,6 +26,7 @@ class Batch(models.Model):
     site = models.CharField(max_length=100)  # the name of the admin site
     model = models.CharField(max_length=200)  # such as "shop.ticket"
     fields = JSONTextField(default=list)
+    write_back = JSONTextField(null=True)  # for fields of the rows, the key of the output that fills each
     created_at = models.DateTimeField(_("started"), default=timezone.now, db_index=True)
 
     class Meta:
@@ -36,6 +37,11 @@ class Batch(models.Model):
     def __str__(self) -> str:
         return f"{self.agent} {str(self.id)[:8]}"
 
+    @property
+    def job(self) -> str:
+        """What its cap, and the runs that the cap holds, know it by."""
+        return f"bulk {self.id}"
+
 
 class BatchRow(models.Model):
     batch = models.ForeignKey(Batch, models.CASCADE, related_name="rows")
@@ -43,6 +49,9 @@ class BatchRow(models.Model):
     label = models.CharField(max_length=200)
     run = models.ForeignKey(Run, models.SET_NULL, null=True, related_name="batch_rows")  # the latest
     error = models.TextField(blank=True)  # why no run could start
+    # The fields to write back, as that run read them. Applying its output replaces this with what was done.
+    snapshot = JSONTextField(null=True)
+    applied = JSONTextField(null=True)
 
     class Meta:
         default_permissions = ()

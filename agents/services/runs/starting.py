@@ -55,6 +55,7 @@ class RunRequest:
     throttled: bool = True
     via: str = "code"
     purpose: str = Run.Purpose.ANSWER
+    job: str = ""  # such as "trigger 12". Its budget, from `job_budgets`, holds the run and its children.
 
 
 def start_run(actor: Actor, request: RunRequest) -> Run:
@@ -87,7 +88,9 @@ def create_run(actor: Actor, request: RunRequest, fingerprint: Fingerprint | Non
     if files:
         run.input["attachments"] = [str(file.pk) for file in files]
         run.untrusted = run.untrusted or "an attached file"
-    agent = replace(agent, replays="recording" in run.input, for_visitor=bool(run.visitor_id))
+    agent = replace(
+        agent, replays="recording" in run.input, for_visitor=bool(run.visitor_id), for_job=bool(run.job)
+    )
     run.config = Configuration.current(agent).snapshot()
     try:
         with transaction.atomic():
@@ -154,6 +157,7 @@ def _unsaved_run(actor: Actor, agent: AgentSpec, request: RunRequest) -> Run:
         **actor.principal.columns,
         api_key=actor.key,
         via=request.via,
+        job=request.job,
         purpose=Run.Purpose.TOOL if agent.direct_tool and request.purpose == "answer" else request.purpose,
         dry_run=request.dry_run,
         message=message,
