@@ -1,11 +1,10 @@
 """`run_agent`, an action for any ModelAdmin, and the pages of the bulk runs that it starts."""
 
 import hashlib
-import uuid
-from collections.abc import Sequence
+import re
+from collections import Counter
 from typing import Any
 
-from django import forms
 from django.contrib import admin, messages
 from django.contrib.admin.helpers import ACTION_CHECKBOX_NAME
 from django.contrib.admin.utils import quote
@@ -14,50 +13,32 @@ from django.db.models import Count, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import URLPattern, reverse
-from django.utils.text import capfirst
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
 from agents.admin.pages import OwnPagesAdmin, showing_refusals
 from agents.admin.spreadsheet import csv_response
-from agents.errors import StewardError
-from agents.features.batches import running
+from agents.errors import Invalid, StewardError
+from agents.features.batches import running, write_back
 from agents.features.batches.actions import has_action
-from agents.features.batches.models import Batch
-from agents.features.batches.records import Record, Source
+from agents.features.batches.forms import BatchForm, CapForm
+from agents.features.batches.models import Batch, BatchRow
 from agents.features.batches.results import Results
+from agents.features.batches.selection import selected, source_of
+from agents.features.records import Result, Source
 from agents.links import link
 from agents.models import Approval
+from agents.models.money import money_text
 from agents.models.run import ACTIVE
-from agents.services.access import Actor, usable_agents
+from agents.services.access import Actor
+from agents.services.configuration.job_budgets import standing
 from agents.services.runs.cards import refresh
 from agents.services.runs.control import worker_is_alive
 from tools.admin.base import admin_page
 
 PAGE_SIZE = 50
-
-
-class BatchForm(forms.Form):
-    token = forms.UUIDField(initial=uuid.uuid4, widget=forms.HiddenInput)
-    agent = forms.ChoiceField(label=_("Agent"))
-    instruction = forms.CharField(
-        label=_("Instruction"), max_length=10_000, widget=forms.Textarea({"rows": 4, "dir": "auto"})
-    )
-    sent = forms.MultipleChoiceField(error_messages={"required": _("Choose at least one field.")})
-
-    def __init__(self, data: Any, actor: Actor, source: Source, records: Sequence[Record]) -> None:
-        super().__init__(data, label_suffix="")
-        fields: Any = self.fields
-        self.agents = [(spec.name, f"{spec.emoji} {spec.label}") for spec in usable_agents(actor)]
-        fields["agent"].choices = [("", _("Choose an agent")), *self.agents]
-        self.example = records[0]
-        self.offered = [
-            (name, capfirst(field.verbose_name), self.example.values.get(name))
-            for name, field in source.fields.items()
-            if any(name in record.values for record in records)
-        ]
-        fields["sent"].choices = [(name, label) for name, label, _value in self.offered]
-        fields["sent"].initial = [name for name, _label in fields["sent"].choices]
+REFUSALS_NAMED = 5
+_RUN_ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 @admin.action(description=_("Run an agent on selected %(verbose_name_plural)s"), permissions=["view"])
@@ -67,15 +48,18 @@ def run_agent(
     actor, source = Actor(request.user), Source(model_admin, request)
     request.current_app = model_admin.admin_site.name
     try:
-        records = source.selected(rows)
+        records = selected(source, rows)
     except StewardError as error:
         model_admin.message_user(request, error.message, messages.ERROR)
         return None
     form = BatchForm(request.POST if "token" in request.POST else None, actor, source, records)
-    if form.is_valid():
-        chosen = form.cleaned_data
+    if form.is_valid() and "estimate" not in request.POST:
+        chosen = {
+            name: form.cleaned_data[name] for name in ("token", "agent", "instruction", "cost", "tokens")
+        }
+        chosen |= {"fields": form.cleaned_data["sent"], "write_back": form.write_back}
         try:
-            batch = running.start(actor, source, records, fields=chosen.pop("sent"), **chosen)
+            batch = running.start(actor, source, records, **chosen)
         except StewardError as error:
             form.add_error(None, error.message)
         else:  # a site of the host's own need not list bulk runs
@@ -106,6 +90,8 @@ class BatchAdmin(OwnPagesAdmin):
             self.route("<batch_id>/export/", self.export_view, "steward_batch_export"),
             self.route("<batch_id>/retry/", require_POST(self.retry_view), "steward_batch_retry"),
             self.route("<batch_id>/cancel/", require_POST(self.cancel_view), "steward_batch_cancel"),
+            self.route("<batch_id>/apply/", require_POST(self.apply_view), "steward_batch_apply"),
+            self.route("<batch_id>/cap/", require_POST(self.cap_view), "steward_batch_cap"),
         ]
 
     def list_view(self, request: HttpRequest) -> HttpResponse:
@@ -133,6 +119,12 @@ class BatchAdmin(OwnPagesAdmin):
         state = hashlib.sha256(repr([no_worker, [line.state for line in results.lines]]).encode()).hexdigest()
         if request.GET.get("seen") == state:
             return HttpResponse(status=204)
+        unreviewed = _review(request, batch, results)
+        proposed = [
+            line.row.run_id for line in results.lines if line.result and line.result.status == "proposed"
+        ]
+        cap = standing(batch.job)
+        limits = cap and {"cost": money_text(cap.budget.cost), "tokens": cap.budget.tokens}
         row_page = f"admin:{batch.model.replace('.', '_')}_change"
         return self.page(
             request,
@@ -147,18 +139,26 @@ class BatchAdmin(OwnPagesAdmin):
             reads_logs=actor.reads_logs,
             may_cancel=running.may_cancel(actor, batch),
             retryable=running.retryable(batch).count() if batch.user_id == request.user.pk else 0,
+            unreviewed=unreviewed,
+            proposed=proposed,
+            # Each proposal is checked by a form, so a long table is asked for less often.
+            pause=1000 + 25 * sum(bool(line.result) for line in results.lines),
+            cap=cap,
+            cap_form=CapForm(initial=limits, label_suffix="") if cap and actor.owns(batch) else None,
         )
 
     def export_view(self, request: HttpRequest, batch_id: str) -> HttpResponse:
         actor = Actor(request.user)
         batch = running.get_batch(actor, batch_id)
-        return csv_response(f"{batch.agent}-{batch.created_at:%Y-%m-%d}.csv", *Results(actor, batch).table())
+        results = Results(actor, batch)
+        _review(request, batch, results)
+        return csv_response(f"{batch.agent}-{batch.created_at:%Y-%m-%d}.csv", *results.table())
 
     def retry_view(self, request: HttpRequest, batch_id: str) -> HttpResponse:
         actor = Actor(request.user)
         batch = running.get_batch(actor, batch_id)
         with showing_refusals(request):
-            started = running.retry(actor, batch, Source.of(batch, request))
+            started = running.retry(actor, batch, source_of(batch, request))
             messages.info(request, _("Rows started again: %d.") % started)
         return redirect(link(request, "admin:steward_batch_change", batch.pk))
 
@@ -168,3 +168,50 @@ class BatchAdmin(OwnPagesAdmin):
         with showing_refusals(request):
             running.cancel(actor, batch)
         return redirect(link(request, "admin:steward_batch_change", batch.pk))
+
+    def apply_view(self, request: HttpRequest, batch_id: str) -> HttpResponse:
+        """`all` lists the runs that the page showed, in one value, since Django limits a form's fields."""
+        batch = running.get_batch(Actor(request.user), batch_id)
+        runs = _RUN_ID.findall(request.POST.get("all") or " ".join(request.POST.getlist("run")))
+        with showing_refusals(request):
+            if not runs:
+                raise Invalid("invalid_request", _("Select the rows to apply first."))
+            _report(request, write_back.apply(source_of(batch, request), batch, runs))
+        return redirect(link(request, "admin:steward_batch_change", batch.pk))
+
+    def cap_view(self, request: HttpRequest, batch_id: str) -> HttpResponse:
+        actor, form = Actor(request.user), CapForm(request.POST)
+        batch = running.get_batch(actor, batch_id)
+        with showing_refusals(request):
+            for field in form:
+                if field.errors:
+                    raise Invalid("invalid_request", f"{field.label}: {field.errors[0]}")
+            running.change_cap(actor, batch, **form.cleaned_data)
+            has_cap = any(form.cleaned_data.values())
+            messages.info(request, _("The cap was changed.") if has_cap else _("The cap was removed."))
+        return redirect(link(request, "admin:steward_batch_change", batch.pk))
+
+
+def _review(request: HttpRequest, batch: Batch, results: Results) -> str:
+    """Returns why nothing can be written back, if that is so."""
+    try:
+        if batch.write_back:
+            write_back.review(source_of(batch, request), batch, results.lines)
+    except StewardError as error:
+        return error.message
+    return ""
+
+
+def _report(request: HttpRequest, done: list[tuple[BatchRow, Result]]) -> None:
+    if not done:
+        messages.info(request, _("These rows have been applied already."))
+        return
+    counts = Counter(result.status for _row, result in done)
+    kept = sum(any(each.state == "kept" for each in result.changes) for _row, result in done)
+    parts = [_("Rows written: %d.") % counts["written"]]
+    parts += [_("Rows in which a field was kept, because it was changed meanwhile: %d.") % kept] * bool(kept)
+    parts += [_("Rows refused: %d.") % counts["refused"]] * bool(counts["refused"])
+    messages.add_message(request, messages.WARNING if parts[1:] else messages.SUCCESS, " ".join(parts))
+    # The table cannot foresee a refusal that comes from saving.
+    for row, result in [each for each in done if each[1].error][:REFUSALS_NAMED]:
+        messages.error(request, f"{row.label}: {result.error}")

@@ -12,6 +12,7 @@ from django.utils.translation import gettext_lazy
 
 from agents.features.batches.actions import actions
 from agents.features.batches.models import Batch, BatchRow
+from agents.features.records import Change, Result
 from agents.models import Approval, Run
 from agents.models.run import ACTIVE
 from agents.reports.figures import outcome_in_words
@@ -35,6 +36,12 @@ class Line:
     cells: list[tuple[str, Any]] = field(default_factory=list)  # by column
     approvals: list[dict[str, Any]] = field(default_factory=list)
     actions: list[str] = field(default_factory=list)  # each with what became of it
+    result: Result | None = None  # of writing it back, once `write_back.review` has looked
+    changes: dict[str, list[Change]] = field(default_factory=dict)  # by column
+
+    @property
+    def shown_cells(self) -> list[tuple[str, Any, list[Change]]]:
+        return [(name, value, self.changes.get(name, [])) for name, value in self.cells]
 
     def get_status_display(self) -> str:
         return str(STATUSES[self.status])
@@ -42,12 +49,14 @@ class Line:
     @property
     def state(self) -> str:
         """Changes whenever the line would look different."""
-        return repr([self.row.run_id, self.status, self.actions, [card["id"] for card in self.approvals]])
+        cards = [card["id"] for card in self.approvals]
+        return repr([self.row.run_id, self.status, self.actions, cards, bool(self.row.applied)])
 
 
 class Results:
     def __init__(self, actor: Actor, batch: Batch) -> None:
         rows = list(batch.rows.select_related("run").defer("run__message", "run__input").order_by("pk"))
+        self.writes_back = bool(batch.write_back)
         runs = [row.run for row in rows if row.run]
         names = dict.fromkeys(name for run in runs if isinstance(run.data, dict) for name in run.data)
         # An agent that makes up keys as it goes gets one column of JSON instead.
@@ -108,7 +117,7 @@ class Results:
             _("Cost"),
             _("Run"),
         ]
-        return header + [_("Actions")] * has_actions, [
+        return header + [_("Actions")] * has_actions + [_("Write-back")] * self.writes_back, [
             [
                 line.row.key,
                 line.row.label,
@@ -119,6 +128,7 @@ class Results:
                 line.row.run.cost if line.row.run else None,
                 line.row.run_id,
                 *["; ".join(line.actions)] * has_actions,
+                *[line.result.summary if line.result else ""] * self.writes_back,
             ]
             for line in self.lines
         ]

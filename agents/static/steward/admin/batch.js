@@ -15,6 +15,9 @@ function show(html) {
     old.lastElementChild.colSpan = row.lastElementChild.colSpan;
     row.replaceWith(old);
   }
+  for (const box of current().querySelectorAll("[name=run]:checked")) {
+    template.content.getElementById(box.id)?.setAttribute("checked", "");
+  }
   current().replaceWith(template.content);
   document.getElementById("steward-results").scrollLeft = scrolled;
   (focused?.isConnected ? focused : document.getElementById(focused?.id))?.focus({ preventScroll: true });
@@ -25,4 +28,4 @@ async function refresh() {
   if (response.status === 200) show(await response.text());
 }
 
-follow(() => "live" in current().dataset && 1000, refresh);
+follow(() => Number(current().dataset.live), refresh);
