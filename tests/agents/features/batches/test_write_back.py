@@ -23,6 +23,7 @@ from tests.agents.features.batches.test_action import start, tickets, url
 from tests.agents.retention.traces import where
 from tests.support.agent_kit import grant, make_agent
 from tests.support.model_server import fail
+from tests.support.services import wait_until
 
 pytestmark = [pytest.mark.django_db, pytest.mark.postgres]
 
@@ -110,7 +111,7 @@ def test_a_reader_of_the_log_neither_sees_nor_writes_nor_uses_up_a_row(client, o
 @pytest.mark.django_db(transaction=True)
 def test_two_people_at_once_write_each_row_once(client, owner, superuser):
     start(client, tickets(owner, *"abcdef"), **WRITE)
-    work()
+    wait_until(lambda: Run.objects.filter(status="succeeded").count() == 6)  # by this process's own worker
     shown, address, other, together = all_shown(client), url("apply"), Client(), threading.Barrier(2)
     other.force_login(superuser)
 
