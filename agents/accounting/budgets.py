@@ -81,8 +81,9 @@ def reserve(budgets: Sequence[Budget], runs: Sequence[Run], step: Step, preset: 
     share = {"reserved_cost": cost or Decimal(0), "reserved_tokens": sum(tokens)}
     uses, spent, full = [], [], False
     for budget in budgets:
-        if budget.period == "run":  # a run makes one call at a time, so it needs no reservation
+        if budget.period == "run":
             spent += [budget] if _is_spent_by_run(budget, runs) else []
+            full = full or _is_filled_by_siblings(budget, runs)
         # Reserved before it is checked, in one statement, since every run waits for this row.
         elif use := counts.add(budget, runs[0].user_id, today(), share):
             uses.append(use)
@@ -121,6 +122,16 @@ def _is_spent_by_run(budget: Budget, runs: Sequence[Run]) -> bool:
         if budget.scope != "preset" or preset_id(Snapshot.load(config), key) == budget.preset_id:
             cost, tokens = cost + (paid or 0), tokens + sum(used)
     return budget.share(cost, tokens) >= 1
+
+
+def _is_filled_by_siblings(budget: Budget, runs: Sequence[Run]) -> bool:
+    """Only children make several calls at once. Their root is locked, so their steps can be the count."""
+    calls = Step.objects.filter(run__root=runs[0], status="running").exclude(preset="") if runs[1:] else None
+    held = [step.input["reserved"] for step in calls or () if "reserved" in step.input]
+    run = next((run for run in runs if run.agent == budget.agent), runs[0])
+    cost = sum((Decimal(each["cost"]) for each in held), run.cost or Decimal(0))
+    tokens = run.input_tokens + run.output_tokens + sum(each["tokens"] for each in held)
+    return bool(held) and budget.share(cost, tokens) >= 1
 
 
 def _exceeded(budget: Budget) -> RunFailed:

@@ -40,3 +40,13 @@ class Delegator(AbstractAgent):
         except RunFailed:  # it timed out. Had it not been rolled back, it would now be doubled.
             context.step("sign", lambda: Booking.objects.create(marker=marker).pk, effect="write")
         return Output(answer)
+
+
+class FanOut(AbstractAgent):
+    name = "fan_out"
+    description = "Asks the expert each message of its data, side by side."
+    audience = "users"
+
+    def execute(self, input: Input, context: AgentContext) -> Output:
+        outputs = context.call_agents([("expert", message) for message in input.data])
+        return Output(" ".join(output.answer for output in outputs))

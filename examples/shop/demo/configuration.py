@@ -142,6 +142,8 @@ def configure() -> None:
     add_knowledge()
     for name, fields in AGENTS.items():
         _add(Agent, name, fields)
+    if not Agent.objects.filter(name="return_order").exists():
+        import_configuration(Path(__file__).with_name("automation.yaml").read_bytes())
     if not EvalCase.objects.filter(agent__in=AGENTS).exists():
         import_configuration((Path(__file__).parents[1] / "tests.yaml").read_bytes())
 

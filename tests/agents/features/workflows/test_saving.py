@@ -142,7 +142,7 @@ def test_the_file_says_where_a_mistake_is_and_pruning_keeps_what_a_step_needs():
         import_configuration(FILE.replace(b'"{input.data.price}"', b"{input.data.price}"))
 
     import_configuration(FILE)
-    with pytest.raises(BadFile, match="writer cannot be removed. It is used by the workflow quote"):
+    with pytest.raises(BadFile, match=r"writer cannot be removed\. It is used by the workflow quote"):
         import_configuration(
             FILE.replace(b"  - {name: writer, audience: users, delegates: [quote]}\n", b""), prune=True
         )
