@@ -175,7 +175,7 @@ class BatchAdmin(OwnPagesAdmin):
         runs = _RUN_ID.findall(request.POST.get("all") or " ".join(request.POST.getlist("run")))
         with showing_refusals(request):
             if not runs:
-                raise Invalid("invalid_request", _("Select the rows to apply first."))
+                raise Invalid("invalid_request", str(_("Select the rows to apply first.")))
             _report(request, write_back.apply(source_of(batch, request), batch, runs))
         return redirect(link(request, "admin:steward_batch_change", batch.pk))
 

@@ -81,5 +81,5 @@ def _as_before(actor: Actor, agent: AgentSpec, count: int) -> Amount | None:
     if not used:
         return None
     read, written, costs = zip(*used, strict=True)
-    cost = None if None in costs else sum(costs) * count / len(used)
+    cost = None if None in costs else sum(costs, Decimal(0)) * count / len(used)
     return Amount(sum(read + written) * count // len(used), cost)
