@@ -17,6 +17,11 @@ def working_on(run_id: object) -> Iterator[None]:
         _run_id.reset(token)
 
 
+def current_run() -> str | None:
+    """The id of the root run whose work this is, on a tool's thread too."""
+    return None if _run_id.get() == "-" else _run_id.get()
+
+
 class RunIdFilter(logging.Filter):
     """For a handler: gives every record `run_id`, which is "-" outside a run."""
 

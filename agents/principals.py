@@ -12,7 +12,7 @@ from django.db.models import Q
 from tools.plumbing import sql
 from tools.plumbing.shares import Asker
 
-BACKGROUND = ("bulk", "test", "indexing")  # the values of `Run.via` for which nobody sits waiting
+BACKGROUND = ("bulk", "test", "indexing", "trigger")  # the values of `Run.via` for which nobody sits waiting
 ASKER_COLUMNS = ("user_id", "via", "visitor_id")  # of a run, as `asker_of` takes them
 
 

@@ -130,7 +130,7 @@ def test_no_example_escapes_by_the_spelling_of_its_fence():
 
 
 @pytest.mark.django_db
-def test_the_yaml_examples_can_be_imported_and_the_json_ones_parsed():
+def test_the_yaml_examples_can_be_imported_and_the_json_ones_parsed(admin_user):
     prepare_site()
     import_configuration(b"{version: 1, agents: [{name: support}, {name: shop_assistant}]}")
     for page in PAGES:

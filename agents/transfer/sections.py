@@ -89,6 +89,8 @@ def section_of(model: type[Model]) -> Section:
 
 def key_field(model: type[Model]) -> str:
     """The field by which other entries refer to a row of this model."""
+    if username := getattr(model, "USERNAME_FIELD", ""):
+        return username
     return "prefix" if model is ApiKey else section_of(model).key[0]
 
 

@@ -31,7 +31,9 @@ def need_for(execution: Execution, step: Step, tool: Tool, args: dict[str, Any])
         reasons.append(warning % execution.lease.run.untrusted)
     if level == "none":
         return None
-    return Need(level if execution.principal.is_person else "staff", " ".join(reasons))
+    # A trigger runs in someone's name, but that person is not there to confirm anything.
+    is_attended = execution.principal.is_person and execution.lease.run.via != "trigger"
+    return Need(level if is_attended else "staff", " ".join(reasons))
 
 
 def _may_be_steered(execution: Execution, step: Step, tool: Tool, args: dict[str, Any]) -> bool:

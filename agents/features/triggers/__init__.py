@@ -1,1 +1,1 @@
-"""Starting an agent when a row is saved, on a schedule, or when another system posts."""
+"""Starts an agent unasked: when a row is saved, on a schedule, or when another system posts to an address."""

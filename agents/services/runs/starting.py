@@ -13,7 +13,7 @@ from django.db import IntegrityError, transaction
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
-from agents import engine, providers
+from agents import engine, logs, providers
 from agents.conf import conf
 from agents.definitions.configuration import Configuration
 from agents.definitions.spec import AgentSpec
@@ -144,6 +144,7 @@ def _unsaved_run(actor: Actor, agent: AgentSpec, request: RunRequest) -> Run:
             "invalid_data", _("The message is too long: it can have %s characters at most.") % f"{most:,}"
         )
     given["recording"] = request.recording
+    given["started_by"] = logs.current_run()  # by which a trigger can tell that it caused this itself
     given["page"] = read_page(agent.name, request.page) if request.page else None
     given["timezone"] = request.timezone if request.timezone and request.timezone in _zones() else None
     given["talks"] = request.may_queue or request.via == "chat" or None  # its asker may come back for news

@@ -61,6 +61,7 @@ TABLE = [
     Row("api-docs", "GET", PUBLIC),
     Row("api-docs-asset", "GET", PUBLIC, "swagger-ui.css"),
     Row("api-unknown", "GET", (404, 404, 404, 404), "nothing/"),
+    Row("trigger", "POST", (404, 404, 404, 404), "nothing", {}),
     Row("api-agents", "GET", SIGNED_IN),
     Row("api-agents", "POST", BY_PERMISSION, body={"name": "mine"}),
     Row("api-agent", "GET", SIGNED_IN, "helper"),

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from django.core.management import CommandError, call_command
 from django.http import HttpResponse
-from django.urls import path
+from django.urls import path, resolve
 
 import agents
 from agents import feature as seam
@@ -50,7 +50,7 @@ def test_a_feature_brings_its_routes_notices_checks_and_origins(sample, boss, ca
     assert "Samples: None is left." in capsys.readouterr().out
     fresh = importlib.util.module_from_spec(urls.__spec__)
     urls.__spec__.loader.exec_module(fresh)
-    assert fresh.urlpatterns[0].resolve("sample/").url_name == "sample"
+    assert resolve("/sample/", fresh).url_name == "sample"
 
 
 def test_the_page_quotes_the_webhooks_as_they_are():
