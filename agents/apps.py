@@ -13,6 +13,7 @@ LISTENERS = [
     "agents.accounting.edits",
     "agents.checks",
     "agents.chat.titles",
+    "agents.engine.prompting.tool_replies",
     "agents.reports.tools",
     "agents.reports.warnings",
     "agents.retention.receivers",

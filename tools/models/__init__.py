@@ -1,4 +1,5 @@
-from tools.models.http_sources import HttpParameter, HttpSource
+from tools.models.http_parameters import HttpParameter
+from tools.models.http_sources import HttpSource
 from tools.models.mcp_servers import McpServer, McpTool
 from tools.models.model_sources import ModelSource
 from tools.models.policies import ToolGroup, ToolPolicy

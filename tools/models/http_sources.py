@@ -1,9 +1,10 @@
-"""An HTTP request that an administrator describes, and its parameters."""
+"""An HTTP request that an administrator describes."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
-from urllib.parse import SplitResult, parse_qs, urlsplit
+from urllib.parse import SplitResult, urlsplit
 
 from django.core.exceptions import ValidationError
 from django.core.validators import RegexValidator
@@ -12,16 +13,22 @@ from django.utils.translation import gettext_lazy as _
 
 from tools import registry
 from tools.contract import Tool
+from tools.models.http_parameters import HttpParameter
+from tools.models.mcp_servers import McpTool
 from tools.models.remote_sources import (
     APPROVAL_CHOICES,
     HEADER_NAME,
+    SECRET_FIELDS,
     RemoteSource,
     validate_address,
     validate_name,
 )
 from tools.plumbing.fields import JSONTextField
 from tools.sources.http import HttpTool
-from tools.sources.templates import NAME, PLACEHOLDER, placeholders
+from tools.sources.http_request import FORM, MULTIPART
+from tools.sources.templates import PLACEHOLDER, placeholders
+
+API_NAME = r"[a-z][a-z0-9]*(_[a-z0-9]+)*"
 
 
 class HttpSource(RemoteSource):
@@ -29,7 +36,6 @@ class HttpSource(RemoteSource):
         _("name"),
         max_length=64,
         unique=True,
-        validators=[validate_name],
         help_text=_("What the model calls the tool, for example track_parcel."),
     )
     label = models.CharField(
@@ -61,7 +67,8 @@ class HttpSource(RemoteSource):
         blank=True,
         help_text=_(
             'JSON such as {"to": "{phone}", "text": {"body": "{message}"}}. '
-            "Leave it empty to send the body parameters side by side."
+            "Leave it empty to send the body parameters side by side. "
+            "For a form, add the header Content-Type: application/x-www-form-urlencoded."
         ),
     )
     keep = models.TextField(
@@ -96,6 +103,10 @@ class HttpSource(RemoteSource):
         default=False,
         help_text=_("Tick only if the API honours that key. The request is then sent again after a crash."),
     )
+    # For a tool made from an OpenAPI document: its API and operation, and digests of what the document said.
+    imported = JSONTextField(_("imported from"), null=True, blank=True)
+
+    edited_parameters: Sequence[HttpParameter] | None = None  # those of a form, before they are saved
 
     class Meta:
         ordering = ["name"]
@@ -113,24 +124,48 @@ class HttpSource(RemoteSource):
 
     def clean(self) -> None:
         super().clean()
-        namesake = registry.all_tools(include_disabled=True).get(self.name)
-        if namesake and not isinstance(namesake, HttpTool):
-            raise ValidationError({"name": _("There is already a tool named %s.") % self.name})
+        if self.imported is not None and not _is_origin(self.imported):
+            raise ValidationError({"imported": _("Leave this as it was exported, or take it out.")})
+        try:
+            self._clean_name()
+        except ValidationError as error:
+            raise ValidationError({"name": error}) from None
         url = self.url_parts()
         if {"{", "}"} & set(url.netloc + url.query + PLACEHOLDER.sub("", url.path)):
             message = _("A {name} can stand only in the path. Query parameters are added by themselves.")
             raise ValidationError({"url": message})
-        if self.body is not None and not isinstance(self.body, dict | list):
-            raise ValidationError({"body": _("The template must be a JSON object or list.")})
+        is_whole = isinstance(self.body, str) and PLACEHOLDER.fullmatch(self.body)
+        if not (self.body is None or is_whole or isinstance(self.body, dict | list)):
+            raise ValidationError({"body": _('The template must be a JSON object, a list, or one "{name}".')})
+        if isinstance(self.body, list) and self.media_type in (FORM, MULTIPART):
+            raise ValidationError({"body": _("The template of a form must be a JSON object.")})
         if self.body is not None and self.method == "GET":
             raise ValidationError({"body": _("A GET request has no body.")})
         if not all(all(path) for path in self.kept_paths()):
             raise ValidationError({"keep": _("Write field names with single dots between them.")})
 
-    def clean_parameters(self, parameters: Sequence["HttpParameter"]) -> None:
+    def _clean_name(self) -> None:
+        if not self.name:
+            return  # the field reports it
+        if self.imported and re.fullmatch(rf"{API_NAME}__[A-Za-z0-9_-]+", self.name):
+            # Loading every tool for each of an API's hundreds would take minutes, and only these can clash.
+            served = McpTool.objects.filter(server__name=self.name.partition("__")[0])
+            is_taken = self.name in {*registry.code_tools(), *(each.tool_name for each in served)}
+        else:
+            validate_name(self.name)
+            namesake = registry.all_tools(include_disabled=True).get(self.name)
+            is_taken = bool(namesake and not isinstance(namesake, HttpTool))
+        if is_taken:
+            raise ValidationError(_("There is already a tool named %s.") % self.name)
+
+    def clean_parameters(self, parameters: Sequence[HttpParameter]) -> None:
         """Check the parameters as a set. `clean` cannot, as it runs before they are saved."""
+        sent: dict[tuple[str, str], HttpParameter] = {}
         for parameter in parameters:
             parameter.clean_against(self)
+            if (first := sent.setdefault(parameter.slot, parameter)).name != parameter.name:
+                message = _("%(first)s and %(second)s are sent under the same name.")
+                raise ValidationError(message, params={"first": first.name, "second": parameter.name})
         for place, template in (("path", self.url), ("body", self.body)):
             declared = {parameter.name for parameter in parameters if parameter.place == place}
             if missing := placeholders(template) - declared:
@@ -138,6 +173,24 @@ class HttpSource(RemoteSource):
                     _("Add a parameter in the %(place)s for: %(names)s."),
                     params={"place": HttpParameter.PLACES[place], "names": ", ".join(sorted(missing))},
                 )
+
+    def secrets_in(self, parameters: Sequence[HttpParameter]) -> set[str]:
+        """The secrets that these send. An optional parameter does without one that was never entered."""
+        filled = (each for each in parameters if each.filled_by in SECRET_FIELDS)
+        return {each.filled_by for each in filled if each.required or getattr(self, each.filled_by)}
+
+    @property
+    def lacks_secret(self) -> bool:
+        parameters = self.edited_parameters
+        if parameters is None:
+            parameters = list(self.parameters.all()) if self.pk else []
+        return super().lacks_secret or not all(getattr(self, name) for name in self.secrets_in(parameters))
+
+    @property
+    def media_type(self) -> str:
+        """That of the body, if a header states it."""
+        stated = (value for name, value in self.header_lines() if name.lower() == "content-type")
+        return next(stated, "").partition(";")[0].strip().lower()
 
     def url_parts(self) -> SplitResult:
         try:
@@ -149,75 +202,6 @@ class HttpSource(RemoteSource):
         return [line.strip().split(".") for line in self.keep.splitlines() if line.strip()]
 
 
-class HttpParameter(models.Model):
-    PLACES = {"path": _("path"), "query": _("query"), "body": _("JSON body")}
-
-    source = models.ForeignKey(HttpSource, models.CASCADE, related_name="parameters")
-    name = models.CharField(
-        _("name"),
-        max_length=64,
-        validators=[RegexValidator(rf"^{NAME}\Z", _("Start with a letter; use letters, digits, _ . and -."))],
-    )
-    place = models.CharField(_("goes in"), max_length=5, choices=list(PLACES.items()), default="query")
-    filled_by = models.CharField(
-        _("value"),
-        max_length=10,
-        choices=[
-            ("model", _("Chosen by the model")),
-            ("user_id", _("The asking user's id")),
-            ("user_email", _("The asking user's email")),
-        ],
-        default="model",
-    )
-    type = models.CharField(
-        _("type"),
-        max_length=10,
-        choices=[
-            ("string", _("Text")),
-            ("integer", _("Whole number")),
-            ("number", _("Number")),
-            ("boolean", _("Yes or no")),
-            ("array", _("List of texts")),
-        ],
-        default="string",
-    )
-    description = models.CharField(_("description"), max_length=500, blank=True)
-    required = models.BooleanField(_("required"), default=True)
-    sensitive = models.BooleanField(_("mask in log"), default=False)
-
-    class Meta:
-        ordering = ["pk"]
-        verbose_name = _("parameter")
-        verbose_name_plural = _("parameters")
-        constraints = [models.UniqueConstraint(fields=["source", "name"], name="steward_http_parameter_name")]
-
-    def __str__(self) -> str:
-        return self.name
-
-    def clean(self) -> None:
-        if self.name and hasattr(self, "source"):
-            self.clean_against(self.source)
-
-    def clean_against(self, source: HttpSource) -> None:
-        url = source.url_parts()
-        problem = None
-        if self.place == "path" and url.netloc and self.name not in placeholders(url.path):
-            problem = _("Write {%(name)s} in the path of the address.")
-        elif self.place == "path" and (self.type == "array" or not self.required):
-            problem = _("%(name)s is in the path, so it must be required and cannot be a list.")
-        elif self.place == "query" and self.name in parse_qs(url.query, keep_blank_values=True):
-            problem = _("The address already gives %(name)s a fixed value.")
-        elif self.place == "body" and source.method == "GET":
-            problem = _("A GET request has no body to put %(name)s in.")
-        elif self.place == "body" and source.body is not None and self.name not in placeholders(source.body):
-            problem = _('Write "{%(name)s}" in the body template.')
-        if problem:
-            raise ValidationError(problem, params={"name": self.name})
-
-    def schema(self) -> dict[str, Any]:
-        schema: dict[str, Any] = {"type": self.type}
-        if self.type == "array":
-            schema["items"] = {"type": "string"}
-        if self.description:
-            schema["description"] = self.description
-        return schema
+def _is_origin(value: Any) -> bool:
+    shape = {"api": str, "operation": str, "seen": dict}
+    return isinstance(value, dict) and all(isinstance(value.get(key), kind) for key, kind in shape.items())

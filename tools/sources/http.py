@@ -1,9 +1,10 @@
 """A tool that makes the one HTTP request that an `HttpSource` describes."""
 
+import copy
+import time
 import uuid
 from collections.abc import Sequence
 from typing import Any, Protocol, cast
-from urllib.parse import quote, urlencode, urlsplit
 
 import httpx2
 from django.core.exceptions import ValidationError
@@ -12,35 +13,27 @@ from django.views.decorators.debug import sensitive_variables
 from tools import http
 from tools.contract import Approval, Change, ToolContext, ToolError
 from tools.plumbing import jsontext
-from tools.sources.remote import Credentials, RemoteSettings, RemoteTool
-from tools.sources.templates import as_text, fill_json, fill_path
+from tools.sources import http_replies, http_request, parameter_schemas
+from tools.sources.http_request import ParameterSettings, Request, Template
+from tools.sources.remote import GRACE_SECONDS, Credentials, RemoteSettings, RemoteTool
+from tools.sources.templates import as_text
 
 # A gateway that gave up, or a redirect that servers send both before acting and after.
 INCONCLUSIVE = (302, 502, 504)
 
 
-class ParameterSettings(Protocol):
-    name: str
-    place: str
-    filled_by: str
-    type: str
-    required: bool
-    sensitive: bool
-
-    def schema(self) -> dict[str, Any]: ...
-
-
-class RequestSettings(RemoteSettings, Protocol):
+class RequestSettings(RemoteSettings, Template, Protocol):
     label: str
     description: str
     method: str
-    body: Any
     approval: str
     outbound: bool
     idempotent: bool
     idempotency_header: str
 
     def clean_parameters(self, parameters: Sequence[Any]) -> None: ...
+
+    def secrets_in(self, parameters: Sequence[Any]) -> set[str]: ...
 
     def kept_paths(self) -> list[list[str]]: ...
 
@@ -62,14 +55,18 @@ class HttpTool(RemoteTool):
 
     @property
     def edition(self) -> str:  # type: ignore[override]
-        filled = [(each.name, each.place, each.filled_by) for each in self.parameters]
+        # Later settings count only once they are used, so that an upgrade outdates no waiting approval.
+        filled = [
+            (each.name, each.place, each.filled_by, *filter(None, [each.sent_as, each.style]))
+            for each in self.parameters
+        ]
         return jsontext.digest([self.row.method, self.row.url, self.row.headers, self.row.body, filled])
 
     def get_definition(self) -> dict[str, Any]:
         asked = [parameter for parameter in self.parameters if parameter.filled_by == "model"]
         schema = {
             "type": "object",
-            "properties": {parameter.name: parameter.schema() for parameter in asked},
+            **parameter_schemas.joined({parameter.name: parameter.json_schema() for parameter in asked}),
             "required": [parameter.name for parameter in asked if parameter.required],
             "additionalProperties": False,
         }
@@ -78,77 +75,77 @@ class HttpTool(RemoteTool):
 
     def preview(self, args: dict[str, Any], context: ToolContext) -> list[Change]:
         # Nobody should be asked to approve a request that cannot be made.
-        self._address_and_body(args, context.user)
-        Credentials(self.row)
+        self._prepare(args, context.user)
         return []
 
     @sensitive_variables()
     def execute(self, args: dict[str, Any], context: ToolContext) -> object:
-        url, body = self._address_and_body(args, context.user)
-        credentials = Credentials(self.row)
+        deadline = time.monotonic() + self.row.timeout_seconds + GRACE_SECONDS / 2
+        request, credentials = self._prepare(args, context.user)
         headers = httpx2.Headers({"Accept": "application/json, */*;q=0.5"})
-        if body is not None:
-            headers["Content-Type"] = "application/json"
         headers.update(credentials.headers)
+        headers.update(request.headers)
         if self.effect == "external":
             headers[self.row.idempotency_header] = context.idempotency_key or str(uuid.uuid4())
         try:
             reply = http.request(
                 self.row.method,
-                url,
+                request.url,
                 headers=headers,
-                content=body,
+                content=request.content,
                 timeout=self.row.timeout_seconds,
                 # A redirected POST turns into a GET, whose success would pass for the action's.
                 follow_redirects=self.effect == "read",
             )
         except http.HttpError as error:
             raise self.failure(error) from None
-        return {"status": "success", "result": self._read(reply, credentials)}
+        self._refuse_failure(reply, credentials)
+        result = self._read(reply, credentials, context.user, max(deadline - time.monotonic(), 1))
+        # The links come first, since a long result is cut at its end.
+        return {"status": "success", **credentials.hide(http_replies.links(reply)), "result": result}
 
-    def _address_and_body(self, args: dict[str, Any], user: Any) -> tuple[str, str | None]:
+    @sensitive_variables()
+    def _prepare(self, args: dict[str, Any], user: Any) -> tuple[Request, Credentials]:
         try:
             self.row.clean_parameters(self.parameters)
         except ValidationError as error:
             raise ToolError(f"'{self.name}' is not set up correctly. {' '.join(error.messages)}") from None
-        values: dict[str, dict[str, Any]] = {"path": {}, "query": {}, "body": {}}
-        for parameter in self.parameters:
-            value = args.get(parameter.name) if parameter.filled_by == "model" else _bound(parameter, user)
-            if value is not None:
-                values[parameter.place][parameter.name] = value
+        # `Credentials` opens and hides the secrets that headers name, so the parameters' pass for headers.
+        names, row = self.row.secrets_in(self.parameters), copy.copy(self.row)
+        row.headers += "".join(f"\n({name}): {{{name}}}" for name in names)
+        credentials = Credentials(row)
+        opened = {name: credentials.headers.pop(f"({name})") for name in names}
+        values = {}
+        for each in self.parameters:
+            if each.filled_by in ("user_id", "user_email"):
+                values[each.name] = _bound(each, user)
+            elif each.filled_by in opened:
+                values[each.name] = opened[each.filled_by]
+            elif each.filled_by == "model" and each.name in args:
+                values[each.name] = args[each.name]
+        return http_request.build(self.row, self.parameters, values), credentials
 
-        url = urlsplit(self.row.url)
-        pairs = [
-            (name, as_text(item))
-            for name, value in values["query"].items()
-            for item in (value if isinstance(value, list) else [value])
-        ]
-        query = "&".join(filter(None, [url.query, urlencode(pairs, quote_via=quote)]))
-        address = url._replace(path=fill_path(url.path, values["path"]), query=query).geturl()
-        if self.row.body is not None:
-            return address, jsontext.dumps(fill_json(self.row.body, values["body"]))
-        has_body = any(parameter.place == "body" for parameter in self.parameters)
-        return address, jsontext.dumps(values["body"]) if has_body else None
+    def _refuse_failure(self, reply: httpx2.Response, credentials: Credentials) -> None:
+        if reply.is_success or reply.status_code == httpx2.codes.SEE_OTHER:
+            return
+        said = credentials.quote(as_text(credentials.hide(http_replies.as_value(reply))))
+        error = http.HttpError(f"The server answered with status {reply.status_code}. {said}".strip())
+        error.sent = reply.status_code in INCONCLUSIVE
+        raise self.failure(error)
 
-    def _read(self, reply: httpx2.Response, credentials: Credentials) -> Any:
-        text = jsontext.clean_text(reply.text).removeprefix("\ufeff")
+    def _read(self, reply: httpx2.Response, credentials: Credentials, user: Any, seconds: float) -> Any:
+        """No error for an action: one that took place must not look as if it needed another try."""
+        answered = f"The server answered with status {reply.status_code}"
+        if paths := self.row.kept_paths():
+            value = credentials.hide(http_replies.as_value(reply))
+            kept = http_replies.keep(value, paths)
+            return kept if kept or kept == value == [] else f"{answered}, without any of the expected fields."
         try:
-            value = jsontext.parse(text)
-        except ValueError:
-            value = text
-        value = credentials.hide(value)
-        if not reply.is_success and reply.status_code != httpx2.codes.SEE_OTHER:
-            message = f"The server answered with status {reply.status_code}."
-            error = http.HttpError(f"{message} {credentials.quote(as_text(value))}".strip())
-            error.sent = reply.status_code in INCONCLUSIVE
-            raise self.failure(error)
-        if not (paths := self.row.kept_paths()):
-            return value
-        kept = keep(value, paths)
-        if kept or kept == value == []:
-            return kept
-        # Not an error: an action that took place must not look as if it needed another try.
-        return f"The server answered with status {reply.status_code}, without any of the expected fields."
+            return http_replies.read(reply, user, seconds, credentials.hide)
+        except ToolError as error:
+            if self.effect == "read":
+                raise
+            return f"{answered}. {error}"
 
 
 def _bound(parameter: ParameterSettings, user: Any) -> Any:
@@ -159,15 +156,3 @@ def _bound(parameter: ParameterSettings, user: Any) -> Any:
     if email := getattr(user, user.get_email_field_name(), ""):
         return email
     raise ToolError("This tool needs the user's email address, and their account has none.")
-
-
-def keep(value: Any, paths: Sequence[Sequence[str]]) -> Any:
-    """Prune a reply to these paths. A path applies to every item of a list."""
-    if not all(paths):
-        return value
-    if isinstance(value, list):
-        return [keep(item, paths) for item in value]
-    if isinstance(value, dict):
-        below = {key: [path[1:] for path in paths if path[0] == key] for key in value}
-        return {key: keep(value[key], rest) for key, rest in below.items() if rest}
-    return None

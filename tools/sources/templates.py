@@ -1,11 +1,9 @@
-"""`{name}` placeholders in an address, in headers and in a JSON body."""
+"""`{name}` placeholders in an address, in headers and in a body."""
 
 import re
 from collections.abc import Mapping
 from typing import Any
-from urllib.parse import quote
 
-from tools.contract import ToolError
 from tools.plumbing import jsontext
 
 NAME = r"[A-Za-z_][A-Za-z0-9_.-]*"
@@ -31,17 +29,6 @@ def as_text(value: Any) -> str:
 def fill_text(template: str, values: Mapping[str, Any]) -> str:
     """One pass, so a value that looks like a placeholder stays as it is."""
     return PLACEHOLDER.sub(lambda match: as_text(values.get(match[1], "")), template)
-
-
-def fill_path(template: str, values: Mapping[str, Any]) -> str:
-    encoded = {}
-    for name in placeholders(template):
-        text = as_text(values.get(name, ""))
-        # Servers resolve dot segments after decoding, so no encoding makes these safe.
-        if not text or {".", ".."} & set(re.split(r"[/\\;]", text)):
-            raise ToolError(f"'{name}' cannot be empty, '.' or '..', or have such a part.")
-        encoded[name] = quote(text, safe="")
-    return fill_text(template, encoded)
 
 
 def fill_json(template: Any, values: Mapping[str, Any]) -> Any:

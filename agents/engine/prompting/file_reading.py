@@ -17,8 +17,13 @@ RETRY_SECONDS = 5
 _places = isolation.Places()
 
 
-def read_file(user: Any, name: str, data: bytes, *, patient: bool = False) -> documents.Document:
-    """Raises `Invalid` with the cause, or `Throttled`. A `patient` caller waits as long as it takes."""
+def read_file(
+    user: Any, name: str, data: bytes, *, patient: bool = False, within: float | None = None
+) -> documents.Document:
+    """Raises `Invalid` with the cause, or `Throttled`. A `patient` caller waits as long as it takes.
+
+    `within` is for a caller that has only so many seconds left, for waiting and reading together.
+    """
     limits = {
         "max_unpacked_bytes": conf.MAX_UNPACKED_BYTES,
         "max_chars": conf.MAX_FILE_CHARS,
@@ -27,6 +32,9 @@ def read_file(user: Any, name: str, data: bytes, *, patient: bool = False) -> do
     }
     seconds, memory = conf.MAX_FILE_SECONDS, conf.MAX_FILE_MEMORY_BYTES
     queue, patience = (None, None) if patient else (conf.MAX_WAITING_FILES, conf.MAX_FILE_WAIT_SECONDS)
+    if within is not None:
+        seconds = min(seconds, round(within * 2 / 3, 1))
+        patience = min(conf.MAX_FILE_WAIT_SECONDS, round(within / 3, 1))
     person = getattr(user, "pk", None)
     try:
         if len(data) <= SMALL_TEXT_BYTES and formats.is_plain_text(name, data):
@@ -43,5 +51,5 @@ def read_file(user: Any, name: str, data: bytes, *, patient: bool = False) -> do
             "patience": _("“%(name)s” was not read, since its turn did not come within %(seconds)g seconds."),
         }[busy.limit]
         waiting = conf.MAX_WAITING_FILES
-        message %= {"name": name, "own": waiting // 2, "all": waiting, "seconds": conf.MAX_FILE_WAIT_SECONDS}
+        message %= {"name": name, "own": waiting // 2, "all": waiting, "seconds": patience or 0}
         raise Throttled("readers_busy", f"{message} {_('Send it again shortly.')}", RETRY_SECONDS) from None

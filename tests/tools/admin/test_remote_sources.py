@@ -141,3 +141,10 @@ def test_a_dead_server_is_saved_with_its_error(transactional_db, boss, allow_loo
     fields = {**COMMON, "url": f"http://127.0.0.1:{closed_port}/mcp"}
     assert "Could not list the tools" in boss.post(page(McpServer, "add"), fields, follow=True).text
     assert "Could not connect" in McpServer.objects.get().last_error
+
+
+def test_a_parameter_takes_a_schema_or_a_secret(edit):
+    assert "Enter a valid JSON" in edit(**{"parameters-0-schema": "{"})
+    edit(**{"parameters-0-schema": '{"enum": [1.50, "B"]}'})
+    assert HttpSource.objects.get().parameters.get().schema == {"enum": [1.5, "B"]}
+    assert "until you enter its secret" in edit(**{"parameters-0-filled_by": "second_secret"})

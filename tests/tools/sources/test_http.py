@@ -10,29 +10,13 @@ from hypothesis import strategies as st
 from tests.tools.sources.django_models.ledger import ACCOUNTS
 from tools import secrets
 from tools.contract import OutcomeUnknown, ToolContext, ToolError
-from tools.models.http_sources import HttpParameter, HttpSource
+from tools.models.http_sources import HttpSource
 from tools.models.model_sources import ModelSource
 from tools.testing import call_tool
 
 pytestmark = pytest.mark.usefixtures("db", "allow_loopback")
 
 SECRET = 'sk/4"9+x&y'
-
-
-@pytest.fixture
-def make(web_server):
-    def make(path="/", *parameters, **fields):
-        defaults = {"name": "api", "description": "Calls it.", "method": "GET", "audience": "anyone"}
-        source = HttpSource(**{**defaults, "url": web_server.url + path, **fields})
-        source.full_clean()
-        source.save()
-        for values in parameters:
-            parameter = HttpParameter(source=source, **values)
-            parameter.full_clean()
-            parameter.save()
-        return next(tool for tool in HttpSource.load_tools() if tool.name == source.name)
-
-    return make
 
 
 @pytest.fixture
