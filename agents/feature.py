@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib import import_module
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from django.http import HttpRequest
 
@@ -29,6 +29,15 @@ if TYPE_CHECKING:
 Link = tuple[Any, str]  # a label and an address, which is empty for someone who may not follow it
 
 
+class Remark(NamedTuple):
+    """What staff who answer a conversation should know about it."""
+
+    conversation_id: Any
+    at: Any
+    text: str
+    is_trouble: bool
+
+
 @dataclass(frozen=True, kw_only=True)
 class Feature:
     """The value of `feature` in a feature's module of that name. Its `models` and `admin` load by name."""
@@ -39,6 +48,7 @@ class Feature:
     links: Mapping[str, Callable[[HttpRequest, Any], Link]] = field(default_factory=dict)
     # HTML for a run's page, given the run and its own steps.
     panel: Callable[["Run", Sequence["Step"]], str] = lambda run, steps: ""
+    remarks: Callable[[Any], Iterable[Remark]] = lambda conversations: ()  # about those with these ids
     notices: Callable[[HttpRequest], Iterable["Notice"]] = lambda request: ()  # for the dashboard
     # For the dashboard: a title, a figure and a line under it, for these days and this agent or all.
     tiles: Callable[["date", str], Iterable[tuple[Any, str, str]]] = lambda since, agent: ()
@@ -78,3 +88,7 @@ def features() -> list[Feature]:
 def links(request: HttpRequest, page: str, subject: Any) -> list[Link]:
     found = (each.links[page](request, subject) for each in features() if page in each.links)
     return [(label, address) for label, address in found if address]
+
+
+def remarks(conversations: Any) -> list[Remark]:
+    return [remark for each in features() for remark in each.remarks(conversations)]

@@ -50,14 +50,19 @@ def after(event: Signal, *, order: int = 0) -> Callable[[F], F]:
 
 def announce(event: Signal, sender: type, **arguments: Any) -> None:
     """Call it inside the transaction that makes the event true."""
-    for hook in _hooks["during", event]:
-        if _applies(hook, arguments):
-            _run_isolated(hook, arguments)
+    run_during(event, **arguments)
     for receiver in signals.recording.each_receiver(sender):
         _run_isolated(
             Hook(receiver), {"signal": signals.recording, "sender": sender, "event": event, **arguments}
         )
     transaction.on_commit(lambda: tell(event, sender, **arguments))
+
+
+def run_during(event: Signal, **arguments: Any) -> None:
+    """By itself, for an event that only Steward's own parts hear of."""
+    for hook in _hooks["during", event]:
+        if _applies(hook, arguments):
+            _run_isolated(hook, arguments)
 
 
 def tell(event: Signal, sender: type, **arguments: Any) -> None:

@@ -11,4 +11,6 @@ NAMES = [
     "agents.features.triggers",
     "agents.features.batches",
     "agents.features.mail",
+    "agents.features.channels",
+    "agents.features.telemetry",
 ]

@@ -10,6 +10,8 @@ from django.db.models import Count, Q, Sum
 from django.utils import timezone
 from pydantic import Field
 
+from agents import StewardError
+from agents.features.channels import send_to
 from examples.shop.models import Appointment, Order, OrderLine, Refund, Variant
 from tools import ToolContext, ToolError, tool
 
@@ -129,6 +131,20 @@ def send_email(context: ToolContext, subject: str, body: str) -> str:
         raise ToolError("The user's account has no email address.")
     send_mail(" ".join(subject.split()), body, None, [address])
     return f"Sent to {address}."
+
+
+@tool(effect="write", approval="user", permission="shop.change_order")  # it only queues; a worker sends
+def send_whatsapp(phone: str, message: str) -> dict[str, Any]:
+    """Queue a WhatsApp text to a customer who has written to the shop there.
+
+    Args:
+        phone: With the country code, such as +15555550100.
+    """
+    try:
+        send_to("whatsapp", "".join(filter(str.isdecimal, phone)), message)
+    except StewardError as error:
+        raise ToolError(error.message) from None
+    return {"state": "queued", "note": "Not delivered yet, so do not say that. Staff are told if it fails."}
 
 
 def _refundable(args: dict[str, Any], context: ToolContext) -> Order:

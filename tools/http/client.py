@@ -31,9 +31,10 @@ def request(
     content: bytes | str | None = None,
     timeout: float = 30,
     follow_redirects: bool = False,
+    max_bytes: int | None = None,
 ) -> httpx2.Response:
     """Return the reply, whatever its status, or raise `HttpError`. `timeout` covers the whole exchange."""
-    transport = GuardedTransport()
+    transport = GuardedTransport(max_bytes)
 
     async def exchange() -> httpx2.Response:
         async with transport.client() as client:

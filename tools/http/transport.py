@@ -24,7 +24,8 @@ def _tls() -> ssl.SSLContext:
 
 
 class GuardedTransport(httpx2.AsyncBaseTransport):
-    def __init__(self) -> None:
+    def __init__(self, max_bytes: int | None = None) -> None:
+        self.max_bytes = max_bytes or conf.HTTP_MAX_BYTES  # of a reply
         self.requests_sent = 0
         self.overflow: HttpError | None = None  # for callers whose library swallows the error
         # The pool knows connections by IP address; a kept one would skip another host's certificate check.
@@ -85,7 +86,7 @@ class _BoundedBody(httpx2.AsyncByteStream):
         self._transport = transport
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
-        size, limit = 0, conf.HTTP_MAX_BYTES
+        size, limit = 0, self._transport.max_bytes
         async with aclosing(self._reply.aiter_bytes()) as pieces:
             async for piece in pieces:
                 size += len(piece)

@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from typing import Any, cast
 
-from agents import providers
+from django.dispatch import Signal
+
+from agents import hooks, providers
 from agents.accounting import estimates
 from agents.engine.prompting import attachments, omissions, transcript
 from agents.models import Attachment, Message, Run, Step
@@ -11,6 +13,8 @@ from agents.models.step import CONVERSATION_EXCHANGE
 from tools.plumbing import jsontext, sql
 
 BEGINNING_TOKENS = 200
+
+appended = Signal()  # for hooks: a `message` has joined a conversation between two runs
 
 
 def question_of(run: Run, last: Message | None, files: Sequence[Attachment]) -> Message:
@@ -33,6 +37,7 @@ def append(
     """Only while the conversation is locked, and no run has the floor."""
     row = _row(run, message, last_of(conversation_id), (), conversation_id=conversation_id, **fields)
     sql.insert(row)
+    hooks.run_during(appended, message=row)
     return row
 
 

@@ -13,6 +13,7 @@ from django.db import connections
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
+from agents.engine.worker.keeper import keeper
 from agents.models.due_row import DueRow, in_a_day
 from tools.plumbing.connections import release_connections
 
@@ -25,9 +26,9 @@ PAUSES = [5, 30, 120, 600, 1800, 3600, 7200, 14400]  # seconds; the last one rep
 class NotDone(Exception):
     """An attempt failed. The message is kept as its result."""
 
-    def __init__(self, result: str, *, final: bool = False) -> None:
+    def __init__(self, result: str, *, final: bool = False, after: float | None = None) -> None:
         super().__init__(result)
-        self.final = final
+        self.final, self.after = final, after  # seconds until the next attempt, in place of the usual pause
 
 
 class WorkQueue:
@@ -52,6 +53,11 @@ class WorkQueue:
                     )
                     started[-1].start()
         return started
+
+    def start_here(self) -> None:
+        """For new work that someone waits for. In a process that is no worker, it is left to the chore."""
+        if keeper.service and not keeper.stopping_since:
+            self.start_due()
 
     @staticmethod
     def start_again(rows: QuerySet[Any]) -> int:
@@ -99,13 +105,14 @@ class WorkQueue:
         try:
             return {"status": "delivered", "result": self.attempt(row)[:300], "due_at": None}
         except NotDone as failure:
-            result, final = str(failure)[:300], failure.final
+            result, final, after = str(failure)[:300], failure.final, failure.after
         except Exception as error:
             logger.exception("The attempt at %s %s failed.", row._meta.verbose_name, row.pk)
-            result, final = type(error).__name__, False
+            result, final, after = type(error).__name__, False, None
         now = timezone.now()
         if final or now >= row.give_up_at:
             logger.warning("The %s %s was given up: %s", row._meta.verbose_name, row.pk, result)
             return {"status": "failed", "result": result, "due_at": None}
-        pause = PAUSES[min(row.attempts, len(PAUSES)) - 1] * random.uniform(0.9, 1.1)
+        usual = PAUSES[min(row.attempts, len(PAUSES)) - 1] * random.uniform(0.9, 1.1)
+        pause = usual if after is None else after
         return {"result": result, "due_at": min(now + timedelta(seconds=pause), row.give_up_at)}

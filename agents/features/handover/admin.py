@@ -1,15 +1,18 @@
 """The inbox of hand-overs, and the page on which staff answer one. A script keeps both up to date."""
 
 import uuid
+from datetime import timedelta
 from typing import Any
 
 from django.contrib import admin, messages
-from django.db.models import OuterRef, Subquery
+from django.db.models import OuterRef, Q, Subquery
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import URLPattern
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from agents import feature
 from agents.admin.log.paging import page_of
 from agents.admin.pages import OwnPagesAdmin, showing_refusals
 from agents.api.views.uploads import download
@@ -23,6 +26,7 @@ from agents.services.conversations.messages import describe_messages
 
 MOST_OPEN = 200
 MOST_MESSAGES = 300
+TROUBLE_SHOWN_FOR = timedelta(days=3)
 
 
 @admin.register(Handover)
@@ -55,7 +59,8 @@ class HandoverAdmin(OwnPagesAdmin):
             found, key=lambda row: (row.claimed_by_id is not None, row.claimed_by_id != request.user.pk)
         )
         waiting = sum(row.claimed_by_id is None for row in ordered)
-        return self.page(request, "handover/inbox", title=_("Hand-overs"), rows=ordered, waiting=waiting)
+        context = {"rows": ordered, "waiting": waiting, "troubles": _troubles(Actor(request.user))}
+        return self.page(request, "handover/inbox", title=_("Hand-overs"), **context)
 
     def step_in_view(self, request: HttpRequest, conversation_id: str) -> HttpResponse:
         if request.method == "POST":
@@ -97,6 +102,15 @@ class HandoverAdmin(OwnPagesAdmin):
 
     def file_view(self, request: HttpRequest, handover_id: str, file_id: str) -> HttpResponse:
         return download(staff.get_file(Actor(request.user), handover_id, file_id))
+
+
+def _troubles(actor: Actor) -> list[tuple[Handover, str]]:
+    """The latest of each. A reply can turn out to have failed after its conversation was given back."""
+    since = timezone.now() - TROUBLE_SHOWN_FOR
+    recent = staff.visible(actor).filter(Q(closed_at=None) | Q(closed_at__gt=since)).order_by("-created_at")
+    latest = {row.conversation_id: row for row in reversed(recent[: 5 * MOST_OPEN])}
+    found = (each for each in feature.remarks(list(latest)) if each.is_trouble and each.at > since)
+    return list({each.conversation_id: (latest[each.conversation_id], each.text) for each in found}.values())
 
 
 def _act(request: HttpRequest, actor: Actor, handover_id: str, text: str) -> str:
@@ -151,4 +165,8 @@ def _lines(actor: Actor, handover: Handover) -> list[dict[str, Any]]:
             )
     for note in staff.conversation_of(handover).staff_notes.all():
         lines.append({"kind": "note", "author": note.author, "text": note.text, "at": note.created_at})
+    for remark in feature.remarks([handover.conversation_id]):
+        lines.append(
+            {"kind": "trouble" if remark.is_trouble else "event", "text": remark.text, "at": remark.at}
+        )
     return sorted(lines, key=lambda line: line["at"])

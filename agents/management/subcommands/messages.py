@@ -19,7 +19,10 @@ EVERYTHING = ["agents", "tools"]
 # Whatever has texts that can reach a customer. Some of it has texts for staff too.
 FOR_CUSTOMERS = """
     agents/accounting/budgets.py agents/api/replies.py agents/api/stream_places.py agents/chat
-    agents/definitions/catalog.py agents/engine agents/errors.py agents/features/handover/by_the_agent.py
+    agents/definitions/catalog.py agents/engine agents/errors.py agents/features/channels/commands.py
+    agents/features/channels/handling.py agents/features/channels/linking.py
+    agents/features/channels/telling.py agents/templates/steward/channels.html
+    agents/features/handover/by_the_agent.py
     agents/features/handover/customers.py agents/features/knowledge/tool.py agents/features/mail/letters.py
     agents/features/memory/tools.py agents/features/workflows/results.py agents/models/wording.py
     agents/providers/errors.py

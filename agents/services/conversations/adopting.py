@@ -6,6 +6,7 @@ from django.utils.translation import gettext as _
 
 from agents.errors import Forbidden
 from agents.models import Visitor
+from agents.principals import Principal
 from agents.services.access import Actor, visitors
 
 
@@ -19,7 +20,11 @@ def adopt(actor: Actor, token: str) -> int:
     visitor = guest and guest.principal.visitor
     if not (visitor and Visitor.objects.filter(pk=visitor.pk, expires_at__gt=now).update(expires_at=now)):
         return 0
+    return hand_to(visitor, actor.principal)
+
+
+def hand_to(visitor: Visitor, person: Principal) -> int:
     for run in visitor.runs.order_by("created_at").values_list("pk", flat=True):  # in the order of the floor
-        visitor.runs.filter(pk=run).update(**actor.principal.columns)
-    visitor.attachments.update(**actor.principal.columns)
-    return visitor.conversations.update(**actor.principal.columns)
+        visitor.runs.filter(pk=run).update(**person.columns)
+    visitor.attachments.update(**person.columns)
+    return visitor.conversations.update(**person.columns)

@@ -9,7 +9,6 @@ from agents.features.evals.models import EvalCase
 from agents.models import Agent
 from agents.transfer.importing import import_configuration
 from examples.shop.demo.knowledge import add_knowledge
-from tools.models.http_sources import HttpParameter, HttpSource
 from tools.models.model_sources import ModelSource
 
 SOURCES: dict[str, dict[str, Any]] = {
@@ -60,18 +59,6 @@ SOURCES: dict[str, dict[str, Any]] = {
         "writable_fields": ["resolved", "staff_notes"],
     },
 }
-
-WHATSAPP: dict[str, Any] = {
-    "active": False,  # until the phone number's id is in the address and the access token is the secret
-    "description": "Send a WhatsApp text message from the shop to a phone number.",
-    "method": "POST",
-    "url": "https://graph.facebook.com/v23.0/PHONE_NUMBER_ID/messages",
-    "headers": "Authorization: Bearer {secret}",
-    "body": {"messaging_product": "whatsapp", "to": "{phone}", "type": "text", "text": {"body": "{message}"}},
-    "keep": "messages.id",
-    "audience": "staff",
-}
-WHATSAPP_PARAMETERS = {"phone": "With the country code, such as +15555550100", "message": "The text to send"}
 
 AGENTS: dict[str, dict[str, Any]] = {
     "shop_assistant": {
@@ -136,9 +123,6 @@ AGENTS: dict[str, dict[str, Any]] = {
 def configure() -> None:
     for name, fields in SOURCES.items():
         _add(ModelSource, name, fields)
-    if whatsapp := _add(HttpSource, "send_whatsapp", WHATSAPP):
-        for name, description in WHATSAPP_PARAMETERS.items():
-            HttpParameter.objects.create(source=whatsapp, name=name, place="body", description=description)
     add_knowledge()
     for name, fields in AGENTS.items():
         _add(Agent, name, fields)
@@ -148,11 +132,10 @@ def configure() -> None:
         import_configuration((Path(__file__).parents[1] / "tests.yaml").read_bytes())
 
 
-def _add(model: type[Model], name: str, fields: dict[str, Any]) -> Any:
-    """Returns the row if it is new. One that exists keeps whatever was changed in the admin."""
+def _add(model: type[Model], name: str, fields: dict[str, Any]) -> None:
+    """A row that exists keeps whatever was changed in the admin."""
     if model._default_manager.filter(name=name).exists():
-        return None
+        return
     row = model(name=name, **fields)
     row.full_clean()
     row.save()
-    return row

@@ -1,13 +1,15 @@
 import re
+from datetime import timedelta
 from io import StringIO
 
 from django.core.management import call_command
+from django.utils import timezone
 
 import agents
+from agents.features.channels.models import Channel
 from agents.models import Agent, Preset, Provider
 from examples.shop.models import Order, Product
-from tools import registry, secrets
-from tools.models.http_sources import HttpSource
+from tools import registry
 from tools.testing import call_tool
 
 
@@ -36,26 +38,24 @@ def test_running_it_again_changes_nothing(shop):
     assert (Product.objects.count(), Order.objects.count(), Agent.objects.count()) == (5, 5, 3)
 
 
-def test_every_tool_of_the_agents_exists_but_whatsapp_is_off(shop):
+def test_every_tool_of_the_agents_exists(shop):
     named = {name for agent in Agent.objects.all() for name in agent.allowed_tools}
-    assert named - registry.all_tools().keys() == {"send_whatsapp"}
+    assert named - registry.all_tools().keys() == set()
 
 
-def test_whatsapp_once_configured_sends_the_cloud_apis_shape(shop, web_server, allow_loopback):
-    address = f"{web_server.url}/123/messages"
-    HttpSource.objects.update(active=True, url=address, secret=secrets.encrypt("access"))
-    web_server.answer({"messages": [{"id": "wamid.1"}], "contacts": []})
-    args = {"phone": "+15555550100", "message": "Ready"}
-    assert call_tool("send_whatsapp", args, user=shop.customer1)["status"] == "error"
-    assert "wamid.1" in str(call_tool("send_whatsapp", args, user=shop.manager)["result"])
-    [sent] = web_server.received
-    assert sent.headers["Authorization"] == "Bearer access"
-    assert sent.json() == {
-        "messaging_product": "whatsapp",
-        "to": "+15555550100",
-        "type": "text",
-        "text": {"body": "Ready"},
-    }
+def test_a_whatsapp_text_is_called_queued_and_refused_where_it_cannot_go(shop):
+    channel = Channel.objects.create(name="whatsapp", kind="whatsapp", agent="shop_assistant")
+    sender = channel.senders.create(key="US.1", address="15555550100")
+
+    def send(phone, user=shop.manager):
+        return call_tool("send_whatsapp", {"phone": phone, "message": "Ready"}, user=user)
+
+    assert send("+1 555 555 0100")["result"]["state"] == "queued"
+    assert send("+15555550100", shop.customer1)["status"] == "error"
+    assert "Nobody with this address" in send("+15555550199")["message"]
+    channel.senders.update(heard_at=timezone.now() - timedelta(hours=25))
+    assert "too long ago" in send("+15555550100")["message"]
+    assert [message.text for message in sender.messages.all()] == ["Ready"]
 
 
 def test_the_printed_tool_calls_work_with_the_demo_provider(shop):
