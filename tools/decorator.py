@@ -7,14 +7,13 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import Annotated, Any, Generic, ParamSpec, TypeVar, get_type_hints
 
-import docstring_parser
 from asgiref.sync import async_to_sync
 from django.core.exceptions import ImproperlyConfigured
 from pydantic import Field, PydanticUserError, TypeAdapter, ValidationError
 from pydantic.fields import FieldInfo
 from typing_extensions import TypedDict  # Pydantic refuses typing's before Python 3.12.
 
-from tools import schema
+from tools import docstrings, schema
 from tools.contract import Approval, Effect, Tool, ToolContext, require_effect
 from tools.plumbing import jsontext
 from tools.validation import invalid_arguments
@@ -72,18 +71,17 @@ class FunctionTool(Tool, Generic[P, R]):
         functools.update_wrapper(self, function, updated=())
         self.function = function
         self.name = name
-        docstring = docstring_parser.parse(inspect.getdoc(function) or "")
-        self.description = (docstring.description or "").strip()
         try:
             fields, self._context_names = _read_signature(function)
             self._adapter: TypeAdapter[dict[str, Any]] = TypeAdapter(TypedDict("Arguments", fields))  # type: ignore[operator]
             self._parameters = schema.derive(self._adapter)
         except (NameError, TypeError, PydanticUserError) as error:
             raise ImproperlyConfigured(f"Cannot derive a schema for the tool {name}: {error}") from error
-        for parameter in docstring.params:
-            if parameter.description and parameter.arg_name in self._parameters["properties"]:
-                described = self._parameters["properties"][parameter.arg_name]
-                described["description"] = " ".join(parameter.description.split())
+        names = [*fields, *self._context_names]
+        self.description, described = docstrings.divide(inspect.getdoc(function) or "", names)
+        for parameter, text in described.items():
+            if text and parameter in self._parameters["properties"]:
+                self._parameters["properties"][parameter]["description"] = text
         self._strict = {"strict": True} if schema.allows_strict(self._parameters) else {}
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
