@@ -13,6 +13,7 @@ from agents.conf import conf
 from agents.definitions.spec import AgentSpec
 from agents.definitions.structured import Format
 from agents.errors import Invalid
+from agents.interop.openai import open_webui
 from agents.interop.openai.errors import BadField, Unsupported
 from agents.interop.openai.messages import Turn, read_messages, stored_history
 from agents.services.access import Actor, usable_agent
@@ -68,7 +69,7 @@ def read_completion(request: HttpRequest, actor: Actor) -> Completion:
     if not name:
         raise BadField("model", _("Give the name of an agent."))
     agent = usable_agent(actor, name)
-    if body.get("tool_choice") == "none" or _offers_unasked(body.get("tools")):
+    if body.get("tool_choice") == "none" or open_webui.offers_unasked(body.get("tools")):
         body.pop("tools", None)
     for field, (harmless, why) in REFUSED.items():
         if body.get(field) and body[field] not in harmless:
@@ -86,15 +87,6 @@ def read_completion(request: HttpRequest, actor: Actor) -> Completion:
         include_usage=_typed(_typed(body, "stream_options", dict), "include_usage", bool),
         submission=Submission(content, request.headers.get("Idempotency-Key", ""), _retry_of_last(request)),
     )
-
-
-def _offers_unasked(tools: Any) -> bool:
-    """Open WebUI adds its built-in tools to every chat, and works as well when none is ever called."""
-    functions = (
-        [tool.get("function") for tool in tools if isinstance(tool, dict)] if isinstance(tools, list) else []
-    )
-    names = [function.get("name") for function in functions if isinstance(function, dict)]
-    return "get_current_timestamp" in names and "calculate_timestamp" in names
 
 
 def _typed(holder: dict[str, Any], field: str, kind: type) -> Any:
