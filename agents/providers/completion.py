@@ -15,6 +15,7 @@ from agents.providers.replies.classify import classify
 from agents.providers.replies.events import DONE, LULL, read_events
 from agents.providers.replies.reader import ReplyReader
 from agents.providers.requests.bodies import build_body
+from agents.providers.requests.tool_forms import restore_names
 from tools.plumbing import jsontext
 
 if TYPE_CHECKING:
@@ -99,6 +100,8 @@ def _attempt(endpoint: Endpoint, request: Request, abort: Abort) -> Generator[De
         worked = reader.calls or reader.text["text"] or reader.text["reasoning"] or reader.counts
         error.billable = error.billable or bool(worked)
         raise
+    if get_kind(endpoint.kind).plain_names:
+        restore_names(reply.message.get("tool_calls", ()), request.tools)
     yield from reader.text.take()
     return reply
 

@@ -39,6 +39,8 @@ class Kind:
     id_pattern: str = r".+"  # of a call id that it takes back
     alternates: bool = False  # a user message may follow only an assistant's
     max_tools: int = 128
+    plain_names: bool = False  # it refuses a parameter called `$filter`, or may lead to a server that does
+    openapi_schemas: bool = False  # it knows only a part of OpenAPI 3.0's keywords
 
 
 _RESPONSES: dict[str, Any] = {
@@ -80,6 +82,7 @@ KINDS: dict[str, Kind] = {
         usage_option=False,
         structured_with_tools=True,
         cache_marks_for=".",
+        plain_names=True,
         id_pattern=r"[A-Za-z0-9_-]+",
     ),
     "openai": Kind("OpenAI", "https://api.openai.com/v1", "openai", **_RESPONSES),
@@ -122,6 +125,7 @@ KINDS: dict[str, Kind] = {
         key_headers=("Authorization", "x-api-key"),
         headers={"anthropic-version": "2023-06-01"},
         structured="",
+        plain_names=True,
         id_pattern=r"[A-Za-z0-9_-]+",
     ),
     "gemini": Kind(
@@ -129,6 +133,8 @@ KINDS: dict[str, Kind] = {
         "https://generativelanguage.googleapis.com/v1beta/openai",
         "google",
         base_path="/v1beta/openai",
+        plain_names=True,
+        openapi_schemas=True,
         replays=("extra_content",),
         unsigned_call={
             "extra_content": {"google": {"thought_signature": "skip_thought_signature_validator"}}
@@ -171,6 +177,7 @@ KINDS: dict[str, Kind] = {
         usage_option=False,
         replays=("reasoning_details", "extra_content"),
         cache_marks_for="claude",
+        plain_names=True,
     ),
     "ollama": Kind(
         "Ollama",
@@ -190,6 +197,7 @@ KINDS: dict[str, Kind] = {
         # Servers that send these fields take them back; some that send `reasoning` refuse it.
         replays=("reasoning_content", "reasoning_details", "extra_content"),
         alternates=True,  # as the chat templates of many open models demand
+        plain_names=True,
     ),
     "demo": Kind("Demo (not an AI model)", needs_key=False, structured=""),
 }

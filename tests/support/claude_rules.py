@@ -11,7 +11,7 @@ import typing
 
 import typing_extensions
 
-from tests.support.model_rules import Refusal
+from tests.support.model_rules import Refusal, check_parameters
 
 THINKING = ("thinking", "redacted_thinking")
 _STARTS = {"image/png": b"\x89PNG", "image/jpeg": b"\xff\xd8", "image/gif": b"GIF8", "image/webp": b"RIFF"}
@@ -158,10 +158,8 @@ def _check_thinking(body):
 def _check_tools(body):
     _need(body.get("tools") or "tool_choice" not in body, "tool_choice needs tools")
     for tool in body.get("tools", ()):
-        schema = tool["input_schema"]
         _need(re.fullmatch(r"[a-zA-Z0-9_-]{1,128}", tool["name"]), "name: String should match pattern")
-        _need(schema.get("type") == "object", "input_schema.type: Input should be 'object'")
-        _need(not schema.keys() & {"oneOf", "allOf", "anyOf"}, "input_schema has a choice at the top level")
+        check_parameters(tool["input_schema"], "anthropic_messages")
 
 
 _KEYWORDS = {"type", "properties", "required", "additionalProperties", "items", "enum", "const", "anyOf"}

@@ -1,7 +1,10 @@
 """The requests that real servers refuse. Written apart from the product's own rules, to check them."""
 
+import functools
 import json
 import re
+
+from jsonschema import Draft202012Validator, SchemaError
 
 
 class Refusal(Exception):
@@ -23,6 +26,7 @@ def check(body, flavour, *, responses):
     for tool in body.get("tools", ()):
         function = tool if responses else tool["function"]
         _check_name(function.get("name"))
+        check_parameters(function["parameters"], flavour)
         if function.get("strict", responses):
             _check_strict(function["parameters"])
     output = body.get("text", {}).get("format", {}) if responses else body.get("response_format", {})
@@ -55,6 +59,63 @@ def _strings(value):
 
 def _check_name(name):
     _need(re.fullmatch(r"[A-Za-z0-9_-]{1,64}", name or ""), f"invalid function name {name!r}")
+
+
+def check_parameters(schema, flavour):
+    _check_parameters(json.dumps(schema), flavour)
+
+
+@functools.cache
+def _check_parameters(text, flavour):
+    root = json.loads(text)
+    _need(root.get("type") == "object", "schema must be a JSON Schema of 'type: \"object\"'")
+    _need(
+        not root.keys() & {"oneOf", "anyOf", "allOf", "enum", "const", "not"},
+        "schema must not have 'oneOf'/'anyOf'/'allOf'/'enum'/'const'/'not' at the top level",
+    )
+    _need("properties" in root, "object schema missing properties")
+    try:
+        Draft202012Validator.check_schema(root)
+    except SchemaError as error:
+        raise Refusal(f"JSON schema is invalid. It must match draft 2020-12: {error.message}") from None
+    if flavour in ("anthropic", "anthropic_messages", "openrouter"):
+        for name in root["properties"]:
+            _need(re.fullmatch(r"[a-zA-Z0-9_.-]{1,64}", name), "Property keys should match pattern")
+    schemas = [root]
+    for schema in schemas:
+        named = schema.get("type", [])
+        _need("array" not in named or "items" in schema, "array schema missing items")
+        if "$ref" in schema:
+            _need(schema["$ref"].removeprefix("#/$defs/") in root.get("$defs", ()), "reference not found")
+        if flavour == "gemini":
+            _check_gemini(schema)
+        inside = [schema.get(key) for key in ("items", "additionalProperties", "not")]
+        inside += [each for key in ("anyOf", "oneOf", "allOf", "prefixItems") for each in schema.get(key, ())]
+        inside += [each for key in ("properties", "$defs") for each in schema.get(key, {}).values()]
+        schemas += [each for each in inside if isinstance(each, dict)]
+
+
+_GEMINI_FIELDS = {
+    "type",
+    "format",
+    "title",
+    "description",
+    "nullable",
+    "enum",
+    "items",
+    "properties",
+    "anyOf",
+}
+_GEMINI_FIELDS |= {"required", "pattern", "example", "default", "minimum", "maximum", "propertyOrdering"}
+_GEMINI_FIELDS |= {end + what for end in ("min", "max") for what in ("Items", "Length", "Properties")}
+
+
+def _check_gemini(schema):
+    _need(schema.keys() <= _GEMINI_FIELDS, f"Unknown name {sorted(schema.keys() - _GEMINI_FIELDS)}")
+    _need(isinstance(schema.get("type", ""), str), "Proto field is not repeating, cannot start list")
+    _need(all(isinstance(value, str) for value in schema.get("enum", ())), "Invalid value (TYPE_STRING)")
+    _need(set(schema.get("required", ())) <= set(schema.get("properties", ())), "property is not defined")
+    _need(schema.get("items", True) and schema.get("items") is not True, "items: missing field")
 
 
 def _check_strict(schema):

@@ -8,7 +8,7 @@ from typing import Any
 from agents.providers.errors import ProviderError
 from agents.providers.kinds import Kind, get_kind
 from agents.providers.messages import CAP_FIELDS, Endpoint, Message, Request
-from agents.providers.requests import caching, history
+from agents.providers.requests import caching, history, tool_forms
 from agents.providers.requests.schemas import can_enforce, portable
 from agents.providers.wires import Outline, Parts
 from tools.plumbing import jsontext
@@ -73,9 +73,11 @@ def _functions(request: Request, kind: Kind) -> list[dict[str, Any]]:
         given = tool["function"]
         if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", given["name"]):
             raise ProviderError("bad_tools", f"{given['name']!r} is not 1 to 64 letters, digits, _ or -.")
-        schema = {"type": "object", "properties": {}, **portable(given.get("parameters") or {})}
-        function = {"name": given["name"], "description": given.get("description"), "parameters": schema}
-        function["strict"] = bool(kind.strict and given.get("strict") and can_enforce(schema))
+        whole = {"type": "object", "properties": {}, **portable(given.get("parameters") or {})}
+        schema, rules = tool_forms.acceptable(whole, kind)
+        description = "\n\n".join(filter(None, [given.get("description"), rules]))
+        function: dict[str, Any] = {"name": given["name"], "description": description, "parameters": schema}
+        function["strict"] = bool(kind.strict and given.get("strict") and can_enforce(whole))
         functions.append({key: value for key, value in function.items() if value})
     return functions
 

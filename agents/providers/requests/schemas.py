@@ -1,41 +1,116 @@
 """JSON schemas as model servers want them."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
-from agents.providers.shapes import as_dict, as_text
-from tools.schema import allows_strict, walk
+from referencing import Registry, Resource
+from referencing.exceptions import Unresolvable
+from referencing.jsonschema import DRAFT202012
+
+from agents.providers.shapes import as_text
+from tools.schema import Schema, allows_strict, walk
 
 MAX_INLINED = 200  # references; a few levels of shared definitions can multiply without end
+DEFINED = "#/$defs/"
 
-_MAPS = ("properties", "patternProperties", "$defs", "definitions")
-_NESTED = ("items", "prefixItems", "additionalProperties", "anyOf", "oneOf", "allOf", "not")
+_MAPS = ("properties", "patternProperties", "dependentSchemas", "$defs")
+_NESTED = (
+    *("items", "prefixItems", "contains", "additionalProperties", "propertyNames"),
+    *("anyOf", "oneOf", "allOf", "not", "if", "then", "else", "unevaluatedItems", "unevaluatedProperties"),
+)
+_FOR_REFERENCES = ("$ref", "$schema", "$id", "id", "$anchor", "$defs", "definitions")
+NOTES = {"description", "title", "default", "examples", "deprecated", "$comment"}
 
 
 class _CannotInline(Exception):
     pass
 
 
-def portable(schema: dict[str, Any]) -> dict[str, Any]:
-    """The same schema without references, which many chat templates do not follow, unless it is recursive."""
-    inlined = 0
+def portable(schema: Schema) -> Schema:
+    """The same schema in draft 2020-12, and without references, which many chat templates do not follow.
 
-    def visit(node: dict[str, Any], within: tuple[str, ...] | None) -> dict[str, Any]:
-        nonlocal inlined
-        if within is not None and (reference := as_text(node.get("$ref"))):
-            inlined += 1
-            if reference in within or inlined > MAX_INLINED or not (target := _resolve(reference, schema)):
-                raise _CannotInline
-            return visit({**target, **_without(node, "$ref")}, (*within, reference))
-        node = _without(node, "$schema", *(() if within is None else ("$defs", "definitions")))
-        if "array" in _types(node):
-            node.setdefault("items", {})  # OpenAI refuses an array without it, strict or not
-        return _map_children(node, lambda child: visit(child, within))
-
+    If it is recursive or would grow too large, all its references lead into a new `$defs` instead.
+    """
     try:
-        return visit(schema, ())
+        return _Rewriter(schema, inline=True).rewrite()
     except _CannotInline:
-        return visit(schema, None)
+        return _Rewriter(schema, inline=False).rewrite()
+
+
+class _Rewriter:
+    def __init__(self, root: Schema, *, inline: bool) -> None:
+        self.root, self.inline = root, inline
+        self.inlined = 0
+        self.resolver: Any = None
+        self.names: dict[int, str] = {}  # of the targets, by their identity
+        self.targets: list[Schema] = []
+
+    def rewrite(self) -> Schema:
+        schema = self._visit(self.root, (id(self.root),))
+        # The list grows meanwhile. A long chain of definitions thus needs no deep recursion.
+        definitions = {self.names[id(target)]: self._visit(target, ()) for target in self.targets}
+        return schema | {"$defs": definitions} if definitions else schema
+
+    def _visit(self, given: Schema, within: tuple[int, ...]) -> Schema:
+        node = map_children(
+            _modern(without(given, *_FOR_REFERENCES)), lambda child: self._visit(child, within)
+        )
+        if reference := as_text(given.get("$ref")):
+            node = self._join(reference, node, within)
+        if "array" in types_of(node):
+            node.setdefault("items", {})  # OpenAI refuses an array without it, strict or not
+        return node
+
+    def _join(self, reference: str, node: Schema, within: tuple[int, ...]) -> Schema:
+        if not (target := self._look_up(reference)):
+            return node
+        if not self.inline:
+            return {"$ref": DEFINED + self._name(reference, target), **node}
+        self.inlined += 1
+        if id(target) in within or self.inlined > MAX_INLINED:
+            raise _CannotInline
+        return both(self._visit(target, (*within, id(target))), node)
+
+    def _look_up(self, reference: str) -> Schema:
+        """What leads nowhere or elsewhere stands for any value. Nothing is fetched."""
+        try:
+            if self.resolver is None:
+                root = Resource.from_contents(self.root, default_specification=DRAFT202012)
+                self.resolver = Registry().resolver_with_root(root)
+            target = self.resolver.lookup(reference).contents
+        except (Unresolvable, ValueError, TypeError, AttributeError):
+            return {}
+        return target if isinstance(target, dict) else {}
+
+    def _name(self, reference: str, target: Schema) -> str:
+        if id(target) not in self.names:
+            name = re.sub(r"[^A-Za-z0-9_]", "", reference.rpartition("/")[2]) or "root"
+            self.names[id(target)] = f"{name}-{len(self.names)}" if name in self.names.values() else name
+            self.targets.append(target)
+        return self.names[id(target)]
+
+
+def _modern(node: Schema) -> Schema:
+    """Claude refuses the spellings of earlier drafts, and local servers a parameter that is only `true`."""
+    if isinstance(node.get("items"), list):
+        node["prefixItems"], node["items"] = node["items"], node.pop("additionalItems", {})
+    for exclusive, bound in (("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")):
+        if isinstance(node.get(exclusive), bool) and node.pop(exclusive) and bound in node:
+            node[exclusive] = node.pop(bound)
+    if isinstance(node.get("required"), bool):
+        del node["required"]
+    if isinstance(properties := node.get("properties"), dict):
+        node["properties"] = {
+            name: {} if value is True else value for name, value in properties.items() if value is not False
+        }
+    return node
+
+
+def both(first: Schema, second: Schema) -> Schema:
+    """One schema for the values that fit the two."""
+    clash = any(first[key] != second[key] for key in first.keys() & second.keys() - NOTES)
+    return {"allOf": [first, second]} if clash else first | second
 
 
 def can_enforce(schema: dict[str, Any]) -> bool:
@@ -49,28 +124,22 @@ def can_enforce(schema: dict[str, Any]) -> bool:
     return True
 
 
-def _untitled(node: dict[str, Any]) -> dict[str, Any]:
-    return _map_children(_without(node, "title"), _untitled)
+def _untitled(node: Schema) -> Schema:
+    return map_children(without(node, "title"), _untitled)
 
 
-def _resolve(reference: str, root: dict[str, Any]) -> dict[str, Any]:
-    start, *path = reference.split("/")
-    node = root if start == "#" else {}
-    for key in path:
-        node = as_dict(node.get(key))
-    return node
-
-
-def _types(node: dict[str, Any]) -> list[Any]:
+def types_of(node: Schema) -> list[Any]:
     named = node.get("type")
     return named if isinstance(named, list) else [named]
 
 
-def _without(node: dict[str, Any], *keys: str) -> dict[str, Any]:
+def without(node: Schema, *keys: str) -> Schema:
     return {key: value for key, value in node.items() if key not in keys}
 
 
-def _map_children(node: dict[str, Any], change: Callable[[dict[str, Any]], Any]) -> dict[str, Any]:
+def map_children(node: Schema, change: Callable[[Schema], Any]) -> Schema:
+    """Changes `node` in place."""
+
     def apply(child: Any) -> Any:
         if isinstance(child, list):
             return [apply(item) for item in child]

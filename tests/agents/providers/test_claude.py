@@ -269,12 +269,6 @@ def test_a_schema_that_cannot_be_enforced_is_left_to_the_prompt(server, properti
     assert "output_config" not in body
 
 
-def test_a_choice_at_the_top_of_a_tools_schema_goes_into_its_description(server):
-    either = tool("find", q={"type": "string"})
-    either["function"]["parameters"]["oneOf"] = [{"required": ["q"]}]
-    assert '{"oneOf": [{"required": ["q"]}]}' in sent(server, tools=[either])["tools"][0]["description"]
-
-
 def test_usage_has_the_cache_the_thinking_and_the_speed(server):
     usage = {"input_tokens": 900, "cache_read_input_tokens": 20, "cache_creation_input_tokens": 30}
     usage |= {

@@ -3,7 +3,6 @@
 from typing import Any
 
 from agents.providers.shapes import as_dict
-from tools.plumbing import jsontext
 from tools.schema import walk
 
 MAX_OPTIONAL, MAX_UNIONS = 24, 16
@@ -16,13 +15,8 @@ class _CannotEnforce(Exception):
 
 
 def tool(function: dict[str, Any]) -> dict[str, Any]:
-    """A choice at the top of a schema is refused, so the model gets it in words."""
-    schema = dict(function["parameters"])
-    choices = {key: schema.pop(key) for key in ("anyOf", "oneOf", "allOf") if key in schema}
-    rule = f"The arguments must also match this JSON schema: {jsontext.dumps(choices)}" if choices else ""
-    description = "\n\n".join(filter(None, [function.get("description"), rule]))
-    described = {"description": description} if description else {}
-    return {"name": function["name"], **described, "input_schema": schema}
+    described = {"description": function["description"]} if "description" in function else {}
+    return {"name": function["name"], **described, "input_schema": function["parameters"]}
 
 
 def enforceable(schema: dict[str, Any]) -> dict[str, Any] | None:
