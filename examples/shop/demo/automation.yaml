@@ -1,5 +1,29 @@
 # Work that follows fixed steps, or that nobody asks for.
 version: 1
+agents:
+  - name: ticket_sorter
+    label: Ticket sorter
+    emoji: 🗂️
+    description: Says which team should take a ticket, and whether it is urgent.
+    system_prompt: >-
+      You sort the tickets of a small clothes shop. A ticket is urgent only if money was taken wrongly,
+      or if the customer names a date within three days.
+triggers:
+  - name: triage
+    event: create
+    model: shop.Ticket
+    fields: [subject, message]
+    agent: ticket_sorter
+    message: Sort this ticket.
+    write_back: {team: team, urgent: urgent}
+    run_as: manager
+    budget_tokens: 200000
+  - name: weekly_summary
+    schedule: "0 8 * * 1"
+    agent: shop_analyst
+    message: Sum up the sales of the last seven days, and list the tickets that are still open.
+    mail_to: [manager@example.com]
+    run_as: manager
 workflows:
   - name: return_order
     label: Return an order

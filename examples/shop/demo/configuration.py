@@ -100,6 +100,7 @@ AGENTS: dict[str, dict[str, Any]] = {
         "emoji": "📊",
         "description": "Answers the staff's questions about sales, orders and tickets.",
         "audience": "staff",
+        "knows_user": True,  # and so today's date
         "starters": ["What did we sell in the last 30 days?", "Which tickets are still open?"],
         "system_prompt": (
             "You answer the staff of a small clothes shop. Take every figure from your tools, "
@@ -120,14 +121,15 @@ AGENTS: dict[str, dict[str, Any]] = {
 }
 
 
-def configure() -> None:
+def configure(manager: Any) -> None:
     for name, fields in SOURCES.items():
         _add(ModelSource, name, fields)
     add_knowledge()
     for name, fields in AGENTS.items():
         _add(Agent, name, fields)
     if not Agent.objects.filter(name="return_order").exists():
-        import_configuration(Path(__file__).with_name("automation.yaml").read_bytes())
+        text = Path(__file__).with_name("automation.yaml").read_text("utf-8")
+        import_configuration(text.replace("run_as: manager", f"run_as: {manager.get_username()}").encode())
     if not EvalCase.objects.filter(agent__in=AGENTS).exists():
         import_configuration((Path(__file__).parents[1] / "tests.yaml").read_bytes())
 

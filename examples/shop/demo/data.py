@@ -49,7 +49,8 @@ def create_accounts() -> tuple[dict[str, Any], dict[str, str]]:
             user.save()
         if is_new and name == "manager":
             approving = Q(
-                content_type__app_label="steward", codename__in=["decide_approval", "handle_handover"]
+                content_type__app_label="steward",
+                codename__in=["decide_approval", "handle_handover", "view_trigger", "change_trigger"],
             )
             user.user_permissions.set(
                 Permission.objects.filter(approving | Q(content_type__app_label="shop"))

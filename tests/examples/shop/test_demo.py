@@ -35,7 +35,7 @@ def test_running_it_again_changes_nothing(shop):
     call_command("shop_demo", stdout=output)
     assert "password" not in output.getvalue()
     assert Agent.objects.get(name="shop_assistant").system_prompt == "Edited."
-    assert (Product.objects.count(), Order.objects.count(), Agent.objects.count()) == (5, 5, 3)
+    assert (Product.objects.count(), Order.objects.count(), Agent.objects.count()) == (5, 5, 4)
 
 
 def test_every_tool_of_the_agents_exists(shop):

@@ -33,7 +33,7 @@ class Command(BaseCommand):
         with transaction.atomic():
             users, passwords = data.create_accounts()
             data.fill_shop(users)
-            configuration.configure()
+            configuration.configure(users["manager"])
         self.stdout.write("The example shop is ready. Its storefront is at /shop/.")
         for login, password in passwords.items():
             self.stdout.write(f"  Log in as {login} with the password {password}")

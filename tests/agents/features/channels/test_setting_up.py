@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from agents.features.channels import Vendor, troubles
+from agents.features.channels import Vendor, handling, sending, troubles
 from agents.features.channels.models import Channel
 from agents.testing import ScriptedModel
 from agents.transfer.exporting import export_configuration
@@ -108,6 +108,11 @@ def test_a_channel_is_added_and_an_account_linked_in_the_browser(
     page, live_server, superuser, helper, allow_loopback, client
 ):
     log_in(page, live_server.url, "superuser", then=f"{PAGES}add/")
+
+    def work():
+        for thread in [*handling.queue.start_due(), *sending.queue.start_due()]:
+            thread.join()
+
     with WhatsAppServer() as vendor:
         page.get_by_label("Name:").fill("shop")
         page.get_by_label("Kind:").select_option("Telegram")
@@ -120,7 +125,6 @@ def test_a_channel_is_added_and_an_account_linked_in_the_browser(
         page.get_by_label("Address of the vendor's API:").fill(vendor.settings["base_url"])
         page.get_by_role("button", name="Save and test connection").click()
         expect(page.locator(".messagelist")).to_contain_text("The token works")
-        page.screenshot(path="/tmp/w/channel.png", full_page=True)
 
         address, token = page.locator(".steward-secret code").all_inner_texts()
         assert (
@@ -129,11 +133,9 @@ def test_a_channel_is_added_and_an_account_linked_in_the_browser(
         )
         body, headers = vendor.write("/link")
         page.request.post(address, data=body, headers=headers)
-        page.goto(address_in(wait_until(vendor.texts)[0]))
+        page.goto(address_in(wait_until(lambda: work() or vendor.texts())[0]))
         assert_accessible(page)
-        page.screenshot(path="/tmp/w/link.png", full_page=True)
         page.get_by_role("button", name="Link it").click()
-        page.screenshot(path="/tmp/w/linked.png", full_page=True)
         page.get_by_role("button", name="Unlink").click()
         expect(page.get_by_text("No chat is linked")).to_be_visible()
-        wait_until(lambda: len(vendor.texts()) == 3)
+        wait_until(lambda: work() or len(vendor.texts()) == 3)
