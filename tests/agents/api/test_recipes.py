@@ -7,13 +7,12 @@ import sys
 
 import pytest
 
-from agents.models import Agent, Run
 from tests.support.isolation import clean_environment
 from tests.support.model_server import call
 from tests.support.site import ROOT
 
 RECIPES = (ROOT / "docs/recipes.md").read_text()
-CLIENT, TASK, SCHEDULE = re.findall(r"```python\n(.*?)```", RECIPES, re.DOTALL)
+[CLIENT] = re.findall(r"```python\n(.*?)```", RECIPES, re.DOTALL)
 
 
 @pytest.fixture
@@ -49,13 +48,3 @@ def test_the_python_recipe_asks_for_confirmation_and_streams(execute, site, mode
     assert output.startswith("Allow unlock_door")
     assert output.endswith("It is 42.\nsucceeded\n")
     assert "front is open" in model_server.requests[1]["messages"][-1]["content"]
-
-
-def test_the_scheduled_task_starts_a_run_as_its_user(model, django_user_model):
-    Agent.objects.create(name="assistant", audience="users")
-    user = django_user_model.objects.create_user("reports")
-    module = {"__name__": "myapp.tasks"}
-    exec(TASK + SCHEDULE, module)
-    assert module["CELERY_BEAT_SCHEDULE"]["morning-report"]["task"] == module["morning_report"].name
-    module["morning_report"]()
-    assert Run.objects.get().user == user
