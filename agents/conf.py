@@ -60,6 +60,8 @@ class Settings(ToolSettings):
     REQUEST_BYTES_PER_SECOND: int = 25 * 1024 * 1024
     RETRY_BASE_SECONDS: float = 1
     STORAGE: str = "default"
+    TELEMETRY: bool = False
+    TELEMETRY_CONTENT: bool = False
     TITLE_PRESET: str | None = None
     TRUSTED_PROXIES: int = 0
     VISITOR_DAYS: float = 30

@@ -89,6 +89,25 @@ def redis_url(name: str) -> str:
     return url and parsed(name, redis_address.for_celery, "", redis_address.expected(url))
 
 
+def otlp_signals() -> list[str]:
+    """Those of TRACES and METRICS that OpenTelemetry's standard variables give a collector for."""
+    signals = [
+        signal
+        for signal in ("TRACES", "METRICS")
+        if text(f"OTEL_EXPORTER_OTLP_{signal}_ENDPOINT", text("OTEL_EXPORTER_OTLP_ENDPOINT"))
+        and "otlp" in items(f"OTEL_{signal}_EXPORTER", "otlp")
+        and text("OTEL_SDK_DISABLED").lower() != "true"
+    ]
+    for signal in signals:
+        protocol = text(f"OTEL_EXPORTER_OTLP_{signal}_PROTOCOL", text("OTEL_EXPORTER_OTLP_PROTOCOL"))
+        if protocol not in ("", "http/protobuf"):
+            raise ImproperlyConfigured(
+                "OTEL_EXPORTER_OTLP_PROTOCOL must be http/protobuf, with the collector's HTTP port (usually "
+                "4318). To send nothing, set OTEL_SDK_DISABLED=true."
+            )
+    return signals
+
+
 def email(name: str) -> dict[str, Any]:
     expected = "an address like smtp+tls://USER:PASSWORD@HOST:587"
     config = parsed(name, environ.Env.email_url_config, "consolemail://", expected)

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import django
+from django.core.exceptions import ImproperlyConfigured
 
 from . import environment as env
 
@@ -108,6 +109,18 @@ ADMINS = [
     address if django.VERSION >= (6,) else (address, address) for address in env.items("STEWARD_ADMINS")
 ]
 DEFAULT_FROM_EMAIL = SERVER_EMAIL = env.text("DEFAULT_FROM_EMAIL", "steward@localhost")
+
+if _signals := env.otlp_signals():
+    try:
+        from . import telemetry
+    except ImportError:
+        raise ImproperlyConfigured(
+            "OTEL_EXPORTER_OTLP_ENDPOINT needs an extra: pip install 'django-steward[telemetry]'. "
+            "To send nothing, set OTEL_SDK_DISABLED=true."
+        ) from None
+    telemetry.start(_signals)
+    STEWARD.setdefault("TELEMETRY", True)
+    MIDDLEWARE.insert(0, f"{__package__}.telemetry.middleware")
 
 LOGGING = {
     "version": 1,

@@ -1,8 +1,9 @@
 """Runs an agent. Start reading at `loop`. The rest of Steward imports only the names below."""
 
-from agents.engine.journal import conversations, floor
+from agents.engine.journal import conversations, floor, observers
 from agents.engine.journal.ending import Ending, stop
 from agents.engine.journal.execution import INTERRUPTED, Execution, tool_context
+from agents.engine.journal.lease import LONG_AGO
 from agents.engine.journal.waiting import ask_anew, resolve_approval, resume, withdraw
 from agents.engine.live.channels import channel
 from agents.engine.live.pieces import CHANGED, STEPPED, Texts
@@ -39,6 +40,7 @@ __all__ = [
     "CHANGED",
     "INTERRUPTED",
     "LOADER",
+    "LONG_AGO",
     "NOT_RECORDED",
     "NOT_WAITING",
     "STEPPED",
@@ -76,6 +78,7 @@ __all__ = [
     "logged_history",
     "meter",
     "no_stray_uploads",
+    "observers",
     "read_file",
     "recorded_name",
     "recover_abandoned",

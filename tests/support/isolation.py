@@ -12,6 +12,7 @@ _SITE = (
     "EMAIL_URL",
     "FORWARDED_ALLOW_IPS",
     "OPENAI_",
+    "OTEL_",
     "REDIS_URL",
     "SECRET_KEY",
     "STEWARD_",

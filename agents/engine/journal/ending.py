@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from agents import hooks, signals
 from agents.accounting import totals
-from agents.engine.journal import floor
+from agents.engine.journal import floor, observers
 from agents.engine.journal.execution import OUTCOME_FIELDS, Execution
 from agents.engine.live import channels
 from agents.engine.live.pieces import CHANGED, Texts
@@ -88,6 +88,7 @@ def _close_tree(root: Run, ending: Ending, texts: Texts, crashed: bool) -> None:
                 said += step.behaviour.cut_short(run, step, texts if run is root else Texts(), crashed)
                 step.save(update_fields=OUTCOME_FIELDS)
                 cut_short[run.pk].append(step)
+                observers.tell_ends([step])
         cut_short[run.parent_id] += cut_short[run.pk]
         ends_now = not run.finished
         fields = ending.fields() | {"answer": ending.answer + said} if ends_now else {}

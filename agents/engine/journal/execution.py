@@ -8,6 +8,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from agents.definitions.configuration import Configuration
+from agents.engine.journal import observers
 from agents.engine.journal.interrupts import Fatal, TooNew
 from agents.engine.journal.lease import Lease
 from agents.engine.prompting.prompt import Prompter
@@ -126,6 +127,7 @@ class Execution:
             self.steps.update((step.position, step) for step in steps)
             self.open_steps -= {step.position for step in steps}
             self.open_steps |= {step.position for step in steps if not step.finished}
+        observers.tell_ends(steps)
 
     def save_with_usage(self, step: Step, after: Callable[[], object], **options: Any) -> None:
         """Store a model call, and add its usage to this run and its ancestors."""

@@ -15,6 +15,7 @@ from django.utils.translation import gettext as _
 from agents import providers
 from agents.accounting import budgets, estimates, pricing, spending
 from agents.conf import conf
+from agents.engine.journal import observers
 from agents.engine.journal.execution import INTERRUPTED, Execution
 from agents.engine.journal.interrupts import TooNew
 from agents.engine.live.pieces import Piece
@@ -105,7 +106,8 @@ class ModelAttempt:
             self.execution.save(step, before=self._store_prompt, **self._out_of_line())
             return
         release_connections()
-        self._send(endpoint, request)
+        with observers.around(self.execution.run, step):
+            self._send(endpoint, request)
         with self.lease.writing():
             _finish(self.execution, step, self.budgets, before=self._advise, **self._tell_omissions())
         self.provider.note_deployment(self.preset.model, self.deployed_model)

@@ -13,6 +13,7 @@ from django.utils import timezone
 from agents import hooks, signals
 from agents.conf import conf
 from agents.definitions.contract import Input
+from agents.engine.journal import observers
 from agents.engine.journal.execution import Execution
 from agents.engine.journal.interrupts import Interrupt, LeaseLost, Outage
 from agents.engine.steps import children, gate, offer_login
@@ -105,16 +106,7 @@ def _execute(execution: Execution, batch: Sequence[Plan]) -> None:
         if due:
             release_connections()
         with lease.writing() if any(tool.effect == "write" for _, tool in due) else nullcontext():
-            calls = {
-                step: start(
-                    tool,
-                    step.input["arguments"],
-                    execution.tool_context(step, approved[step.position]),
-                    on_commit=functools.partial(_record, execution, step) if tool.effect == "write" else None,
-                    on_done=lease.wake.set,
-                )
-                for step, tool in due
-            }
+            calls = {step: _start(execution, step, tool, approved[step.position]) for step, tool in due}
             collect = functools.partial(_collect, execution, calls)
             if begun := [plan.step for plan in asked if not plan.step.finished]:
                 children.run(execution, begun, collect if calls else None)
@@ -122,6 +114,17 @@ def _execute(execution: Execution, batch: Sequence[Plan]) -> None:
                 collect()
     finally:
         lease.acting = False
+
+
+def _start(execution: Execution, step: Step, tool: Tool, approved: Any) -> RunningCall:
+    with observers.around(execution.run, step):  # the call takes the context along to its thread
+        return start(
+            tool,
+            step.input["arguments"],
+            execution.tool_context(step, approved),
+            on_commit=functools.partial(_record, execution, step) if tool.effect == "write" else None,
+            on_done=execution.lease.wake.set,
+        )
 
 
 def _collect(execution: Execution, calls: dict[Step, RunningCall]) -> None:

@@ -15,6 +15,7 @@ from agents import hooks, logs, signals
 from agents.definitions import catalog
 from agents.definitions.contract import Input, Output
 from agents.engine.context import RunContext
+from agents.engine.journal import observers
 from agents.engine.journal.ending import Ending, conclude, stop
 from agents.engine.journal.execution import Execution
 from agents.engine.journal.interrupts import Fatal, HandBack, LeaseLost, Outage, Parked, TooNew
@@ -104,7 +105,8 @@ def _drive(lease: Lease) -> None:
 def _play(execution: Execution) -> None:
     try:
         execution.check_user(refresh=False)
-        ending = _call_agent(execution)
+        with observers.around(execution.run):
+            ending = _call_agent(execution)
         execution.check_all_replayed()
     except StewardError as error:
         ending = Ending("failed", error.code, *map(jsontext.clean_text, (error.message, error.detail)))

@@ -92,6 +92,7 @@ def create_run(actor: Actor, request: RunRequest, fingerprint: Fingerprint | Non
         agent, replays="recording" in run.input, for_visitor=bool(run.visitor_id), for_job=bool(run.job)
     )
     run.config = Configuration.current(agent).snapshot()
+    engine.observers.run_created.send_robust(Run, run=run)
     try:
         with transaction.atomic():
             _store(actor, run, request, files)
