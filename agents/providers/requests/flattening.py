@@ -15,6 +15,9 @@ _RULES = ("anyOf", "oneOf", "not", "enum", "const", "if", "then", "else", "depen
 def flatten(schema: Schema) -> tuple[Schema, Schema]:
     """An object with every parameter that a portable schema names, and the rules that this object lacks."""
     form = {"properties": {}, **without(schema, "$ref", "allOf", *_RULES), "type": "object"}
+    is_plain = schema.keys().isdisjoint(("$ref", "allOf", *_RULES))
+    if is_plain and all(name in form["properties"] for name in form.get("required", ())):
+        return form, {}  # as nearly every tool is, and this runs for each in every request
     parameters = _Parameters(as_dict(schema.get("$defs")))
     required = parameters.collect(schema, certain=True)
     form["properties"] = properties = {name: parameters.schema_of(name) for name in parameters.names}

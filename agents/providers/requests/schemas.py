@@ -9,6 +9,7 @@ from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012
 
 from agents.providers.shapes import as_text
+from tools.plumbing import jsontext
 from tools.schema import Schema, allows_strict, walk
 
 MAX_INLINED = 200  # references; a few levels of shared definitions can multiply without end
@@ -20,7 +21,9 @@ _NESTED = (
     *("anyOf", "oneOf", "allOf", "not", "if", "then", "else", "unevaluatedItems", "unevaluatedProperties"),
 )
 _FOR_REFERENCES = ("$ref", "$schema", "$id", "id", "$anchor", "$defs", "definitions")
-NOTES = {"description", "title", "default", "examples", "deprecated", "$comment"}
+# Servers compile a pattern with engines that lack Unicode properties and named groups.
+_RARE_SYNTAX = re.compile(r"\\[pP]\{|\(\?<\w")
+_NOTES = {"description", "title", "default", "examples", "deprecated", "$comment"}
 
 
 class _CannotInline(Exception):
@@ -104,12 +107,22 @@ def _modern(node: Schema) -> Schema:
         node["properties"] = {
             name: {} if value is True else value for name, value in properties.items() if value is not False
         }
+    if "pattern" in node and _RARE_SYNTAX.search(as_text(node["pattern"])):
+        return noted(without(node, "pattern"), in_words("It", {"pattern": node["pattern"]}))
     return node
+
+
+def in_words(subject: str, rules: Schema) -> str:
+    return f"{subject} must also match this JSON schema: {jsontext.dumps(rules)}" if rules else ""
+
+
+def noted(node: Schema, note: str) -> Schema:
+    return node | {"description": f"{as_text(node.get('description'))} {note}".strip()} if note else node
 
 
 def both(first: Schema, second: Schema) -> Schema:
     """One schema for the values that fit the two."""
-    clash = any(first[key] != second[key] for key in first.keys() & second.keys() - NOTES)
+    clash = any(first[key] != second[key] for key in first.keys() & second.keys() - _NOTES)
     return {"allOf": [first, second]} if clash else first | second
 
 

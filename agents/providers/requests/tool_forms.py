@@ -11,14 +11,12 @@ from agents.providers.kinds import Kind
 from agents.providers.messages import ToolCall
 from agents.providers.replies.calls import as_object
 from agents.providers.requests.flattening import flatten
-from agents.providers.requests.schemas import map_children, portable, types_of
-from agents.providers.shapes import as_dict, as_text
+from agents.providers.requests.schemas import in_words, map_children, noted, portable, types_of
+from agents.providers.shapes import as_dict
 from tools.plumbing import jsontext
 from tools.schema import Schema
 
 _PLAIN_NAME = re.compile(r"[A-Za-z0-9_.-]{1,64}")
-# Servers compile a pattern with engines that lack Unicode properties and named groups.
-_RARE_SYNTAX = re.compile(r"\\[pP]\{|\(\?<\w")
 _OPENAPI_KEYWORDS = {
     *("type", "format", "title", "description", "default", "nullable", "enum", "anyOf", "pattern"),
     *("items", "minItems", "maxItems", "properties", "required", "minProperties", "maxProperties"),
@@ -32,12 +30,12 @@ def acceptable(schema: Schema, kind: Kind) -> tuple[Schema, str]:
     aliases = _aliases(form["properties"]) if kind.plain_names else {}
     if aliases:
         form["properties"] = {
-            aliases.get(name, name): _noted(value, f"Stands for {name}.") if name in aliases else value
+            aliases.get(name, name): noted(value, f"Stands for {name}.") if name in aliases else value
             for name, value in form["properties"].items()
         }
         if "required" in form:
             form["required"] = [aliases.get(name, name) for name in form["required"]]
-    return _narrowed(form, kind), _in_words("The arguments", rules)
+    return _as_openapi(form) if kind.openapi_schemas else form, in_words("The arguments", rules)
 
 
 def restore_names(calls: Iterable[ToolCall], tools: Sequence[dict[str, Any]]) -> None:
@@ -66,13 +64,10 @@ def _aliases(names: dict[str, Any]) -> dict[str, str]:
     return aliases
 
 
-def _narrowed(given: Schema, kind: Kind) -> Schema:
-    node, unsaid = dict(given), {}
-    if _RARE_SYNTAX.search(as_text(node.get("pattern"))):
-        unsaid["pattern"] = node.pop("pattern")
-    if kind.openapi_schemas:
-        unsaid |= _cut_to_openapi(node)
-    return _noted(map_children(node, lambda child: _narrowed(child, kind)), _in_words("It", unsaid))
+def _as_openapi(given: Schema) -> Schema:
+    node = dict(given)
+    unsaid = _cut_to_openapi(node)
+    return noted(map_children(node, _as_openapi), in_words("It", unsaid))
 
 
 def _cut_to_openapi(node: Schema) -> Schema:
@@ -96,11 +91,3 @@ def _cut_to_openapi(node: Schema) -> Schema:
     if "items" in node and not as_dict(node["items"]):
         node["items"] = {"description": "An item."}
     return unsaid
-
-
-def _in_words(subject: str, rules: Schema) -> str:
-    return f"{subject} must also match this JSON schema: {jsontext.dumps(rules)}" if rules else ""
-
-
-def _noted(node: Schema, note: str) -> Schema:
-    return node | {"description": f"{as_text(node.get('description'))} {note}".strip()} if note else node
