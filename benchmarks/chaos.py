@@ -1,45 +1,25 @@
 """Drives runs with all three effects while workers, Redis and PostgreSQL fail, then counts the side effects.
 
-python -m benchmarks.chaos [--runs 1000] [--seed 1]
+python -m benchmarks.chaos [--runs 1000] [--seed 1] [--triggers]
 
 The seed fixes what each run does, who is approved or cancelled, and the order and timing of the faults.
+With --triggers, new rows and schedules start the runs, and their firings and write-backs are counted.
 """
 
 import argparse
-import itertools
 import json
 import queue
-import random
-import signal
 import sys
-import threading
 import time
-from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any
 
-import psycopg
-
 from benchmarks.chaos_audit import Plan, audit
-from benchmarks.reference import ADD_BUDGET, MODEL
-from tests.support.model_server import ModelServer, call, calls, say
-from tests.support.probe_site import ProbeSite
-from tests.support.services import Postgres, Redis
+from benchmarks.chaos_faults import Faults, failing_site
+from benchmarks.chaos_triggers import run_triggers
+from tests.support.model_server import call, calls, say
 
-LEASE_SECONDS = 4
 WORKERS = 2
-CONCURRENCY = ("--concurrency", "40")
-FIRST_FAULTS = [
-    "kill",
-    "postgres pause",
-    "redis",
-    "postgres restart",
-]  # so that a short spell has each part fail
-FAULTS = [*FIRST_FAULTS, "kill", "freeze", "kill", "redis", "sigterm"]
-# With a fault every few seconds, a few runs in a thousand meet three at the same step by chance. By default
-# Steward would take them for the cause, and give them up.
-ENV = {"OPENAI_MODEL": MODEL, "STEWARD_SETTINGS": json.dumps({"MAX_CRASHES": 10})}
 PATIENCE = 120  # attempts at one request
 
 
@@ -60,9 +40,8 @@ def model_turn(body: dict[str, Any]) -> Any:
 
 
 class Chaos:
-    def __init__(self, site: ProbeSite, redis: Redis, postgres: Postgres, runs: int, seed: int) -> None:
-        self.site, self.redis, self.postgres = site, redis, postgres
-        self.random = dice = random.Random(seed)
+    def __init__(self, faults: Faults, runs: int) -> None:
+        self.site, self.over, dice = faults.site, faults.over, faults.random
         self.plans = [
             Plan(
                 marker=f"m{n}",
@@ -74,29 +53,10 @@ class Chaos:
             for n in range(runs)
         ]
         self.cancels: queue.PriorityQueue[tuple[float, int]] = queue.PriorityQueue()
-        self.faults: Counter[str] = Counter()
-        self.over = threading.Event()
 
-    def play(self, seconds: float) -> None:
-        with ThreadPoolExecutor(4) as pool:
-            jobs = [pool.submit(job) for job in (self.submit, self.decide, self.cancel, self.break_things)]
-            until = time.monotonic() + seconds
-            try:
-                while self.finished() < len(self.plans) and time.monotonic() < until:
-                    if any(job.done() and job.exception() for job in jobs):
-                        break
-                    time.sleep(0.5)
-            finally:
-                self.over.set()
-        for job in jobs:
-            job.result()
-
-    def finished(self) -> int:
+    def is_done(self) -> bool:
         query = "SELECT count(*) FROM steward_run WHERE root_id IS NULL AND finished_at IS NOT NULL"
-        try:
-            return self.site.sql(query)[0][0]
-        except psycopg.OperationalError:  # it is being restarted
-            return 0
+        return self.site.sql(query)[0][0] >= len(self.plans)
 
     def request(self, method: str, path: str, *, also: int = 0, **options: Any) -> Any:
         """As a careful client does it: again after a 503. `also` is a refusal that is no fault."""
@@ -141,49 +101,13 @@ class Chaos:
                 plan = self.plans[number]
                 plan.cancelled = self.request("POST", f"runs/{plan.run}/cancel/")["status"] == "cancelled"
 
-    def break_things(self) -> None:
-        rounds = (self.random.sample(FAULTS, len(FAULTS)) for _ in itertools.count())
-        for fault in itertools.chain(FIRST_FAULTS, itertools.chain.from_iterable(rounds)):
-            if self.over.wait(self.random.uniform(1, 4)):
-                return
-            self.faults[fault] += 1
-            worker = self.random.choice(self.site.live_workers())
-            if fault == "redis":
-                self.redis.kill()
-                time.sleep(self.random.uniform(0, 1))
-                self.redis.start()
-            elif fault == "postgres restart":
-                self.postgres.stop()
-                time.sleep(self.random.uniform(0, 1.5 * LEASE_SECONDS))
-                self.postgres.start()
-            elif fault == "postgres pause":
-                # From half a lease on, PostgreSQL ends the transactions that were open.
-                with self.postgres.frozen():
-                    time.sleep(self.random.uniform(0.6, 2) * LEASE_SECONDS)
-            elif fault == "freeze":
-                worker.send_signal(signal.SIGSTOP)
-                time.sleep(LEASE_SECONDS + 2)
-                worker.send_signal(signal.SIGCONT)
-            else:
-                worker.send_signal(signal.SIGKILL if fault == "kill" else signal.SIGTERM)
-                worker.wait(60)
-            self.site.ready_workers(WORKERS, *CONCURRENCY)
-
 
 def run_chaos(runs: int, seed: int) -> tuple[dict[str, int], dict[str, int]]:
-    with (
-        ModelServer() as model,
-        Redis() as redis,
-        Postgres() as postgres,
-        ProbeSite(model, lease=LEASE_SECONDS, redis=redis, postgres=postgres, env=ENV) as site,
-    ):
-        model.respond = model_turn
-        site.shell(ADD_BUDGET)
-        site.ready_workers(WORKERS, *CONCURRENCY)
-        chaos = Chaos(site, redis, postgres, runs, seed)
-        chaos.play(seconds=120 + runs)
+    with failing_site(model_turn, WORKERS, seed) as faults:
+        site, chaos = faults.site, Chaos(faults, runs)
+        faults.play([chaos.submit, chaos.decide, chaos.cancel], chaos.is_done, seconds=120 + runs)
         violations, facts = audit(site, chaos.plans)
-        facts |= {f"faults: {name}": count for name, count in sorted(chaos.faults.items())}
+        facts |= faults.facts
         if any(violations.values()):
             print(site.logs()[-20_000:], file=sys.stderr)
             print(
@@ -200,7 +124,9 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--runs", type=int, default=1000)
     parser.add_argument("--seed", type=int, default=1)
-    violations, facts = run_chaos(**vars(parser.parse_args()))
+    parser.add_argument("--triggers", action="store_true")
+    given = parser.parse_args()
+    violations, facts = (run_triggers if given.triggers else run_chaos)(given.runs, given.seed)
     for name, number in (facts | violations).items():
         print(f"{number:6}  {name}")
     return int(any(violations.values()))

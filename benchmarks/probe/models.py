@@ -6,3 +6,11 @@ class Booking(models.Model):
 
     def __str__(self) -> str:
         return self.marker
+
+
+class Enquiry(models.Model):
+    number = models.IntegerField(unique=True)
+    verdict = models.CharField(max_length=100, blank=True)  # a trigger fills it in
+
+    def __str__(self) -> str:
+        return str(self.number)
