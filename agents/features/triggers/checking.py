@@ -1,10 +1,12 @@
 """Whether a trigger can work: as it is set up, and with the rights that its user has now."""
 
+import contextlib
+import logging
 from collections.abc import Iterator
 from typing import Any
 
 from django.core.exceptions import ValidationError
-from django.db import connection, router
+from django.db import connection, router, transaction
 from django.utils.translation import gettext as _
 
 from agents.definitions import catalog
@@ -15,7 +17,10 @@ from agents.features.triggers import rows
 from agents.features.triggers.models import MIN_SECRET_CHARS, Trigger
 from agents.principals import Person
 from tools import secrets
+from tools.plumbing.connections import is_outage
 from tools.sources.django_models import row_filter
+
+logger = logging.getLogger("steward.triggers")
 
 Problem = tuple[str, str]  # a setting, and what is wrong with it
 
@@ -29,7 +34,14 @@ def validate(trigger: Trigger) -> None:
 
 def obstacle(trigger: Trigger) -> str:
     """Why no run can start now, or nothing."""
-    return next((text for _setting, text in problems(trigger)), "")
+    try:
+        with transaction.atomic() if connection.in_atomic_block else contextlib.nullcontext():
+            return next((text for _setting, text in problems(trigger)), "")
+    except Exception as error:  # a host's admin may expect more of a request than a worker has
+        if is_outage(error):
+            raise
+        logger.exception("The rights of the trigger %s could not be checked.", trigger)
+        return _("The site's own code failed when it was asked for the user's rights. Its log has the error.")
 
 
 def problems(trigger: Trigger) -> list[Problem]:

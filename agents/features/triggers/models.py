@@ -1,6 +1,7 @@
 import uuid
 from typing import Any
 
+from django.apps import apps
 from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.core.validators import RegexValidator, validate_email
@@ -191,7 +192,10 @@ class Trigger(models.Model):
     @property
     def row_model(self) -> Any:
         """None if it is gone, or closed to agents."""
-        return catalog.exposable_models().get(self.model)
+        model = next((each for each in apps.get_models() if each._meta.label == self.model), None)
+        return (
+            model if model and not catalog.is_closed(model) and catalog.Column(model._meta.pk).kind else None
+        )
 
     @property
     def watched(self) -> list[str]:

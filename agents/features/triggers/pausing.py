@@ -8,6 +8,7 @@ from django.db import transaction
 from django.db.models import F
 from django.utils import timezone
 from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 
 from agents.accounting.totals import day_of, today
 from agents.conf import conf
@@ -32,7 +33,8 @@ def count(trigger: Trigger, *, failed: bool) -> None:
         own.exclude(failures=0).update(failures=0)
     elif own.update(failures=F("failures") + 1) and own.filter(failures__gte=conf.MAX_TRIGGER_FAILURES):
         # Without the error, which may quote a row.
-        pause(trigger, "failures", _("%d firings failed in a row.") % conf.MAX_TRIGGER_FAILURES)
+        most = conf.MAX_TRIGGER_FAILURES
+        pause(trigger, "failures", ngettext("%d firing failed.", "%d firings failed in a row.", most) % most)
 
 
 @transaction.atomic

@@ -19,6 +19,7 @@ from tools.plumbing.connections import is_outage
 
 logger = logging.getLogger("steward.triggers")
 
+BATCH = 10  # in one transaction
 CHANGED_MEANWHILE: dict[str, Any] = {}  # in a snapshot, it equals no field's value
 
 
@@ -30,37 +31,40 @@ def start_waiting() -> None:
     """A chore. Triggers take turns, so that one's backlog does not hold up another."""
     waiting = Firing.objects.filter(trigger=OuterRef("pk"), outcome="waiting")
     ready = Trigger.objects.filter(Exists(waiting), active=True, paused="").values_list("pk", flat=True)
-    while sum(map(_start_next, list(ready.all()))):
+    while sum(map(_start_some, list(ready.all()))):
         pass
 
 
 @transaction.atomic
-def _start_next(pk: int) -> bool:
+def _start_some(pk: int) -> bool:
     ready = Trigger.objects.filter(pk=pk, active=True, paused="")
     if not (trigger := ready.select_for_update(skip_locked=True, no_key=True).first()):
         return False
     running = trigger.firings.filter(outcome="running")
     # Few at a time, so that a pause still saves the rest and a row is read shortly before its run.
-    if running.exclude(run__status="waiting").count() >= conf.MAX_TRIGGER_RUNS:
-        return False
+    room = conf.MAX_TRIGGER_RUNS - running.exclude(run__status="waiting").count()
     # A row's firings go one by one, or the older answer could be the one that stays.
     busy_rows = running.exclude(key="").exclude(cause="trial").values("key")
-    waiting = trigger.firings.filter(outcome="waiting").exclude(key__in=busy_rows)
-    if not (firing := waiting.select_for_update().order_by("created_at").first()):
+    waiting = trigger.firings.filter(outcome="waiting").exclude(key__in=busy_rows).order_by("created_at")
+    if not (firings := list(waiting.select_for_update()[: max(0, min(room, BATCH))])):
         return False
-    start(trigger, firing)
-    if firing.outcome == "failed":
-        pausing.count(trigger, failed=True)
+    if obstacle := checking.obstacle(trigger):
+        pausing.pause(trigger, "obstacle", obstacle)
+        return False
+    started = set()
+    for firing in firings:
+        if not firing.key or firing.key not in started:
+            started.add(firing.key)
+            start(trigger, firing)
+            if firing.outcome == "failed":
+                pausing.count(trigger, failed=True)
     return True
 
 
 def start(trigger: Trigger, firing: Firing) -> None:
-    """Hold the trigger's lock. If the trigger itself cannot work, it is paused and the firing waits."""
+    """Hold the trigger's lock, and first ask `checking` for an obstacle."""
     try:
         with transaction.atomic():
-            if obstacle := checking.obstacle(trigger):
-                pausing.pause(trigger, "obstacle", obstacle)
-                return
             firing.note = ""
             firing.run = start_run(Actor(trigger.run_as), _request(trigger, firing))
         firing.outcome, firing.due_at = Firing.Outcome.RUNNING, timezone.now()

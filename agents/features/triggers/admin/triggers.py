@@ -75,6 +75,8 @@ class TriggerAdmin(NewSecretAdmin):
     def get_form(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
         form = super().get_form(request, *args, **kwargs)
         form.request = request
+        if "run_as" in form.base_fields:  # its cross looks as if it cleared the choice, and deletes the user
+            form.base_fields["run_as"].widget.can_delete_related = False
         return form
 
     def formfield_for_foreignkey(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:

@@ -138,6 +138,27 @@ def test_someone_elses_trigger_can_be_seen_but_not_steered_or_read(clerk, bot, n
     assert "private note" not in clerk.get(page(trigger)).text
 
 
+def test_a_trigger_that_is_broken_can_be_switched_off(boss, bot):
+    trigger = make_trigger(bot, **NOTING)
+    Agent.objects.all().delete()
+    form, address = FORM | {"run_as": bot.pk}, f"{LIST}{trigger.pk}/change/"
+    assert "deleted or inactive" in errors(boss.post(address, form))["agent"][0]
+    assert errors(boss.post(address, form | {"active": ""})) == {}
+    assert not fresh(trigger).active
+
+
+def test_a_form_that_was_open_meanwhile_does_not_undo_anothers_edit(boss, bot):
+    address = f"{LIST}{make_trigger(bot, **NOTING).pk}/change/"
+    form = FORM | {"run_as": bot.pk, "opened_with": boss.get(address).context["opened_with"]}
+    Trigger.objects.update(write_back={"team": "team"})
+    assert list(errors(boss.post(address, form))) == ["write_back"]
+
+
+def test_with_many_users_the_form_does_not_list_them_all(boss, bot, monkeypatch):
+    monkeypatch.setattr("agents.features.triggers.admin.triggers.MOST_USERS_LISTED", 1)
+    assert "vForeignKeyRawIdAdminField" in boss.get(f"{LIST}add/").text
+
+
 def test_the_page_needs_a_permission(client, staff, bot):
     client.force_login(staff)
     assert client.get(page(make_trigger(bot, **NOTING))).status_code == 403

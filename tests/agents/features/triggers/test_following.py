@@ -201,6 +201,15 @@ def test_what_would_ask_the_user_goes_to_staff(bot, new_ticket, sent, superuser)
     assert outcomes() == ["succeeded"]
 
 
+def test_a_workflows_question_to_the_user_goes_to_staff_too(bot, new_ticket):
+    make_agent(name="flow", steps=[{"key": "sure", "approval": "Go on?", "approver": "user"}])
+    make_trigger(bot, agent="flow", **ON_TICKETS)
+    new_ticket()
+    with ScriptedModel():
+        work()
+    assert [each.approver for each in Run.objects.get().approvals] == ["staff"]
+
+
 def test_a_write_back_does_not_set_its_own_trigger_off(bot, new_ticket, boss):
     trigger = make_trigger(bot, **NOTING | {"event": "change", "watch": ["staff_notes"]})
     ticket = new_ticket()

@@ -10,6 +10,7 @@ from agents.features.triggers.models import Firing, Trigger
 from agents.models import Agent, Budget, Run
 from agents.retention.purging import purge
 from agents.testing import ScriptedModel, call, fail
+from examples.shop.admin import TicketAdmin
 from examples.shop.models import Ticket
 from tests.agents.features.triggers.kit import (
     NOTING,
@@ -22,7 +23,8 @@ from tests.agents.features.triggers.kit import (
     press,
     work,
 )
-from tests.support.agent_kit import make_agent
+from tests.host.models import Topic
+from tests.support.agent_kit import grant, make_agent
 
 pytestmark = [pytest.mark.django_db, pytest.mark.postgres]
 REFUSAL = fail("provider_auth")
@@ -144,6 +146,23 @@ def test_permissions_are_read_at_each_firing(bot, new_ticket):
     new_ticket()
     work()
     assert fresh(trigger).pause_reason == "bot needs the permission to view shop.Ticket."
+
+
+@pytest.mark.parametrize(
+    ("method", "paused", "outcome"),
+    [("has_view_permission", "obstacle", "waiting"), ("get_queryset", "", "failed")],
+)
+def test_a_fault_in_a_hosts_admin_holds_up_no_other_trigger(
+    bot, new_ticket, monkeypatch, method, paused, outcome
+):
+    broken = make_trigger(bot, "broken", **ON_TICKETS)
+    other = make_trigger(grant(bot, "host.view_topic"), event="create", model="host.Topic", fields=["name"])
+    monkeypatch.setattr(TicketAdmin, method, lambda self, request, obj=None: request.tenant)
+    new_ticket()
+    Topic.objects.create(name="Tea")
+    with ScriptedModel("Fine"):
+        work()
+    assert (fresh(broken).paused, outcomes(broken), outcomes(other)) == (paused, [outcome], ["succeeded"])
 
 
 def test_its_user_can_be_deleted_in_the_admin(bot, new_ticket, boss):

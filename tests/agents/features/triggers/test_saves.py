@@ -103,6 +103,23 @@ def test_a_change_is_judged_by_the_stored_values(bot):
     assert (len(keys(sent)), len(keys(chosen))) == (2, 2)
 
 
+@commits
+def test_two_saves_of_the_same_value_at_once_are_one_change(bot):
+    def save():
+        together.wait()
+        Topic(pk=topic.pk, name="Coffee").save()
+        connection.close()
+
+    make_trigger(bot, event="change", **ON_TOPICS)
+    topic, together = Topic.objects.create(name="Tea"), threading.Barrier(4)
+    threads = [threading.Thread(target=save) for _ in range(4)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    assert keys() == [str(topic.pk)]
+
+
 def test_the_filter_sees_the_row_as_it_is_saved(bot, new_ticket):
     make_trigger(bot, filter={"resolved": False, "customer__username": "owner"}, **ON_TICKETS)
     new_ticket(resolved=True)
