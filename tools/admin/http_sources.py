@@ -1,3 +1,4 @@
+from functools import partial
 from typing import Any
 
 from django import forms
@@ -5,8 +6,11 @@ from django.contrib import admin
 from django.contrib.admin.widgets import AdminTextareaWidget
 from django.db.models import QuerySet
 from django.http import HttpRequest
+from django.urls import URLPattern, path
 from django.utils.translation import gettext_lazy as _
+from django.views.decorators.debug import sensitive_post_parameters
 
+from tools.admin.openapi import import_view
 from tools.admin.remote_sources import CREDENTIALS, RemoteSourceAdmin, SourceInline
 from tools.models.http_parameters import HttpParameter
 from tools.models.http_sources import HttpSource
@@ -87,6 +91,10 @@ class HttpSourceAdmin(RemoteSourceAdmin):
     formfield_overrides = {**RemoteSourceAdmin.formfield_overrides, **_json_input(rows=4)}
     inlines = [ParameterInline]
     list_display = ["name", "method", "url", "audience", "stored_secrets", "active"]
+
+    def get_urls(self) -> list[URLPattern]:
+        view = self.admin_site.admin_view(sensitive_post_parameters()(partial(import_view, self)))
+        return [path("openapi/", view, name="steward_tools_httpsource_openapi"), *super().get_urls()]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[HttpSource]:
         return super().get_queryset(request).prefetch_related("parameters")  # one may need a secret

@@ -61,14 +61,20 @@ def build(row: Template, parameters: Sequence[ParameterSettings], values: Mappin
     headers = {
         each.api_name: styles.as_header(each.name, values[each.name], each.style)
         for each in header
-        if values.get(each.name) is not None
+        if _is_given(each, values.get(each.name))
     }
     content, stated = _body(row, body, values) if body or row.body is not None else (None, {})
     return Request(url.geturl(), headers | stated, content)
 
 
+def _is_given(parameter: ParameterSettings, value: Any) -> bool:
+    return value is not None and (parameter.style == "json" or value not in ([], {}))
+
+
 def _segment(parameter: ParameterSettings, value: Any) -> str:
-    segment = "" if value is None else styles.as_segment(parameter.api_name, value, parameter.style)
+    segment = (
+        styles.as_segment(parameter.api_name, value, parameter.style) if _is_given(parameter, value) else ""
+    )
     # Servers resolve dot segments after decoding, so no encoding makes these safe.
     if not segment or {".", ".."} & set(re.split(r"[/\\;]", unquote(segment))):
         raise ToolError(f"'{parameter.name}' cannot be empty, '.' or '..', or have such a part.")

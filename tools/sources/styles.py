@@ -27,6 +27,8 @@ def as_fields(name: str, value: Any, style: str, escape: Callable[[str], str] = 
     """For a query or a form: the fields' plain names, and their escaped values."""
     if style == "json":
         return [(name, escape(jsontext.dumps(value)))]
+    if value in ([], {}):
+        return []  # `name=` would be read as one empty item
     if style in _DELIMITERS:
         return [(name, _joined(name, value, _DELIMITERS[style], escape))]
     if isinstance(value, dict):
@@ -75,7 +77,7 @@ def _joined(name: str, value: Any, between: str, escape: Callable[[str], str], p
         return escape(text)
 
     if isinstance(value, dict) and pairs:
-        parts = [f"{item(key, between + '=')}={item(each)}" for key, each in value.items()]
+        parts = ["=".join(item(each, between + "=") for each in pair) for pair in value.items()]
     elif isinstance(value, dict):
         parts = [item(each) for pair in value.items() for each in pair]
     elif isinstance(value, list):

@@ -1,0 +1,1 @@
+"""Makes HTTP tools from an OpenAPI document: `reading`, then `operations`, then `importing`."""
