@@ -40,6 +40,7 @@ GROUPS: dict[str, tuple[Any, dict[str, Any]]] = {
             "ModelSource": _("Let agents read or change this site's records."),
             "HttpSource": _("Let agents call another service."),
             "McpServer": _("Ready-made tools from another server."),
+            "SignIn": _("OAuth for those services, as the site or as each user."),
         },
     ),
     "models": (

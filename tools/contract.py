@@ -42,6 +42,19 @@ class NotSetUp(ToolError):
     code = "tool_not_set_up"
 
 
+class NotConnected(ToolError):
+    """The person must first connect an account. They get a link, and the model only this text."""
+
+    code = "account_required"
+
+    def __init__(self, sign_in: int, label: str) -> None:
+        super().__init__(
+            f"Nothing was done, because the person has not connected their {label} account. They are now "
+            "offered a link for that. Ask them to connect it and then to ask again."
+        )
+        self.account = sign_in, label
+
+
 class OutcomeUnknown(ToolError):
     """An external tool cannot tell whether its action took place, say because the reply never came."""
 

@@ -18,6 +18,7 @@ from agents.services.conversations.messages import describe_file
 from agents.services.conversations.own import told_messages
 from agents.services.runs.cards import refresh
 from agents.services.runs.citations import Said, citations_in
+from agents.services.runs.describing import describe_notices
 
 Turn = dict[str, Any]
 
@@ -140,7 +141,7 @@ def _run(run: Run) -> dict[str, Any]:
         "for_staff": run.purpose == Run.Purpose.INTERNAL,  # the message went to a person
         "error": run.error,
         "delay": run.delayed_by,
-        "notices": run.notices or [],
+        "notices": describe_notices(run),
         "acted": any(step.behaviour.may_have_acted(step) for step in run.steps.all()),
         "feedback": {"rating": run.feedback, "comment": run.feedback_comment},
     }

@@ -90,6 +90,9 @@ def _page(request: HttpRequest, agents: list[AgentSpec], *, framed: bool) -> Htt
         "framed": framed,
         "has_memory": signed_in
         and (any(agent.memory for agent in agents) or request.user.steward_memories.exists()),  # type: ignore[union-attr]
+        "connections_url": signed_in
+        and request.user.steward_accounts.exists()  # type: ignore[union-attr]
+        and reverse("steward:connections"),
         "username": request.user.get_username(),
         "admin_url": admin_url,
         "connect_url": link(request, "admin:steward_provider_add") if may_connect else None,

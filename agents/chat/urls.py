@@ -1,10 +1,14 @@
 from django.urls import path, re_path
 
-from agents.chat import bubble, page, views
+from agents.chat import bubble, connections, page, views
 
 urlpatterns = [
     path("", page.chat, name="chat"),
     path("c/<uuid:conversation_id>/", page.chat, name="chat-conversation"),
+    path("connections/", connections.page, name="connections"),
+    path("connections/<int:id>/", connections.page, name="connection"),
+    path("connections/<slug:name>/callback/", connections.callback, name="connection-callback"),
+    path("connections/<slug:name>/client.json", connections.client, name="connection-client"),
     path("chat/bubble/<str:agent>/", page.bubble, name="chat-bubble"),
     path("chat/embed/<str:agent>.js", bubble.script, name="chat-embed"),
     path("chat/conversations/<str:id>/stamp/", views.Stamp.as_view(), name="chat-stamp"),

@@ -54,7 +54,7 @@ SOURCES = {
         _("Check the agent, its preset, provider and tools, and the user's permissions."),
         "provider_auth model_not_found bad_base_url bad_request bad_tools tools_unsupported "
         "images_unsupported preset_not_found tone_not_found price_unknown agent_not_found forbidden "
-        "user_inactive tool_not_set_up invalid_workflow",
+        "user_inactive tool_not_set_up account_required invalid_workflow",
     ),
     "worker": Source(
         _("Worker"),

@@ -16,7 +16,16 @@ from agents.services.access import Actor
 from agents.services.configuration.inventory import Inventory
 from agents.services.configuration.references import AGENT, Target, references
 from agents.services.configuration.saving import delete_agent, save_agent
-from tools.models import HttpParameter, HttpSource, McpServer, McpTool, ModelSource, ToolGroup, ToolPolicy
+from tools.models import (
+    HttpParameter,
+    HttpSource,
+    McpServer,
+    McpTool,
+    ModelSource,
+    SignIn,
+    ToolGroup,
+    ToolPolicy,
+)
 from tools.secrets import SecretField
 
 VERSION = 1
@@ -130,6 +139,7 @@ _CORE = [
         | Q(steward_published_tools__isnull=False),
     ),
     Section("model_sources", ModelSource),
+    Section("sign_ins", SignIn),
     Section(
         "http_tools",
         HttpSource,

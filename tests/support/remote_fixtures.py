@@ -28,7 +28,7 @@ class Received:
 
 class _Handler(BaseHTTPRequestHandler):
     def serve(self):
-        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        body = self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         self.server.received.append(Received(self.command, self.path, self.headers, body))
         with contextlib.suppress(OSError):
             self.server.behave(self)
@@ -156,18 +156,26 @@ class McpHost:
             await self.app(scope, receive, send)
 
 
+@contextlib.contextmanager
+def serving(app, listener):
+    server = uvicorn.Server(uvicorn.Config(app, log_config=None, timeout_graceful_shutdown=1))
+    thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
+    thread.start()
+    while not server.started and thread.is_alive():
+        time.sleep(0.01)
+    try:
+        yield
+    finally:
+        server.should_exit = True
+        thread.join()
+
+
 @pytest.fixture(scope="session")
 def _mcp_host():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         host = McpHost(listener)
-        server = uvicorn.Server(uvicorn.Config(host, log_config=None, timeout_graceful_shutdown=1))
-        thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
-        thread.start()
-        while not server.started and thread.is_alive():
-            time.sleep(0.01)
-        yield host
-        server.should_exit = True
-        thread.join()
+        with serving(host, listener):
+            yield host
 
 
 @pytest.fixture

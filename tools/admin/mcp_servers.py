@@ -2,16 +2,21 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin, messages
+from django.core.paginator import Page, Paginator
 from django.db import transaction
 from django.db.models import Count, Q, QuerySet
 from django.http import HttpRequest
 from django.template.loader import render_to_string
+from django.utils.functional import cached_property
 from django.utils.translation import gettext_lazy as _
 
 from tools.admin.remote_sources import CREDENTIALS, RemoteSourceAdmin, SourceInline
-from tools.contract import ToolError
+from tools.admin.sign_ins import ask_to_connect
+from tools.contract import NotConnected, ToolError
 from tools.models.mcp_servers import McpServer, McpTool
 from tools.plumbing import jsontext
+
+TOOLS_PER_PAGE = 50  # each has eight fields, and Django accepts 1,000 in one form
 
 
 class ReviewForm(forms.ModelForm):
@@ -27,10 +32,24 @@ class ReviewForm(forms.ModelForm):
             raise forms.ValidationError(_("This tool changed while the page was open. Open the page again."))
 
 
+class ToolPages(forms.BaseInlineFormSet):
+    """A page of tools is shown. What is posted names its own rows, wherever they stand by then."""
+
+    number: str | None = None
+
+    @cached_property
+    def page(self) -> Page[McpTool]:
+        return Paginator(super().get_queryset(), TOOLS_PER_PAGE).get_page(self.number)
+
+    def get_queryset(self) -> Any:
+        return super().get_queryset() if self.is_bound else self.page
+
+
 class ToolInline(SourceInline):
     model = McpTool
     form = ReviewForm
-    template = "admin/edit_inline/stacked.html"  # a table's columns would not fit on a phone
+    formset = ToolPages
+    template = "admin/steward_tools/mcpserver/tools.html"  # stacked, as a table would not fit on a phone
     can_delete = False
     classes = ["steward-mcp-tools"]
     fields = ["tool", "enabled", "effect", "approval", "trusted", "outbound"]
@@ -43,7 +62,14 @@ class ToolInline(SourceInline):
         return [*self.fields, "seen"] if self.has_change_permission(request, obj) else self.fields
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[McpTool]:
-        return super().get_queryset(request).select_related("server")
+        """Those that need review again come first."""
+        rows = super().get_queryset(request).select_related("server")
+        return rows.alias(is_settled=Q(reviewed_definition__isnull=True)).order_by("is_settled", "name")
+
+    def get_formset(self, request: HttpRequest, obj: Any = None, **kwargs: Any) -> Any:
+        formset: Any = super().get_formset(request, obj, **kwargs)
+        formset.number = request.GET.get("tools_page")  # the class is made anew for each request
+        return formset
 
     @admin.display(description=_("tool"))
     def tool(self, row: McpTool) -> str:
@@ -109,7 +135,10 @@ class McpServerAdmin(RemoteSourceAdmin):
 
         def refresh() -> None:
             try:
-                server.refresh_tools()
+                server.refresh_tools(request.user)
+            except NotConnected as error:
+                self.message_user(request, ask_to_connect(*error.account), messages.WARNING)
+                return
             except ToolError as error:
                 text, level = _("Could not list the tools of “%(name)s”. %(detail)s"), messages.ERROR
                 detail = str(error)
@@ -121,5 +150,7 @@ class McpServerAdmin(RemoteSourceAdmin):
                     text = _("“%(name)s” changed these tools, which are off until reviewed: %(detail)s.")
                     level = messages.WARNING
             self.message_user(request, text % {"name": server, "detail": detail}, level)
+            if level != messages.ERROR and server.last_error:
+                self.message_user(request, server.last_error, messages.WARNING)
 
         transaction.on_commit(refresh, using=server._state.db)

@@ -19,7 +19,7 @@ from tools.admin.used_by import SourceAdmin
 from tools.models.remote_sources import SECRET_FIELDS, RemoteSource
 
 SECRET_INPUTS = ("new_secret", "new_second_secret", "remove_secrets")
-CREDENTIALS: Any = (_("Headers and secrets"), {"fields": ["headers", "stored_secrets", *SECRET_INPUTS]})
+CREDENTIALS: Any = (_("Credentials"), {"fields": ["sign_in", "headers", "stored_secrets", *SECRET_INPUTS]})
 
 
 def _permission_choices() -> list[tuple[str, str]]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from tools.conf import conf
-from tools.contract import NotSetUp, ToolError
+from tools.contract import NotConnected, NotSetUp, ToolError
 from tools.plumbing import jsontext
 
 
@@ -17,6 +17,7 @@ class Outcome:
     unknown: bool = False  # an external action may or may not have taken place
     lost_connection: bool = False  # Steward's database went away: make the call again later
     duration_ms: int = 0
+    missing_account: tuple[int, str] | None = None  # the id and label of the sign-in that the person lacks
 
     @classmethod
     def of(cls, result: object) -> Self:
@@ -34,6 +35,8 @@ class Outcome:
 
     @classmethod
     def refusal(cls, error: ToolError, **flags: Any) -> Self:
+        if isinstance(error, NotConnected):
+            return cls.error(str(error), error.code, missing_account=error.account, **flags)
         code = error.code if isinstance(error, NotSetUp) else "tool_error"
         return cls.error(str(error) or "The tool refused the call.", code, **flags)
 

@@ -64,6 +64,28 @@ def refuse_private_url(row: Any) -> None:
         raise ValidationError({"url": str(_not_public())})
 
 
+def check_secure_url(url: str) -> None:
+    """For an address that is given tokens or passwords. Nothing is looked up. Raises `AddressRefused`."""
+    parsed = check_url(url)
+    host, port = _host_and_port(parsed)
+    if _is_allowed(host, port):
+        return
+    if _is_plainly_private(host):
+        raise _not_public()
+    if parsed.scheme != "https":
+        raise AddressRefused(_("Signing in needs an https:// address."))
+
+
+def is_within(url: str, base: str) -> bool:
+    """Whether `url` is `base`, or lies below its path."""
+    try:
+        inner, outer = check_url(url), check_url(base)
+    except AddressRefused:
+        return False
+    is_below = f"{inner.path}/".startswith(f"{outer.path.rstrip('/')}/")
+    return inner.origin == outer.origin and is_below and ".." not in inner.path.split("/")
+
+
 def resolve(host: str, port: int) -> list[str]:
     return [str(entry[4][0]) for entry in socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)]
 

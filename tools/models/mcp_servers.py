@@ -11,7 +11,7 @@ from django.db import models, transaction
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from tools.contract import Tool, ToolError
+from tools.contract import NotConnected, Tool, ToolError
 from tools.models.remote_sources import APPROVAL_CHOICES, RemoteSource, validate_address, validate_name
 from tools.naming import Named
 from tools.plumbing import jsontext
@@ -50,16 +50,23 @@ class McpServer(RemoteSource):
         rows = McpTool.objects.filter(is_on if active else ~is_on)
         return (mcp.McpServerTool(row.server, row) for row in rows.select_related("server"))
 
-    def refresh_tools(self) -> None:
-        """Store the server's current list. Raises `ToolError`, and then leaves the tools as they were."""
+    def refresh_tools(self, user: Any = None) -> None:
+        """Store the server's current list. Raises `ToolError`, and then leaves the tools as they were.
+
+        Where each user connects their own account, it is listed with that of `user`.
+        """
         this = McpServer.objects.filter(pk=self.pk)
         try:
-            definitions = mcp.list_definitions(self)
+            definitions, unusable = mcp.list_tools(self, user)
+        except NotConnected:
+            raise  # which is no fault of the server's
         except ToolError as error:
             this.update(last_error=str(error))
             raise
+        self.last_error = unusable and f"Left out, because their definitions are not valid: {unusable}"
         with transaction.atomic(using=self._state.db):
-            this.update(last_error="", listed_at=timezone.now())  # first, so that refreshes take turns
+            # First, so that refreshes take turns.
+            this.update(last_error=self.last_error, listed_at=timezone.now())
             known = {row.name: row for row in McpTool.objects.filter(server=self)}
             for name, definition in definitions.items():
                 (known.get(name) or McpTool(server=self, name=name)).record(definition)

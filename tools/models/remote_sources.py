@@ -9,10 +9,11 @@ from django.core.validators import MaxValueValidator, MinValueValidator, RegexVa
 from django.db import models, router
 from django.utils.translation import gettext_lazy as _
 
-from tools.http.addresses import refuse_private_url, validate_url
+from tools.http.addresses import is_within, refuse_private_url, validate_url
 from tools.naming import Named
 from tools.registry import ToolSource
 from tools.secrets import SecretField
+from tools.signin.models import SignIn
 from tools.sources.templates import placeholders
 
 SECRET_FIELDS = ("secret", "second_secret")
@@ -84,7 +85,7 @@ class RemoteSource(Named, ToolSource, models.Model):
             ("anyone", _("Every signed-in user, and runs that have no user")),
             ("visitors", _("Everyone, visitors who are not signed in too")),
         ],
-        help_text=_("Requests carry the site's credentials, whoever asks."),
+        help_text=_("Requests carry the site's credentials, unless each user connects their own account."),
     )
     permission = models.CharField(
         _("permission"),
@@ -99,6 +100,15 @@ class RemoteSource(Named, ToolSource, models.Model):
         blank=True,
         validators=[validate_permission],
         help_text=_("Where staff approve a call, they must also hold this."),
+    )
+    sign_in = models.ForeignKey(
+        SignIn,
+        models.PROTECT,
+        null=True,
+        blank=True,
+        related_name="%(class)ss",
+        verbose_name=_("sign-in"),
+        help_text=_("For a service that uses OAuth. For a fixed key, write a header instead."),
     )
     headers = models.TextField(
         _("headers"),
@@ -139,6 +149,18 @@ class RemoteSource(Named, ToolSource, models.Model):
         if self.audience != "permission" and self.permission:
             raise ValidationError({"permission": _("Choose “Holders of a permission” too, or clear this.")})
         refuse_private_url(self)
+        if self.sign_in:
+            self._clean_sign_in(self.sign_in)
+
+    def _clean_sign_in(self, sign_in: SignIn) -> None:
+        if self.url and not is_within(self.url, sign_in.url):
+            message = _("This sign-in is only for addresses that begin with %s.") % sign_in.url
+            raise ValidationError({"sign_in": message})
+        if any(name.lower() == "authorization" for name, _value in self.header_lines()):
+            raise ValidationError({"headers": _("The sign-in sets the Authorization header. Remove it.")})
+        if sign_in.is_personal and self.audience in ("anyone", "visitors"):
+            message = _("Only signed-in users can connect an account. Choose a narrower audience.")
+            raise ValidationError({"audience": message})
 
     def header_lines(self) -> list[tuple[str, str]]:
         return _header_lines(self.headers)

@@ -1,6 +1,5 @@
 """A tool that makes the one HTTP request that an `HttpSource` describes."""
 
-import copy
 import time
 import uuid
 from collections.abc import Sequence
@@ -15,7 +14,7 @@ from tools.contract import Approval, Change, ToolContext, ToolError
 from tools.plumbing import jsontext
 from tools.sources import http_replies, http_request, parameter_schemas
 from tools.sources.http_request import ParameterSettings, Request, Template
-from tools.sources.remote import GRACE_SECONDS, Credentials, RemoteSettings, RemoteTool
+from tools.sources.remote import GRACE_SECONDS, Credentials, RemoteSettings, RemoteTool, signed_in
 from tools.sources.templates import as_text
 
 # A gateway that gave up, or a redirect that servers send both before acting and after.
@@ -60,7 +59,9 @@ class HttpTool(RemoteTool):
             (each.name, each.place, each.filled_by, *filter(None, [each.sent_as, each.style]))
             for each in self.parameters
         ]
-        return jsontext.digest([self.row.method, self.row.url, self.row.headers, self.row.body, filled])
+        return jsontext.digest(
+            [self.row.method, self.row.url, self.row.headers, self.row.body, filled, *self.signs_in_with]
+        )
 
     def get_definition(self) -> dict[str, Any]:
         asked = [parameter for parameter in self.parameters if parameter.filled_by == "model"]
@@ -80,13 +81,32 @@ class HttpTool(RemoteTool):
 
     @sensitive_variables()
     def execute(self, args: dict[str, Any], context: ToolContext) -> object:
+        key = context.idempotency_key or str(uuid.uuid4())
+        reply, credentials, deadline = signed_in(
+            self.row,
+            context.user,
+            lambda token: self._send(args, context.user, key, token),
+            lambda sent: sent[0].status_code == httpx2.codes.UNAUTHORIZED,
+        )
+        self._refuse_failure(reply, credentials)
+        result = self._read(reply, credentials, context.user, max(deadline - time.monotonic(), 1))
+        # The links come first, since a long result is cut at its end.
+        return {"status": "success", **credentials.hide(http_replies.links(reply)), "result": result}
+
+    @sensitive_variables()
+    def _send(
+        self, args: dict[str, Any], user: Any, key: str, token: str
+    ) -> tuple[httpx2.Response, Credentials, float]:
+        """The reply, what to hide in it, and by when it must have been read."""
         deadline = time.monotonic() + self.row.timeout_seconds + GRACE_SECONDS / 2
-        request, credentials = self._prepare(args, context.user)
+        request, credentials = self._prepare(args, user, token)
         headers = httpx2.Headers({"Accept": "application/json, */*;q=0.5"})
         headers.update(credentials.headers)
         headers.update(request.headers)
+        if token:  # whatever a parameter says
+            headers["Authorization"] = credentials.headers["Authorization"]
         if self.effect == "external":
-            headers[self.row.idempotency_header] = context.idempotency_key or str(uuid.uuid4())
+            headers[self.row.idempotency_header] = key
         try:
             reply = http.request(
                 self.row.method,
@@ -99,28 +119,21 @@ class HttpTool(RemoteTool):
             )
         except http.HttpError as error:
             raise self.failure(error) from None
-        self._refuse_failure(reply, credentials)
-        result = self._read(reply, credentials, context.user, max(deadline - time.monotonic(), 1))
-        # The links come first, since a long result is cut at its end.
-        return {"status": "success", **credentials.hide(http_replies.links(reply)), "result": result}
+        return reply, credentials, deadline
 
     @sensitive_variables()
-    def _prepare(self, args: dict[str, Any], user: Any) -> tuple[Request, Credentials]:
+    def _prepare(self, args: dict[str, Any], user: Any, token: str = "") -> tuple[Request, Credentials]:
         try:
             self.row.clean_parameters(self.parameters)
         except ValidationError as error:
             raise ToolError(f"'{self.name}' is not set up correctly. {' '.join(error.messages)}") from None
-        # `Credentials` opens and hides the secrets that headers name, so the parameters' pass for headers.
-        names, row = self.row.secrets_in(self.parameters), copy.copy(self.row)
-        row.headers += "".join(f"\n({name}): {{{name}}}" for name in names)
-        credentials = Credentials(row)
-        opened = {name: credentials.headers.pop(f"({name})") for name in names}
+        credentials = Credentials(self.row, token, also=self.row.secrets_in(self.parameters))
         values = {}
         for each in self.parameters:
             if each.filled_by in ("user_id", "user_email"):
                 values[each.name] = _bound(each, user)
-            elif each.filled_by in opened:
-                values[each.name] = opened[each.filled_by]
+            elif each.filled_by in credentials.secrets:
+                values[each.name] = credentials.secrets[each.filled_by]
             elif each.filled_by == "model" and each.name in args:
                 values[each.name] = args[each.name]
         return http_request.build(self.row, self.parameters, values), credentials

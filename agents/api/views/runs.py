@@ -29,6 +29,11 @@ class Problem(Reply):
     """For people."""
 
 
+class Notice(Problem):
+    url: str = ""
+    """With `account_required`: the path of the page on which the person connects their account."""
+
+
 class Usage(Reply):
     input_tokens: int
     output_tokens: int
@@ -60,7 +65,7 @@ class Run(Reply):
     """Why it is waiting for its model provider or for a time, while it does."""
     citations: list[Citation]
     """The passages that the answer cites, as far as you may read them."""
-    notices: list[Problem]
+    notices: list[Notice]
     """What had to be left out of the model's requests, and what the person asking should know."""
     usage: Usage
     approvals: list[Approval]

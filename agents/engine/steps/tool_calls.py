@@ -9,6 +9,7 @@ from typing import Any
 
 from django.db import transaction
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from agents import hooks, signals
 from agents.conf import conf
@@ -20,6 +21,7 @@ from agents.engine.steps import children, gate, offer_login
 from agents.engine.steps.admission import UNKNOWN_OUTCOME, Plan, admit
 from agents.models import Run, Step
 from tools import Tool
+from tools.contract import NotConnected
 from tools.execution import OUTDATED, Outcome, RunningCall, render, start
 from tools.plumbing import jsontext
 from tools.plumbing.connections import release_connections
@@ -96,16 +98,16 @@ def _execute(execution: Execution, batch: Sequence[Plan]) -> None:
     stores = [children.prepare(execution, plan.step, plan.input) for plan in asked]
     if any(plan.step.child and plan.step.child.input.get("attachments") for plan in asked):
         changes = execution.distrust("an attached file")
-    for _, tool in due:
+    for _step, tool in due:
         if tool.untrusted:
             changes = execution.distrust(f"the tool “{tool.label}”")
-    lease.acting = any(tool.effect == "external" for _, tool in due)
+    lease.acting = any(tool.effect == "external" for _step, tool in due)
     try:
         # On record before it starts: an external call that is found running is never started again.
         _save(execution, [plan.step for plan in batch], before=lambda: [each() for each in stores], **changes)
         if due:
             release_connections()
-        with lease.writing() if any(tool.effect == "write" for _, tool in due) else nullcontext():
+        with lease.writing() if any(tool.effect == "write" for _step, tool in due) else nullcontext():
             calls = {step: _start(execution, step, tool, approved[step.position]) for step, tool in due}
             collect = functools.partial(_collect, execution, calls)
             if begun := [plan.step for plan in asked if not plan.step.finished]:
@@ -187,6 +189,10 @@ def _close(step: Step, outcome: Outcome) -> None:
     if outcome.ok:
         step.close("succeeded", outcome.code)
         return
+    if outcome.missing_account:
+        sign_in, label = outcome.missing_account
+        text = _("Connect your %(service)s account, and then ask again.") % {"service": label}
+        step.input["notice"] = {"code": outcome.code, "message": text, "sign_in": sign_in}
     status, message = "unknown" if outcome.unknown else "failed", str(step.output.get("message", ""))
     step.close(status, outcome.code or "tool_error", message, jsontext.clean_text(outcome.traceback))
     if outcome.traceback:
@@ -209,4 +215,5 @@ def _save(execution: Execution, steps: Sequence[Step], **changes: Any) -> None:
 def _notice(step: Step) -> dict[str, str] | None:
     if step.error_code == offer_login.LOGIN_REQUIRED:
         return offer_login.notice()
-    return step.input.get("notice") if (step.status, step.error_code) == ("succeeded", "") else None
+    is_due = (step.status, step.error_code) in (("succeeded", ""), ("failed", NotConnected.code))
+    return step.input.get("notice") if is_due else None

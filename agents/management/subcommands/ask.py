@@ -92,7 +92,7 @@ class Terminal:
             self._ask_approval(data)
         elif event.type == "done":
             self._note("\n".join(map(source_line, data["citations"])))
-            self._note("\n".join(notice["message"] for notice in data["notices"]))
+            self._note("\n".join(f"{n['message']} {n.get('url', '')}".strip() for n in data["notices"]))
             if data["status"] != "succeeded":
                 raise CommandError(inert(self._failure()))
 

@@ -1,8 +1,10 @@
 """Runs, steps and approvals as plain data, with only what this actor may see."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
+from django.urls import NoReverseMatch, reverse
 from django.utils.text import Truncator
 
 from agents import engine, masking
@@ -36,7 +38,7 @@ def _run(actor: Actor, run: Run, citations: list[dict[str, Any]]) -> dict[str, A
         "data": run.data,
         "error": run.error,
         "delay": run.delayed_by,
-        "notices": run.notices or [],
+        "notices": describe_notices(run),
         "usage": run.usage,
         "approvals": [describe_approval(actor, approval) for approval in run.approvals],
         "parent": str(run.parent_id) if run.parent_id else None,
@@ -45,6 +47,17 @@ def _run(actor: Actor, run: Run, citations: list[dict[str, Any]]) -> dict[str, A
         "created_at": run.created_at,
         "finished_at": run.finished_at,
     }
+
+
+def describe_notices(run: Run) -> list[dict[str, str]]:
+    """A link is made when it is shown, since a worker does not know under which prefix the site is served."""
+    described = []
+    for notice in run.notices or []:
+        described.append({"code": notice["code"], "message": notice["message"]})
+        if "sign_in" in notice:
+            with suppress(NoReverseMatch):  # a host may have left the pages out
+                described[-1]["url"] = reverse("steward:connection", args=[notice["sign_in"]])
+    return described
 
 
 def describe_approval(actor: Actor, approval: Approval) -> dict[str, Any]:

@@ -12,7 +12,16 @@ import { proseView } from "./prose.js";
 import { fitToText, submitOnEnter } from "./typing.js";
 import { withdraw } from "./withdrawing.js";
 
-const OWN_NOTICES = ["remembered", "login_required", "handed_over"]; // the others say what the model did not get
+// The others say what the model did not get.
+const OWN_NOTICES = ["remembered", "login_required", "account_required", "handed_over"];
+
+function accountOffer({ message, url }) {
+  const view = build("accountOffer");
+  view.text.textContent = message;
+  view.connect.hidden = !url;
+  if (url) view.connect.href = url;
+  return view.root;
+}
 
 export class Turn {
   #view = build("turn");
@@ -88,6 +97,7 @@ export class Turn {
     view.remembered.hidden = view.facts.hidden;
     view.loginText.textContent = text("login_required") ?? "";
     view.loginOffer.hidden = !(config.visitor && told.login_required);
+    view.accountOffers.replaceChildren(...(told.account_required ?? []).map(accountOffer));
     view.error.hidden = !run?.error;
     view.errorText.textContent = run?.error?.message ?? "";
     view.copyAnswer.hidden = !data.answer;
@@ -125,7 +135,7 @@ export class Turn {
 
   /** What a screen reader says once, at the end, in place of every piece as it comes. */
   get spoken() {
-    const outcome = ":scope > :is(.aside, .notice):not([hidden]), .parts > .prose";
+    const outcome = ":scope > :is(.aside, .notice):not([hidden]), .parts > .prose, .offers p";
     return [...this.#view.parts.parentNode.querySelectorAll(outcome)].map((node) => node.textContent).join("\n");
   }
 
