@@ -25,7 +25,7 @@ from agents.testing import ScriptedModel, call
 from tests.agents.admin.pages import queries_for
 from tests.agents.features.evals.kit import add_case, run_suite
 from tests.support.agent_kit import add_tool, grant, make_agent
-from tools.models import ToolGroup, ToolPolicy
+from tools.models import SignIn, ToolGroup, ToolPolicy
 from tools.models.http_sources import HttpSource
 from tools.models.mcp_servers import McpServer
 from tools.models.model_sources import ModelSource
@@ -75,6 +75,7 @@ def grow(db, add_tool, django_user_model):
         ToolPolicy.objects.create(tool=name)
         ToolGroup.objects.create(name=name, description=text, tools=["pay"])
         ModelSource.objects.create(name=name, model="host.missing", description=text)
+        SignIn.objects.create(name=name, flow="authorization_code")
         for source in (HttpSource, McpServer):
             source.objects.bulk_create([source(name=name, url="http://127.0.0.1:9/")])
 
