@@ -29,7 +29,9 @@ class ReadOnlyAdmin(admin.ModelAdmin):
         return False
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return False
+        """Only along with what it belongs to, such as a user, whose admin asks for every row below it."""
+        asking = getattr(request.resolver_match and request.resolver_match.func, "model_admin", self)
+        return obj is not None and asking is not self
 
 
 class OwnPagesAdmin(ReadOnlyAdmin):

@@ -13,10 +13,12 @@ import agents
 from agents.admin_site import APPS, GROUPS
 from agents.feature import features
 from agents.features.batches.models import Batch
+from agents.features.channels.models import Channel
 from agents.features.handover import staff as staff_desk
 from agents.features.handover.taking import hand_over
 from agents.features.knowledge.models import KnowledgeBase, RowSource, WebSource
 from agents.features.mail.models import MailSetting
+from agents.features.triggers.models import Trigger
 from agents.features.webhooks.models import Webhook, WebhookDelivery
 from agents.models import Agent, ApiKey, Budget, MasterPrompt, Preset, Provider, Run, Tone
 from agents.models.published_tool import PublishedTool
@@ -71,6 +73,13 @@ def grow(db, add_tool, django_user_model):
         WebhookDelivery.objects.create(webhook=hook, user=user, event="run.failed", result=text)
         base = KnowledgeBase.objects.create(name=name, description=HOSTILE)
         base.documents.create(key=HOSTILE, title=HOSTILE, kind="text", due_at=None)
+        make_agent(name=f"{name}_flow", description=text, steps=[{"key": "say", "say": text}])
+        trigger = Trigger.objects.create(name=name, event="request", agent=name, message=text, run_as=user)
+        trigger.firings.create(outcome="failed", label=text, note=text, run=run)
+        channel = Channel.objects.create(name=name, kind="telegram", agent=name, active=False)
+        sender = channel.senders.create(key=name, address=name, name=text, user=user)
+        about = {"conversation": run.conversation, "run": run, "about": "answer", "text": text}
+        channel.messages.create(sender=sender, status="failed", fate="failed", result=text, **about)
         PublishedTool.objects.create(tool=name)
         ToolPolicy.objects.create(tool=name)
         ToolGroup.objects.create(name=name, description=text, tools=["pay"])
@@ -140,3 +149,10 @@ def test_nothing_that_a_user_left_behind_blocks_deleting_them(client, superuser,
     users = django_user_model.objects.filter(username="first")
     client.post(address(django_user_model, "delete", users.get().pk), {"post": "yes"})
     assert not users.exists()
+
+
+def test_a_record_cannot_be_deleted_by_itself(client, superuser, grow):
+    grow("first")
+    client.force_login(superuser)
+    message = Channel.objects.get().messages.get()
+    assert client.post(address(type(message), "delete", message.pk), {"post": "yes"}).status_code == 403
