@@ -1,7 +1,7 @@
 """One value in the request of an HTTP tool: who chooses it, what it may be, and how it is sent."""
 
 import re
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import parse_qs
 
 from django.core.exceptions import ValidationError
@@ -13,9 +13,6 @@ from tools.models.remote_sources import SECRET_FIELDS, validate_headers
 from tools.plumbing.fields import JSONTextField
 from tools.sources import parameter_schemas, styles
 from tools.sources.templates import NAME, placeholders
-
-if TYPE_CHECKING:
-    from tools.models.http_sources import HttpSource
 
 PARAMETER_NAME = r'[^\s{}"\\\x00-\x1f\x7f]+'
 _KEY = r".*(api(key|token|secret)|(access|auth|private|bearer)token|(client|consumer)secret|subscriptionkey)"
@@ -121,7 +118,8 @@ class HttpParameter(models.Model):
         if self.name and hasattr(self, "source"):
             self.clean_against(self.source)
 
-    def clean_against(self, source: "HttpSource") -> None:
+    def clean_against(self, source: Any) -> None:
+        """`source` is its `HttpSource`, whose module imports this one."""
         url = source.url_parts()
         is_placeholder = self.place == "path" or (self.place == "body" and source.body is not None)
         problem = None
@@ -144,7 +142,7 @@ class HttpParameter(models.Model):
         if problem:
             raise ValidationError(problem, params={"name": self.name})
 
-    def _header_problem(self, source: "HttpSource") -> Any:
+    def _header_problem(self, source: Any) -> Any:
         fixed = ["Content-Type", *(name for name, _value in source.header_lines())]
         fixed += [source.idempotency_header] * (source.method != "GET")
         if self.api_name.lower() in map(str.lower, fixed):

@@ -9,6 +9,7 @@ from django.db import transaction
 from django.urls import URLResolver, reverse
 
 from agents import urls
+from agents.features.channels.models import Channel
 from agents.features.handover import taking
 from agents.features.knowledge.models import KnowledgeBase
 from agents.features.memory.models import Memory
@@ -17,6 +18,7 @@ from agents.testing import call
 from tests.agents.api.conftest import Api, logged_in, with_key
 from tests.agents.storefront.conftest import visit
 from tools import registry
+from tools.models import SignIn
 
 PRIVATE = "the owner's private words"
 
@@ -26,6 +28,8 @@ SIGNED_IN = (401, 200, 200, 200)
 CREATES = (401, 201, 201, 201)
 OWNER_ONLY = (401, 404, 200, 404)
 BY_PERMISSION = (401, 403, 403, 403)
+PAGE = (302, 200, 200, 200)
+UNUSED = (302, 404, 404, 404)  # a sign-in that none of their tools needs
 
 KEY, COOKIE = ("key",), ("cookie",)
 COMPLETION = {"model": "helper", "stream": True, "messages": [{"role": "user", "content": "Hi"}]}
@@ -51,7 +55,10 @@ FOR_VISITORS = {
     **dict.fromkeys(
         ["openai-models", "openai-model", "openai-completions", "mcp", "mcp-without-slash"], (401, 401)
     ),
-    "approval": (302, 302),
+    **dict.fromkeys(
+        ["approval", "channels", "channel-link", "connections", "connection", "connection-callback"],
+        (302, 302),
+    ),
 }
 
 
@@ -62,6 +69,13 @@ TABLE = [
     Row("api-docs-asset", "GET", PUBLIC, "swagger-ui.css"),
     Row("api-unknown", "GET", (404, 404, 404, 404), "nothing/"),
     Row("trigger", "POST", (404, 404, 404, 404), "nothing", {}),
+    Row("channel", "POST", (403, 403, 403, 403), "bot", {}),  # only the vendor's signature counts
+    Row("channels", "GET", PAGE, logins=COOKIE),
+    Row("channel-link", "GET", (302, 410, 410, 410), "bot guessed", logins=COOKIE),
+    Row("connections", "GET", PAGE, logins=COOKIE),
+    Row("connection", "GET", UNUSED, "1", logins=COOKIE),
+    Row("connection-callback", "GET", UNUSED, "crm", logins=COOKIE),
+    Row("connection-client", "GET", PUBLIC, "crm"),
     Row("api-agents", "GET", SIGNED_IN),
     Row("api-agents", "POST", BY_PERMISSION, body={"name": "mine"}),
     Row("api-agent", "GET", SIGNED_IN, "helper"),
@@ -165,6 +179,9 @@ def _open_to_visitors(helper, settings, monkeypatch):
 
 def things_of(api, model, owner):
     KnowledgeBase.objects.create(name="policies", audience="staff")
+    SignIn.objects.create(pk=1, name="crm", flow="authorization_code")
+    channel = Channel.objects.create(name="bot", kind="telegram", agent="helper")
+    channel.senders.create(key="1", address="1", name=PRIVATE, user=owner)
     upload = api.call("POST", "uploads/", form={"file": SimpleUploadedFile("a.txt", PRIVATE.encode())}).json()
     model.script(call("unlock_door", door=PRIVATE, pin="1"))
     run = api.ask(PRIVATE, attachments=[upload["id"]])
