@@ -16,7 +16,7 @@ from django.views.decorators.debug import sensitive_variables
 
 from tools.admin.base import admin_page
 from tools.admin.secret_fields import SecretFormField
-from tools.models import HttpSource
+from tools.models import HttpSource, SignIn
 from tools.models.remote_sources import validate_name
 from tools.openapi import credentials, importing
 from tools.openapi.errors import Refused
@@ -72,6 +72,14 @@ class AccessForm(forms.Form):
         label=_("Permission"),
         required=False,
         help_text=_("Only with “Holders of a permission”, such as shop.view_order."),
+    )
+    sign_in = forms.ModelChoiceField(
+        SignIn.objects.all(),
+        label=_("Sign-in"),
+        required=False,
+        help_text=_(
+            "For OAuth: the ticked tools use it in place of a secret. Leave it empty to keep theirs."
+        ),
     )
 
     def __init__(self, api: Api, *args: Any) -> None:
@@ -129,11 +137,12 @@ def _save(model_admin: admin.ModelAdmin, request: HttpRequest, name: str, api: A
         given = form.cleaned_data
         entered = {key: given[field] for field, key in form.keys.items() if given[field]}
         chosen = {api.drafts[index].id for index in ticked}
-        access = {key: given[key] for key in ("audience", "permission")}
+        access = {key: given[key] for key in ("audience", "permission", "sign_in")}
         try:
-            _announce(
-                model_admin, request, name, importing.save(name, api, chosen, entered=entered, **access)
-            )
+            saved = importing.save(name, api, chosen, entered=entered, **access)
+            if all(merge.problem for merge in saved.merges):
+                raise Refused(_("Nothing was imported. %s") % saved.merges[0].problem)
+            _announce(model_admin, request, name, saved)
             return redirect(f"{model_admin.admin_site.name}:steward_tools_httpsource_changelist")
         except Refused as error:
             form.add_error(None, str(error))

@@ -101,6 +101,8 @@ class Arguments:
         if credential := credential or self.security.credential_in(name, place):
             if required or credential in self.draft.secrets or len(self.draft.secrets) < len(SECRET_FIELDS):
                 self.draft.parameters.append(values | {"filled_by": self.draft.column_for(credential)})
+                if place == "header" and name.lower() == "authorization":
+                    self.draft.replaceable.append(credential)
             else:
                 self._leave_out(name, required)
             return own

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 
 from django.core.exceptions import ValidationError
@@ -10,13 +10,16 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 from django.views.decorators.debug import sensitive_variables
 
+from tools.http.addresses import is_within
 from tools.models import HttpSource, McpServer, ToolGroup
 from tools.models.mcp_servers import MAX_NAME
 from tools.models.remote_sources import validate_address, validate_name, validate_permission
 from tools.openapi import credentials, operations, reading
+from tools.openapi.drafts import Draft
 from tools.openapi.errors import Refused
 from tools.openapi.merging import Merge
 from tools.openapi.operations import Api
+from tools.signin.models import SignIn
 
 MAX_API_NAME = 24
 
@@ -30,12 +33,9 @@ class Report:
 
 def read(name: str, source: bytes | str, base_url: str = "", only: Collection[str] = ()) -> Api:
     """`source` is a document or its address. Without `base_url`, that of the last import applies."""
-    try:
-        validate_name(name)
-        if base_url:
-            validate_address(base_url)
-    except ValidationError as error:
-        raise Refused(" ".join(error.messages)) from None
+    _validate(_("The name"), name, validate_name)
+    if base_url:
+        _validate(_("The base URL"), base_url, validate_address)
     if len(name) > MAX_API_NAME or set(base_url) & set("?{}"):
         raise Refused(
             _("Give a name of %d characters at most, and a base URL without ?, { or }.") % MAX_API_NAME
@@ -48,9 +48,12 @@ def read(name: str, source: bytes | str, base_url: str = "", only: Collection[st
     return operations.describe(reading.parse(data), base_url=base_url, address=address, only=only)
 
 
-def preview(name: str, api: Api, chosen: Collection[str] | None = None) -> Report:
-    """What saving would do for these operations, or for all."""
+def preview(
+    name: str, api: Api, chosen: Collection[str] | None = None, sign_in: SignIn | None = None, **access: str
+) -> Report:
+    """What saving would do for these operations, or for all. `access` has fields for new tools."""
     rows = _tools_of(name)
+    in_use = {row.sign_in for row in rows if row.sign_in}
     by_id = {row.imported["operation"]: row for row in rows}
     ids = {draft.id for draft in api.drafts}
     renamed = {row.imported.get("route"): row for row in rows if row.imported["operation"] not in ids}
@@ -60,7 +63,10 @@ def preview(name: str, api: Api, chosen: Collection[str] | None = None) -> Repor
         named.add(row and row.pk)
         if chosen is None or draft.id in chosen:
             origin = {"api": name, "operation": draft.id, "seen": {}}
-            merges.append(Merge(draft, row or HttpSource(name=tool_name(name, draft.id), imported=origin)))
+            row = row or HttpSource(
+                name=tool_name(name, draft.id), imported=origin, sign_in=_inherited(draft, in_use), **access
+            )
+            merges.append(Merge(draft, row, sign_in))
     return Report(merges, [row for row in rows if row.pk not in named])
 
 
@@ -73,8 +79,9 @@ def save(
     audience: str,
     permission: str = "",
     entered: Mapping[str, str],
+    sign_in: SignIn | None = None,
 ) -> Report:
-    """The audience is that of new tools. `entered` has secrets by credential, for all the chosen tools."""
+    """The audience is for new tools. The sign-in and `entered`, secrets by credential, are for all chosen."""
     _check_audience(audience, permission)
     credentials.check(api.drafts, entered)
     with transaction.atomic():
@@ -84,13 +91,11 @@ def save(
         )
         list(HttpSource.objects.select_for_update().filter(imported__isnull=False).values_list("pk"))
         _refuse_taken(name, before := _tools_of(name))
-        report, stored = preview(name, api, chosen), {row.pk: row for row in before}
-        shared = credentials.shared_by(before)
+        report = preview(name, api, chosen, sign_in, audience=audience, permission=permission)
+        stored, shared = {row.pk: row for row in before}, credentials.shared_by(before)
         usable = [merge for merge in report.merges if not merge.problem]
         for merge in usable:
             row, draft = merge.row, merge.draft
-            if merge.is_new:
-                row.audience, row.permission = audience, permission
             tokens = credentials.columns_for(merge, stored.get(row.pk), shared, entered)
             origin = {"api": name, "operation": draft.id, "route": draft.route, "base_url": api.base_url}
             row.imported = origin | {"secrets": draft.secrets, "seen": merge.seen}
@@ -117,8 +122,14 @@ def tool_name(name: str, operation: str) -> str:
     return f"{valid[: MAX_NAME - 9]}_{hashlib.sha256(operation.encode()).hexdigest()[:8]}"
 
 
+def _inherited(draft: Draft, in_use: set[SignIn]) -> SignIn | None:
+    """The sign-in of the API's other tools, if they agree and the operation takes a token."""
+    fitting = [each for each in in_use if is_within(draft.fields.get("url", ""), each.url)]
+    return fitting[0] if draft.replaceable and len(fitting) == 1 else None
+
+
 def _tools_of(name: str) -> list[HttpSource]:
-    rows = HttpSource.objects.filter(imported__isnull=False).prefetch_related("parameters")
+    rows = HttpSource.objects.filter(imported__isnull=False).prefetch_related("parameters", "sign_in")
     return [row for row in rows if row.imported["api"] == name]
 
 
@@ -135,12 +146,18 @@ def _refuse_taken(name: str, rows: list[HttpSource]) -> None:
         )
 
 
-def _check_audience(audience: str, permission: str) -> None:
+def _validate(label: str, value: str, validator: Callable[[str], object]) -> None:
     try:
-        HttpSource._meta.get_field("audience").clean(audience, None)
-        if permission:
-            validate_permission(permission)
+        validator(value)
     except ValidationError as error:
-        raise Refused(" ".join(error.messages)) from None
+        raise Refused(f"{label}: {' '.join(error.messages)}") from None
+
+
+def _check_audience(audience: str, permission: str) -> None:
+    _validate(
+        _("The audience"), audience, lambda value: HttpSource._meta.get_field("audience").clean(value, None)
+    )
+    if permission:
+        _validate(_("The permission"), permission, validate_permission)
     if (audience == "permission") != bool(permission):
         raise Refused(_("Give a permission if the audience is its holders, and only then."))

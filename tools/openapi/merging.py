@@ -13,6 +13,7 @@ from django.utils.translation import gettext as _
 from tools.models import HttpParameter, HttpSource
 from tools.openapi.drafts import Draft
 from tools.plumbing import jsontext
+from tools.signin.models import SignIn
 
 _FIELDS = ("method", "url", "description", "body", "idempotency_header")
 _PARAMETER_FIELDS = ("required", "style", "type", "schema", "description")
@@ -21,11 +22,16 @@ _PARAMETER_FIELDS = ("required", "style", "type", "schema", "description")
 class Merge:
     """Changes `row` in memory. `problem` says why it must not be saved."""
 
-    def __init__(self, draft: Draft, row: HttpSource) -> None:
+    def __init__(self, draft: Draft, row: HttpSource, sign_in: SignIn | None = None) -> None:
         self.draft, self.row, self.is_new, self.problem = draft, row, row.pk is None, draft.problem
         self.changes: list[str] = []
         if self.problem:
             return
+        if sign_in and sign_in != row.sign_in:
+            row.sign_in = sign_in
+            self.changes.append(_("it signs in with %s") % sign_in.name)
+        if row.sign_in:
+            draft = self.draft = draft.signed_in()
         self.parameters = {} if self.is_new else _keyed(row.parameters.all())
         self.headers, server = dict(row.header_lines()), server_of(row)
         wanted = _keyed(HttpParameter(**values) for values in draft.parameters)

@@ -123,7 +123,9 @@ def _drafted(
 
     def attempt(shared: bool) -> Draft:
         fields = {"method": named.route.split()[0], "description": description}
-        draft = replace(named, fields=fields, headers={}, parameters=[], secrets={}, left_out=[])
+        draft = replace(
+            named, fields=fields, headers={}, parameters=[], secrets={}, replaceable=[], left_out=[]
+        )
         arguments = Arguments(draft, Schemas(document, shared), security := Security(document))
         keys = security.apply(operation, draft)
         given = {(each["in"], str(each["name"])): each for each in [*parameters, *keys]}

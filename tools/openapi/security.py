@@ -34,6 +34,8 @@ class Security:
         chosen = min(
             usable, key=lambda way: any(each["type"] in _TOKENS for each in way.values()), default={}
         )
+        token_is_enough = any(all(_is_token(each) for each in way.values()) for way in usable)
+        draft.replaceable = [name for name, scheme in chosen.items() if token_is_enough or _is_token(scheme)]
         parameters = []
         for name, scheme in chosen.items():
             value = f"{{{draft.column_for(name)}}}"
@@ -60,6 +62,12 @@ class Security:
 
     def _scheme(self, name: str) -> dict[str, Any]:
         return self.document.follow(self.written.get(name, {}))
+
+
+def _is_token(scheme: dict[str, Any]) -> bool:
+    """OpenAPI 2.0 has no bearer scheme, so its documents call a token a key in the Authorization header."""
+    place = scheme.get("in"), str(scheme.get("name")).lower()
+    return _prefix(scheme) == "Bearer" or place == ("header", "authorization")
 
 
 def _prefix(scheme: dict[str, Any]) -> str:

@@ -10,7 +10,7 @@ from django.db import transaction
 from django.views.decorators.debug import sensitive_variables
 
 from agents.transfer.document import suggest
-from tools.models import HttpSource
+from tools.models import HttpSource, SignIn
 from tools.openapi import credentials, importing
 from tools.openapi.errors import Refused
 from tools.openapi.operations import Api
@@ -32,6 +32,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--secret-env", action="append", default=[], metavar="[CREDENTIAL=]VARIABLE", help="where a secret is"
     )
+    parser.add_argument("--sign-in", metavar="NAME", help="for OAuth, in place of a secret")
     parser.add_argument("--dry-run", action="store_true", help="list what would change")
 
 
@@ -45,6 +46,7 @@ def handle(command: BaseCommand, **options: Any) -> None:
             raise Refused(f"The document has no operation {unknown}.{suggest(unknown, ids)}")
         entered = dict(_secret(each, api) for each in options["secret_env"])
         access = {key: options[key] for key in ("audience", "permission")}
+        access["sign_in"] = _sign_in(options["sign_in"]) if options["sign_in"] else None
         with transaction.atomic():
             report = importing.save(name, api, set(named) or ids, entered=entered, **access)
             transaction.set_rollback(options["dry_run"])
@@ -85,6 +87,13 @@ def _lines(report: importing.Report, audience: str) -> list[str]:
 def _printable(text: str) -> str:
     """A document's words must not steer the terminal."""
     return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", " ", text)
+
+
+def _sign_in(name: str) -> SignIn:
+    known = SignIn.objects.in_bulk(field_name="name")
+    if name not in known:
+        raise Refused(f"There is no sign-in {name}.{suggest(name, known) or ' Add it in the admin.'}")
+    return known[name]
 
 
 def _source(given: str) -> bytes | str:
