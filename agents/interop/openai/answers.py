@@ -31,6 +31,7 @@ class Answer:
         self.request, self.actor, self.completion, self.run = request, actor, completion, run
         self.pending: list[dict[str, Any]] = []
         self.citations: list[dict[str, Any]] = []
+        self.notices: list[dict[str, str]] = []
 
     def whole(self) -> dict[str, Any]:
         until = time.monotonic() + conf.MAX_ACTIVE_SECONDS
@@ -39,7 +40,8 @@ class Answer:
                 address = approvals.address(self.request, "api-run", self.run.pk)
                 raise Refused(504, "still_running", _("The run has not ended yet. Follow it at %s") % address)
             self.run = control.wait_for(self.run, until - time.monotonic())
-        message = {"role": "assistant", "content": self._text(), "refusal": self._refusal()}
+        content = "\n\n".join(filter(None, [self._text(), self._links()]))
+        message = {"role": "assistant", "content": content, "refusal": self._refusal()}
         choice = {"index": 0, "message": message, "logprobs": None, "finish_reason": self._finish_reason()}
         return self._envelope(
             "chat.completion", choices=[choice], usage=self._usage(), steward=self._extras()
@@ -74,6 +76,8 @@ class Answer:
             yield self._chunk({"refusal": refusal})
         if text := narration.finish("" if is_live and self.run.answer and not self._is_parked else closing):
             yield self._chunk({"content": text})
+        if text := narration.finish(self._links()):
+            yield self._chunk({"content": text})
         yield self._chunk({}, self._finish_reason()) | {"steward": self._extras()}
         if self.completion.include_usage:
             yield self._envelope("chat.completion.chunk", choices=[], usage=self._usage())
@@ -83,6 +87,10 @@ class Answer:
         self.run = control.get_run(self.actor, self.run)
         described = describe_run(self.actor, self.run)
         self.pending, self.citations = described["approvals"], described["citations"]
+        self.notices = [
+            each | {"url": self.request.build_absolute_uri(each["url"])} if "url" in each else each
+            for each in described["notices"]
+        ]
         return self.run.finished or self._is_parked
 
     @property
@@ -99,6 +107,12 @@ class Answer:
             raise failure_of(self.run)
         answer = self.run.answer_or_data
         return min([answer, *(answer.partition(stop)[0] for stop in self.completion.stop)], key=len)
+
+    def _links(self) -> str:
+        """Chat clients show only the text, and the model has been told that the person gets a link."""
+        if self.completion.agent.output_schema is not None:
+            return ""
+        return "\n\n".join(f"{each['message']} {each['url']}" for each in self.notices if "url" in each)
 
     def _refusal(self) -> str | None:
         """Tells a client that expects JSON not to parse the notice of an approval."""
@@ -123,6 +137,7 @@ class Answer:
             "status": self.run.status,
             "approvals": pending,
             "citations": self.citations,
+            "notices": self.notices,
         }
 
     def _chunk(self, delta: dict[str, Any], finish_reason: str | None = None) -> dict[str, Any]:

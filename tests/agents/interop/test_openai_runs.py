@@ -8,7 +8,7 @@ from django.utils import timezone
 from agents import Output
 from agents.models import ApiKey, Budget, Run
 from tests.agents.interop.clients import complete, key_of, openai_client, text_of
-from tests.support.agent_kit import notes
+from tests.support.agent_kit import make_agent, notes
 from tests.support.model_server import call, fail, hold, say
 from tests.support.services import wait_until
 
@@ -60,6 +60,18 @@ def test_a_code_agents_stream_ends_with_its_own_answer(sdk, server, add_agent):
     server.script("A plan.", "Hi.")
 
     assert text_of(complete(sdk, model="shouter", stream=True)) == f"A plan.\n\nHi.{WITHDRAWN}HI."
+
+
+def test_the_link_for_connecting_an_account_follows_an_answer_in_words(sdk, server, sign_in, live_server):
+    make_agent("crm_whoami", name="crm")
+    server.script(*[call("crm_whoami"), "Connect."] * 2, call("crm_whoami"), "{}")
+    url = f"{live_server.url}/connections/{sign_in.pk}/"
+    expected = f"Connect.\n\nConnect your Acme <CRM> account, and then ask again. {url}"
+
+    assert complete(sdk, model="crm").choices[0].message.content == expected
+    assert text_of(complete(sdk, model="crm", stream=True)) == expected
+    data = complete(sdk, model="crm", response_format={"type": "json_object"})
+    assert (data.choices[0].message.content, data.steward["notices"][0]["url"]) == ("{}", url)
 
 
 def test_a_failed_run_is_an_error_that_the_sdk_does_not_retry(sdk, server):
