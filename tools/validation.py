@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import datetime, time
 from decimal import Decimal
 from functools import lru_cache
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 import simplejson
@@ -182,8 +182,10 @@ def _explain(error: Any) -> Iterator[tuple[Path, str]]:
         closer = [item for item in error.context if item.relative_schema_path[0] not in ruled_out]
         # And of those, the ones whose tag (such as "kind": "card") matches.
         wrong_tag = {item.relative_schema_path[0] for item in closer if item.validator == "const"}
+        branches: dict[int, list[tuple[Path, str]]] = {}
         for item in [item for item in closer if item.relative_schema_path[0] not in wrong_tag] or closer:
-            yield from _explain(item)
+            branches.setdefault(item.relative_schema_path[0], []).extend(islice(_explain(item), MAX_PROBLEMS))
+        yield from _alternatives(path, list(branches.values()))
         if not closer:
             yield (
                 path,
@@ -195,6 +197,16 @@ def _explain(error: Any) -> Iterator[tuple[Path, str]]:
         yield path, f"must be a valid {error.validator_value} in its standard form"
     else:
         yield path, error.message.removeprefix(f"{error.instance!r} ")
+
+
+def _alternatives(path: Path, branches: list[list[tuple[Path, str]]]) -> Iterator[tuple[Path, str]]:
+    """What is wrong in every branch, and then the choice. In one list, all would seem to be required."""
+    common = [each for each in chain(*branches[:1]) if all(each in branch for branch in branches[1:])]
+    yield from common
+    rest = [[each for each in dict.fromkeys(branch) if each not in common] for branch in branches]
+    if rest and all(rest):
+        texts = (", ".join(f"{_field(at)}: {text}" for at, text in branch) for branch in rest)
+        yield path, f"correct either ({') or ('.join(dict.fromkeys(texts))})"
 
 
 def _field(path: Path) -> str:

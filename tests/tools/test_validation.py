@@ -100,6 +100,14 @@ def test_the_error_for_a_tagged_union_is_about_the_chosen_branch():
     assert message == "Invalid arguments. pay.iban: is required."
 
 
+def test_the_error_for_a_choice_does_not_ask_for_every_branch():
+    either = Shaped(who={"anyOf": [{"required": ["shop", key]} for key in ("id", "email")]})
+    assert call_tool(either, {"who": {}})["message"] == (
+        "Invalid arguments. who.shop: is required; "
+        "who: correct either (who.id: is required) or (who.email: is required)."
+    )
+
+
 def test_decimals_stay_exact():
     cents = Shaped(price={"type": "number", "multipleOf": 0.01})
     assert validate_arguments(cents, '{"price": 0.07}') == {"price": 0.07}
