@@ -105,6 +105,10 @@ class SignInAdmin(SuperuserWrites, RefusesStaleForms):
         if not obj.client_secret and (had_secret or not obj.is_personal):
             text = _("“%(name)s” cannot be used until you enter its secret.") % {"name": obj}
             self.message_user(request, text, messages.WARNING)
+        callback = _address("connection-callback", obj.name)
+        if change and "name" in form.changed_data and obj.is_personal and obj.client_id and callback:
+            moved = _("Nobody can connect until you register the new redirect address with the service: %s")
+            self.message_user(request, moved % request.build_absolute_uri(callback), messages.WARNING)
         if getattr(obj, "users", 0) and not obj.accounts.exists():
             self.message_user(request, _("Every user must connect their account again."), messages.WARNING)
 

@@ -82,6 +82,13 @@ def test_the_admin_keeps_the_secret_to_itself_and_to_its_address(boss, staff):
     assert (boss.get(page).status_code, boss.post(page, FORM).status_code) == (200, 403)
 
 
+def test_a_rename_tells_of_the_new_redirect_address(boss):
+    form = FORM | {"flow": "authorization_code", "authorization_url": "https://login.test/agree"}
+    assert "new redirect address" not in boss.post(f"{ADMIN}add/", form, follow=True).text
+    renamed = boss.post(f"{ADMIN}{SignIn.objects.get().pk}/change/", form | {"name": "acme"}, follow=True)
+    assert "with the service: http://testserver/connections/acme/callback/" in renamed.text
+
+
 def test_a_user_with_an_account_is_deleted_in_the_admin(connected, client, owner, staff):
     client.post(f"/connections/{connected.pk}/")  # and with an attempt under way
     client.force_login(grant(staff, "auth.delete_user", "auth.view_user"))
