@@ -31,6 +31,8 @@ class Arguments:
 
     def add_parameter(self, written: Node) -> str:
         """Returns the argument's name, if it became one."""
+        if type(written["name"]) not in (str, int) or written["name"] == "":
+            raise Unusable(_("A parameter has no name. If it is a word such as null, put it in quotes."))
         name, place = str(written["name"]), written["in"]
         required = place == "path" or written.get("required") is True
         is_set = place == "header" and name.lower() in {*_SET_FOR_US, *map(str.lower, self.draft.headers)}

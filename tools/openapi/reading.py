@@ -74,8 +74,12 @@ def _yaml(text: str) -> Any:
     try:
         return _Builder(yaml.parse(text, _LOADER)).document()
     except yaml.MarkedYAMLError as error:
-        facts = {"line": error.problem_mark.line + 1 if error.problem_mark else 1, "problem": error.problem}
-        raise Refused(_("The document is not valid YAML on line %(line)d: %(problem)s.") % facts) from None
+        index = error.problem_mark.line if error.problem_mark else 0
+        # Quoted with escapes, since the cause is often a tab or another character that cannot be seen.
+        start = "".join(text.splitlines()[index : index + 1])[:60]
+        facts = {"line": index + 1, "problem": error.problem, "start": start}
+        message = _("The document is not valid YAML on line %(line)d: %(problem)s. It begins %(start)r.")
+        raise Refused(message % facts) from None
     except yaml.YAMLError:
         raise Refused(_("The document holds a control character. Remove it.")) from None
 

@@ -152,3 +152,9 @@ def test_schemas_that_double_at_every_step_stay_small(is_circular):
     steps = {f"S{n}": {"properties": {"a": ref(f"S{n + 1}"), "b": ref(f"S{n + 1}")}} for n in range(40)}
     draft = describe(api(body(ref("S0")), **steps, S40=ref("S0") if is_circular else {})).drafts[0]
     assert (draft.problem, len(draft.parameters[0]["schema"]["$defs"])) == ("", 40 if is_circular else 38)
+
+
+@pytest.mark.parametrize("name", [None, "", True])
+def test_a_parameter_without_a_name_is_not_given_one(run, depot, name):
+    depot["paths"]["/orders"]["get"]["parameters"][1]["name"] = name
+    assert "Skipped listOrders: A parameter has no name." in run(depot)

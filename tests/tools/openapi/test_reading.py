@@ -29,7 +29,7 @@ def test_yaml_means_what_json_would():
         (b"openapi: 4.0.0", "This is OpenAPI 4.0.0"),
         (b"openapi: caf\xe9", "Save it as UTF-8"),
         (b'{"openapi": "3.0.0",}', "not valid JSON.*line 1"),
-        (b"openapi: 3.0.0\n\tpaths: [", "not valid YAML on line 2"),
+        (b"openapi: 3.0.0\n\tpaths: [", r"not valid YAML on line 2.* begins '\\tpaths"),
         (b"a: 1\n---\nb: 2", "several YAML documents"),
         (b'{"paths": 1, "paths": 2}', "“paths” is given twice"),
         (b"a: &a [*a]", "alias must come after"),
