@@ -19,6 +19,9 @@ STOCK = """We sold seven items for **€232.50** in the last 30 days. Size L of 
 | T-shirt, black | L | 3 |
 | T-shirt, white | L | 0 |"""
 
+RETURNS = """Yes. You can send this hoodie back within **30 days** of delivery, if it is unworn and has its \
+tags. Returns are free: print the label from your order's page [1]."""
+
 
 def ask(page: Page, model: ModelServer, question: str, *turns: Any) -> None:
     model.script(*turns)
@@ -56,6 +59,22 @@ def photograph(page: Page, model: ModelServer, url: str) -> None:
     page.screenshot(path=IMAGES / "run.png")
 
 
+def photograph_storefront(page: Page, model: ModelServer, url: str) -> None:
+    page.set_default_timeout(90_000)
+    page.goto(f"{url}/shop/")
+    page.get_by_role("link", name="Hoodie, grey").click()
+    page.get_by_role("button", name="Chat with Shop assistant").click()
+    chat = page.frame_locator("steward-chat iframe")
+    chat.get_by_role("textbox", name="Message", exact=True).wait_for()
+    page.frames[-1].wait_for_load_state()
+    model.script(call("search_knowledge", query="send back a hoodie"), RETURNS, "Returning a hoodie")
+    chat.get_by_role("textbox", name="Message", exact=True).fill("Can I send this back if it does not fit?")
+    chat.get_by_role("button", name="Send", exact=True).click()
+    chat.get_by_role("list", name="Sources").wait_for()
+    page.mouse.move(0, 0)
+    page.screenshot(path=IMAGES / "storefront.png", animations="disabled")
+
+
 def main() -> None:
     with ModelServer() as model:
         env = {"OPENAI_BASE_URL": model.url, "OPENAI_MODEL": "gpt-5-mini"}
@@ -66,6 +85,7 @@ def main() -> None:
             page = browser.new_page(viewport={"width": 1280, "height": 1000})
             page.set_default_timeout(90_000)
             photograph(page, model, site.url)
+            photograph_storefront(browser.new_page(viewport={"width": 1100, "height": 700}), model, site.url)
 
 
 if __name__ == "__main__":
