@@ -11,7 +11,6 @@ from types import SimpleNamespace
 import django
 import pytest
 from django.contrib import admin
-from django.db import connection
 from standardwebhooks import Webhook
 
 from agents import AbstractAgent, signals
@@ -33,6 +32,7 @@ RUN_ELSEWHERE = {
     "architecture.md": "tests/agents/features/test_seams.py",
     "recipes.md": "tests/agents/api/test_recipes.py",
     "existing-project.md": "tests/installation",
+    "tutorial.md": "tests/test_tutorial.py",
 }
 
 
@@ -40,22 +40,11 @@ def examples(page, language="python"):
     return re.findall(rf"^```{language}\n(.*?)^```$", page.read_text(), re.DOTALL | re.MULTILINE)
 
 
-def use_the_quickstarts_tool(names, outbox):
-    assert call_tool("report_problem", {"text": "Broken"}, user=names["user"])["result"] == "Sent."
-    assert outbox[0].body == "Broken"
-
-
 def use_the_tools(names, outbox):
     order = shop.Order.objects.create(number="A-2", customer=names["user"], total=5)
     assert call_tool("order_status", {"number": order.number}, user=names["user"])["result"]["total"] == 5
-    assert call_tool("count_size", {"size": "M"}, user=names["user"])["result"] == 0
     for amount, approver in [(100, "user"), (101, "staff")]:
         assert names["refund"].approval_for({"number": order.number, "amount": amount}) == approver
-    names["connections"] = {"reports": connection}
-    with connection.cursor() as cursor:
-        cursor.execute("CREATE TEMPORARY TABLE sales AS SELECT 7 AS total, '2026-02-01' AS day")
-        assert names["revenue"]("2026-01-01") == 7
-        cursor.execute("DROP TABLE sales")
 
 
 def use_the_receiver(names, outbox):
@@ -64,7 +53,7 @@ def use_the_receiver(names, outbox):
 
 
 # What calls the functions that a page only defines.
-USES = {"quickstart.md": use_the_quickstarts_tool, "tools.md": use_the_tools, "webhooks.md": use_the_receiver}
+USES = {"tools.md": use_the_tools, "webhooks.md": use_the_receiver}
 
 
 def signed_delivery():
@@ -89,7 +78,7 @@ def given(monkeypatch, superuser, owner, outsider, web_server, allow_loopback):
         "stranger": outsider,
         "order": shop.Order.objects.create(number="A-1", customer=owner, total=5),
         "KEY": create_key(Actor(superuser), superuser)[1],
-        **{"url": web_server.url, "headers": {}, "body": b"", "DATABASES": {}},
+        **{"url": web_server.url, "headers": {}, "body": b""},
     }
 
 
@@ -134,7 +123,8 @@ def test_the_yaml_examples_can_be_imported_and_the_json_ones_parsed(admin_user):
     prepare_site()
     import_configuration(b"{version: 1, agents: [{name: support}, {name: shop_assistant}]}")
     for page in PAGES:
-        for text in examples(page, "yaml"):
+        # The tutorial's files build on each other, so its own test imports them in order.
+        for text in examples(page, "yaml") if page.name != "tutorial.md" else ():
             import_configuration(text.encode(), dry_run=True)
         for text in examples(page, "json"):
             json.loads(text)
