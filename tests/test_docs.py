@@ -43,6 +43,7 @@ def examples(page, language="python"):
 def use_the_tools(names, outbox):
     order = shop.Order.objects.create(number="A-2", customer=names["user"], total=5)
     assert call_tool("order_status", {"number": order.number}, user=names["user"])["result"]["total"] == 5
+    assert call_tool("count_size", {"size": "M"}, user=names["user"])["result"] == 0
     for amount, approver in [(100, "user"), (101, "staff")]:
         assert names["refund"].approval_for({"number": order.number, "amount": amount}) == approver
 
