@@ -61,6 +61,14 @@ GROUPS: dict[str, tuple[Any, dict[str, Any]]] = {
     ),
     "more": (_("More from Steward"), {}),
 }
+FIRST_PAGES = ("Provider", "Preset", "Agent", "KnowledgeBase", "ToolPolicy", "Run")
+
+
+def first_pages(groups: list[dict[str, Any]]) -> dict[str, Any]:
+    """One more group, of the pages that a newcomer needs."""
+    models = {model["object_name"]: model for group in groups for model in group["models"]}
+    members = [models[name] for name in FIRST_PAGES if name in models]
+    return {"name": _("Start here"), "app_label": "steward-start", "models": members}
 
 
 def grouped(app_list: list[dict[str, Any]], site_name: str) -> list[dict[str, Any]]:

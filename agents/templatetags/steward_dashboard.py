@@ -3,10 +3,11 @@
 from typing import Any
 
 from django import template
+from django.http import HttpRequest
 
 from agents.admin.dashboard import attention
 from agents.admin.dashboard.figures import figures
-from agents.admin_site import grouped
+from agents.admin_site import first_pages, grouped
 from agents.services.access import READ_LOGS
 from agents.services.runs.control import worker_is_alive
 
@@ -21,7 +22,7 @@ def steward_attention(context: template.RequestContext) -> dict[str, Any]:
     return {
         "no_worker": not worker_is_alive(),
         "notices": list(attention.notices(request)),
-        "tasks": attention.checklist(request),
+        "tasks": _checklist(request),
     }
 
 
@@ -30,8 +31,19 @@ def steward_figures(context: template.RequestContext) -> dict[str, Any]:
     return figures(context.request) if context.request.user.has_perm(READ_LOGS) else {}
 
 
-@register.simple_tag(takes_context=True)
-def steward_groups(context: template.RequestContext) -> list[dict[str, Any]]:
-    apps = context["available_apps"]
-    already = [app for app in apps if app["app_label"].startswith("steward-")]
-    return already or grouped(apps, context.request.current_app)
+@register.inclusion_tag("admin/steward/dashboard/groups.html", takes_context=True)
+def steward_groups(context: template.RequestContext, with_other_apps: bool = False) -> dict[str, Any]:
+    """Until an agent works, the pages that a newcomer does not need yet are folded away."""
+    request, apps = context.request, context["available_apps"]
+    own = [app for app in apps if app["app_label"].startswith("steward-")]
+    others = [app for app in apps if with_other_apps and app not in own]
+    own = own or grouped(apps, request.current_app)
+    if _checklist(request):
+        return {"shown": [first_pages(own), *others], "folded": own}
+    return {"shown": [*own, *others]}
+
+
+def _checklist(request: HttpRequest) -> list[attention.Task]:
+    if "steward_checklist" not in vars(request):
+        vars(request)["steward_checklist"] = attention.checklist(request)
+    return vars(request)["steward_checklist"]

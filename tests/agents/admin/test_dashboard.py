@@ -30,6 +30,22 @@ def test_a_new_site_shows_a_checklist_and_says_that_the_demo_is_no_model(boss):
         assert all(text in shown for text in ("1 Connect a provider", "It is not an AI model", "No worker"))
 
 
+@pytest.mark.parametrize("url", ["/admin/", DASHBOARD])
+def test_a_new_site_folds_away_the_pages_that_are_not_needed_yet(server, boss, owner, url):
+    def unfolded():
+        return boss.get(url).text.partition('class="sl-groups"')[2].partition("<details")[0]
+
+    assert "/steward/provider/" in unfolded()
+    assert "/steward/trigger/" not in unfolded()
+    assert ("/auth/user/" in unfolded()) == (url == "/admin/")
+    assert "/steward/trigger/" in boss.get(url).text.partition('class="sl-later"')[2]
+    make_agent("helper")
+    server.script(say("Hello"))
+    agents.run("helper", "Hi", user=owner)
+    assert "/steward/trigger/" in unfolded()
+    assert "Start here" not in unfolded()
+
+
 @pytest.mark.parametrize("keeps_demo", [True, False])
 def test_the_demos_answer_does_not_show_that_a_model_works(server, boss, owner, keeps_demo):
     real = Preset.objects.get()
