@@ -6,7 +6,9 @@ from typing import Any
 from django.db.models import Model
 from django.utils.translation import gettext as _
 
+from agents.definitions.catalog import find
 from agents.definitions.spec import AgentSpec
+from agents.errors import NotFound
 from tools.sources.django_models import catalog, values
 from tools.sources.django_models.catalog import Column
 
@@ -25,9 +27,14 @@ def problems(model: type[Model], mapping: Any, agent: AgentSpec | None = None) -
     text = _("The field “%(field)s” of %(model)s does not exist or cannot be written. Choose from: %(all)s.")
     facts = {"model": model._meta.label, "all": ", ".join(columns) or _("none")}
     found = [text % (facts | {"field": name}) for name in mapping if name not in columns]
-    if mapping and agent and agent.output_schema and not found:
-        return list(_misfits(agent.output_schema, [(columns[name], key) for name, key in mapping.items()]))
-    return found
+    if found or not (mapping and agent and (agent.output_schema or agent.steps)):
+        return found
+    wanted = [(columns[name], key) for name, key in mapping.items()]
+    no_keys = _(
+        "The workflow's answer has no keys to fill fields with. "
+        "End it with one call of a tool, or of an agent that has an output schema."
+    )
+    return min((list(_misfits(each, wanted)) for each in _outputs(agent)), key=len, default=[no_keys])
 
 
 def schema_for(model: type[Model], mapping: Mapping[str, str]) -> dict[str, Any]:
@@ -43,6 +50,25 @@ def choice(column: Column, value: Any) -> Any:
     exact = (stored for stored, _label in choices if str(stored) == text)
     alike = (pair[0] for side in (1, 0) for pair in choices if str(pair[side]).casefold() == text.casefold())
     return next(exact, next(alike, None))
+
+
+def _outputs(agent: AgentSpec, through: tuple[str, ...] = ()) -> Iterator[dict[str, Any]]:
+    """The schema of each structured output that it may end with. It is empty if only a run can tell."""
+    if agent.in_code or agent.output_schema is not None or agent.name in through:
+        yield agent.output_schema or {}
+        return
+    for step in reversed(agent.steps):
+        if step.get("for_each") is not None:  # it gives a list, or is skipped for want of items
+            continue
+        if "tool" in step:
+            yield {}
+        elif "agent" in step:
+            try:
+                yield from _outputs(find(step["agent"]), (*through, agent.name))
+            except NotFound:
+                yield {}
+        if step.keys() & {"agent", "tool", "say"} and not (step.get("when") or step.get("may_fail")):
+            return
 
 
 def _schema_of(column: Column) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from agents.services.access import Actor
 from agents.services.runs.starting import create_run
 from agents.testing import ScriptedModel, finish
 from tests.host.models import Account, Entry, Topic
-from tests.support.agent_kit import grant
+from tests.support.agent_kit import grant, make_agent
 from tests.support.services import wait_until
 
 pytestmark = [pytest.mark.django_db, pytest.mark.postgres]
@@ -202,6 +202,33 @@ def test_secrets_keys_and_closed_models_are_not_writable(owner):
 )
 def test_a_mapping_is_checked_against_the_model_and_the_agent(mapping, schema, problem):
     found = records.problems(Entry, mapping, AgentSpec(name="sorter", output_schema=schema))
+    assert [problem in each for each in found] == [True] * bool(problem)
+
+
+SORT, SAY = {"agent": "structured"}, {"say": "Done."}
+
+
+@pytest.mark.parametrize(
+    ("steps", "problem"),
+    [
+        ([SORT, {"approval": "Fine?"}, {"wait": "1 day"}], ""),
+        ([SORT, SAY | {"when": "{input.message} = x"}], ""),
+        ([SORT, {"agent": "plain", "may_fail": True}], ""),
+        ([{"tool": "calculate"}], ""),
+        ([{"agent": "switched_off"}], ""),
+        ([{"agent": "inner"}], ""),
+        ([SORT, SAY], "no keys"),
+        ([SORT, {"agent": "plain"}], "no keys"),
+        ([SORT | {"for_each": "{input.data.all}"}], "no keys"),
+        ([{"agent": "other"}], "no key “name”"),
+    ],
+)
+def test_a_mapping_is_checked_against_the_steps_that_a_workflow_can_end_with(steps, problem):
+    make_agent(name="structured", output_schema={"type": "object", "properties": {"name": {}}})
+    make_agent(name="other", output_schema={"type": "object", "properties": {"title": {}}})
+    make_agent(name="plain")
+    make_agent(name="inner", steps=[SORT])
+    found = records.problems(Entry, {"title": "name"}, AgentSpec(name="flow", steps=steps))
     assert [problem in each for each in found] == [True] * bool(problem)
 
 
