@@ -75,7 +75,6 @@ def _save_section(section: Section, entries: list[Entry]) -> list[Any]:
 
 
 def _in_order_of_need(section: Section, entries: list[Entry]) -> list[Entry]:
-    """Entries that need each other in a circle stay as they are, and saving them says what is wrong."""
     places = {entry.values[section.key[0]]: index for index, entry in enumerate(entries)}
     needs = {
         index: [places[name] for name in section.needs(entry.values) if name in places]
@@ -83,8 +82,10 @@ def _in_order_of_need(section: Section, entries: list[Entry]) -> list[Entry]:
     }
     try:
         return [entries[index] for index in TopologicalSorter(needs).static_order()]
-    except CycleError:
-        return entries
+    except CycleError as error:
+        circle = [entries[index] for index in reversed(error.args[1])]
+        names = " → ".join(entry.values[section.key[0]] for entry in circle)
+        raise circle[0].node.problem(f"This would lead back to itself: {names}.") from None
 
 
 @sensitive_variables()

@@ -181,3 +181,12 @@ def test_a_deleted_agent_is_reported_and_the_rest_can_still_be_edited(owner, sen
     assert any("flow" in each.text and "sorter" in each.text for each in doctor._agents())
     save_agent(Actor(SITE), {"steps": [ASK, note("n", "x")]}, agent=flow)
     assert agents.run("flow", "Go", user=owner).error_code == "agent_not_found"
+
+
+def test_the_file_names_a_circle_of_new_workflows():
+    lines = [
+        f"  - {{name: {name}, steps: [{{key: ask, agent: {asked}, message: Go.}}]}}"
+        for name, asked in (("one", "two"), ("two", "three"), ("three", "one"))
+    ]
+    with pytest.raises(BadFile, match=r"line 2: .* back to itself: one → two → three → one\."):
+        import_configuration("\n".join(["workflows:", *lines]).encode())
