@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.template.loader import render_to_string
-from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
 from agents.features.workflows.kinds import SKIPPED
@@ -16,7 +15,6 @@ from agents.models import Run, Step
 
 WIDTH, GAP, MARGIN = 250, 16, 26  # of a box, between two, and for the way round a condition
 LINE, DROP, END = 17, 34, 26  # a line of text, between rows, and the start and the end
-CHARS = 38
 
 
 @dataclass
@@ -32,10 +30,6 @@ class Box:
     @property
     def was_entered(self) -> bool:
         return self.state not in ("", "unreached", "skipped")
-
-    @property
-    def texts(self) -> list[tuple[int, str]]:
-        return [(self.y + 22 + LINE * n, Truncator(line).chars(CHARS)) for n, line in enumerate(self.lines)]
 
 
 def draw(

@@ -3,6 +3,7 @@ from playwright.sync_api import expect
 
 import agents
 from agents.models import Agent
+from tests.agents.features.workflows.kit import make_workflow
 from tests.support.browser import assert_accessible, log_in
 
 pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.needs_chromium]
@@ -75,3 +76,11 @@ def test_a_workflow_is_built_from_the_empty_form_tried_saved_and_run(page, live_
     page.get_by_role("button", name="Approve").click()
     expect(page.locator("[data-key=reply]")).to_contain_text("Succeeded")
     assert_accessible(page, "#steward-path")
+
+
+def test_a_long_text_stays_inside_its_box(page, live_server, superuser):
+    make_workflow({"key": "reply", "say": "WIDE " * 20})
+    run = agents.run("flow", "Go.", user=superuser)
+    log_in(page, live_server.url, "superuser", then=f"/admin/steward/run/{run.pk}/change/")
+    box = page.locator("[data-key=reply]")
+    assert box.bounding_box()["width"] == pytest.approx(box.locator("rect").bounding_box()["width"], abs=2)
