@@ -11,7 +11,11 @@ from django.core.exceptions import ValidationError
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-zones = functools.cache(available_timezones)
+
+@functools.cache
+def zones() -> set[str]:
+    """Without two files that are no places. "localtime" can differ from one worker to the next."""
+    return available_timezones() - {"localtime", "Factory"}
 
 
 def times(line: str, zone: str, after: datetime) -> Iterator[datetime]:

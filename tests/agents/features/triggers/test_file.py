@@ -61,6 +61,7 @@ def test_pruning_removes_a_trigger_but_not_the_agent_of_one_that_stays(bot):
         ("event: create,", "", "only for the event create or change"),
         ("0 8 * * 1", "0 25 * * 1", "bad hour"),
         ("Asia/Jakarta", "../Jakarta", "Give a time zone"),
+        ("Asia/Jakarta", "localtime", "Give a time zone"),
         ("owner@example.com", "owner", "not an email address"),
         ("a-long-secret-of-the-sender", "short", "20 characters"),
         ("message: Check it.,", "", "what the agent should do"),
