@@ -76,7 +76,7 @@ def check() -> Iterator[Finding]:
             yield Finding("warning", text, pausing.remedy(trigger))
         elif trigger.event == "request" and not checking.secret_of(trigger):
             text = f"The trigger {trigger} has no secret, so it refuses every request."
-            yield Finding("failed", text, "Replace the secret on its page in the admin.")
+            yield Finding("failed", text, "Save it in the admin to make one, or replace the secret there.")
         elif trigger.next_at and trigger.next_at < timezone.now() - LATE:
             text = f"The trigger {trigger} was due at {trigger.next_at:%Y-%m-%d %H:%M %Z}, and has not fired."
             yield Finding("failed", text, "Start a worker.")

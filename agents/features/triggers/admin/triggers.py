@@ -20,7 +20,7 @@ from agents.admin.programs.new_secrets import NewSecretAdmin
 from agents.features.triggers import by_hand, checking, cron, signatures
 from agents.features.triggers.admin import firings
 from agents.features.triggers.admin.form import EVENTS_OF_INPUT, TriggerForm
-from agents.features.triggers.models import Trigger
+from agents.features.triggers.models import Firing, Trigger
 from agents.services.access import Actor
 from tools import secrets
 from tools.admin.base import is_superuser
@@ -53,6 +53,18 @@ class TriggerAdmin(NewSecretAdmin):
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return super().has_delete_permission(request) and _is_theirs(request, obj)
+
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
+        """Django does not see the firings, which a receiver clears away."""
+        listed, counts, *rest = super().get_deleted_objects(objs, request)
+        own = Firing.objects.filter(trigger__in=[each.pk for each in objs])
+        lost = {
+            _("firings that have not started"): own.filter(outcome="waiting").count(),
+            _("runs under way, which are cancelled"): own.filter(
+                run__isnull=False, run__finished_at=None
+            ).count(),
+        }
+        return listed, counts | {name: count for name, count in lost.items() if count}, *rest
 
     def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
         groups: dict[Any, list[str]] = {
@@ -141,7 +153,8 @@ class TriggerAdmin(NewSecretAdmin):
     @admin.display(description=_("firings"))
     def state(self, trigger: Trigger) -> str:
         url = reverse("admin:steward_trigger_firings", args=[trigger.pk], current_app=self.admin_site.name)
-        state = _("Off") if not trigger.active else _("Paused") if trigger.paused else _("On")
+        on = _("No secret") if trigger.event == "request" and not trigger.secret else _("On")
+        state = _("Off") if not trigger.active else _("Paused") if trigger.paused else on
         return format_html('{} · <a href="{}">{}</a>', state, url, _("Firings"))
 
 

@@ -4,7 +4,7 @@ import uuid
 import pytest
 from django.contrib.admin.models import LogEntry
 
-from agents.features.triggers import checking
+from agents.features.triggers import checking, starting
 from agents.features.triggers.models import Trigger
 from agents.models import Agent, Run
 from agents.testing import ScriptedModel, call
@@ -193,3 +193,28 @@ def test_a_bad_row_or_body_is_refused_and_kept(boss, bot):
         assert "Choose a row" in press(boss, trigger, "run", key=key).text
     text = press(boss, hook, "try", body="{order").text
     assert ("not valid JSON" in text, "{order</textarea>" in text, outcomes()) == (True, True, [])
+
+
+def test_one_that_came_without_a_secret_says_so_until_it_is_saved(boss, bot):
+    trigger = make_trigger(bot, event="request")
+    form = f"{LIST}{trigger.pk}/change/"
+
+    def warnings():
+        return ["no secret" in boss.get(each).text.lower() for each in (LIST, form, page(trigger))]
+
+    assert warnings() == [True] * 3
+    boss.post(form, FORM | {"event": "request", "run_as": bot.pk})
+    assert warnings() == [False] * 3
+
+
+def test_deleting_says_what_work_is_lost(boss, bot, new_ticket):
+    trigger = make_trigger(bot, **NOTING)
+    new_ticket()
+    starting.start_waiting()
+    new_ticket(), new_ticket()
+    for reply in (
+        boss.get(f"{LIST}{trigger.pk}/delete/"),
+        boss.post(LIST, {"action": "delete_selected", "_selected_action": trigger.pk}),
+    ):
+        assert "Firings that have not started: 2" in reply.text
+        assert "Runs under way, which are cancelled: 1" in reply.text
