@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from datetime import timedelta
 from typing import Any
 
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.http import HttpRequest
 from django.template.loader import render_to_string
 from django.utils import timezone
@@ -19,7 +19,7 @@ from agents.features.channels.models import Channel, ChannelMessage, Thread
 from agents.features.channels.sending import TROUBLE, calling
 from agents.features.channels.telling import VIA
 from agents.links import link
-from agents.models import Run, Step
+from agents.models import Conversation, Run, Step
 from agents.reports.notices import Notice
 from agents.services.access import HANDLE, READ_LOGS
 from agents.services.site.doctor import Finding
@@ -78,14 +78,28 @@ def notices(request: HttpRequest) -> Iterator[Notice]:
 
 
 def remarks(conversations: QuerySet[Any] | Sequence[Any]) -> Iterator[Remark]:
-    threads = Thread.objects.filter(conversation__in=conversations)
+    """Where replies go is dated now, so that it stands last, beside the box in which staff write them."""
+    now, rows = timezone.now(), Conversation.objects.filter(pk__in=conversations)
+    threads = Thread.objects.filter(conversation__in=conversations).exclude(sender__user__is_active=False)
     for thread in threads.select_related("sender__channel", "conversation"):
-        sender = thread.sender
+        channel = thread.sender.channel
         text = _("Writes on %(channel)s as %(sender)s") % {
-            "channel": sender.channel.get_kind_display(),
-            "sender": sender,
+            "channel": channel.get_kind_display(),
+            "sender": thread.sender,
         }
-        yield Remark(thread.conversation_id, thread.conversation.created_at, text, is_trouble=False)
+        if is_stuck := bool(thread.conversation.held and not channel.active):
+            text = _("The channel %s is switched off, so replies wait until it is on again.") % channel
+        yield Remark(thread.conversation_id, now, text, is_trouble=is_stuck)
+    came_by_channel = Exists(Run.objects.filter(conversation=OuterRef("pk"), via=VIA)) | Exists(
+        ChannelMessage.objects.filter(conversation=OuterRef("pk"))
+    )
+    cut_off = rows.filter(came_by_channel).exclude(held="").exclude(channel_thread__in=threads)
+    for key in cut_off.values_list("pk", flat=True):
+        text = _(
+            "Replies no longer go to the customer's messenger: the chat was unlinked, the account was "
+            "deactivated, or the channel was deleted."
+        )
+        yield Remark(key, now, text, is_trouble=True)
     for message in ChannelMessage.objects.filter(IN_TROUBLE, conversation__in=conversations).order_by("pk"):
         yield Remark(
             message.conversation_id, message.created_at, f"{message}. {message.result}", is_trouble=True

@@ -158,3 +158,38 @@ def test_a_deleted_conversation_takes_its_messages_and_retention_the_rest(shop):
     purge()
 
     assert [model.objects.count() for model in (ChannelMessage, ChannelUpdate, Sender)] == [0, 0, 0]
+
+
+@whatsapp
+@pytest.mark.parametrize(
+    ("how", "warning"),
+    [
+        ("unlinked", "Replies no longer go"),
+        ("deactivated", "Replies no longer go"),
+        ("deleted", "Replies no longer go"),
+        ("off", "The channel shop is switched off"),
+    ],
+)
+def test_staff_are_told_when_their_replies_cannot_reach_the_messenger(
+    shop, boss, owner, superuser, reply, how, warning
+):
+    shop.link(owner)
+    shop.say("Anyone?")
+    boss.force_login(superuser)
+    inbox = "/admin/steward/handover/"
+    page = f"{inbox}{Handover.objects.get().pk}/change/"
+    assert boss.get(page).context["lines"][-1]["text"].startswith("Writes on WhatsApp")
+    assert warning not in boss.get(inbox).text
+
+    if how == "unlinked":
+        shop.say("/unlink")
+    elif how == "deactivated":
+        type(owner).objects.filter(pk=owner.pk).update(is_active=False)
+    elif how == "deleted":
+        Channel.objects.all().delete()
+    else:
+        Channel.objects.update(active=False)
+    reply("Hello")
+
+    assert (shop.settle(), warning in boss.get(inbox).text) == ([], True)
+    assert (warning in boss.get(page).text, "Writes on" in boss.get(page).text) == (True, False)
