@@ -130,4 +130,7 @@ def tell_of_staff(message: Message) -> None:
                 **about,
             )
         else:
-            outbox.put(sender, wording()["events"][display["event"]].replace("%s", display["name"]), **about)
+            text = wording()["events"][display["event"]].replace("%s", display["name"])
+            if display["event"] == "overdue":  # the chat page has a button for the way back to the agent
+                text += "\n\n/new – " + _("start a new conversation")
+            outbox.put(sender, text, **about)

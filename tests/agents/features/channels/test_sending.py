@@ -6,6 +6,7 @@ from django.utils import timezone
 from agents.features.channels import sending, typing_sign
 from agents.features.channels.models import Channel, ChannelMessage, ChannelUpdate, Sender
 from agents.features.handover import staff as handovers
+from agents.features.handover import taking
 from agents.features.handover.models import Handover
 from agents.models import Agent, Conversation, Run
 from agents.retention.purging import purge
@@ -193,3 +194,12 @@ def test_staff_are_told_when_their_replies_cannot_reach_the_messenger(
 
     assert (shop.settle(), warning in boss.get(inbox).text) == ([], True)
     assert (warning in boss.get(page).text, "Writes on" in boss.get(page).text) == (True, False)
+
+
+@whatsapp
+def test_a_sender_for_whom_nobody_comes_is_shown_the_way_back_to_the_agent(shop):
+    shop.say("/person")
+    taking.tell(Handover.objects.get(), "overdue", taking.Held.OVERDUE)
+
+    assert shop.settle() == ["Nobody is available right now.\n\n/new – start a new conversation"]
+    assert shop.say("/new")[0] == "You are talking to the agent again."
