@@ -7,7 +7,8 @@ from agents.features.channels.contract import Span
 
 MARKS = {"bold": "*", "italic": "_", "struck": "~"}
 GRAVE = "ˋ"  # looks like the backtick, which would end the code
-_WOULD_BE_READ = re.compile(r"(?<![^\W_])([*_~])(?=\S)[^\n]{0,300}?(?<=\S)\1(?![^\W_])")
+# An address is matched only to be passed over, since a backtick in it would break the link.
+_WOULD_BE_READ = re.compile(r"https?://\S+|(?<![^\W_])([*_~])(?=\S)[^\n]{0,300}?(?<=\S)\1(?![^\W_])")
 
 
 def write(spans: Sequence[Span]) -> str:
@@ -29,4 +30,8 @@ def _written(span: Span) -> str:
 def _line(text: str, marks: str, is_code: bool) -> str:
     if is_code or any(mark in text for mark in marks):
         return f"`{text}`"
-    return marks + _WOULD_BE_READ.sub(r"`\g<0>`", text) + marks[::-1]
+    return (
+        marks
+        + _WOULD_BE_READ.sub(lambda found: f"`{found[0]}`" if found[1] else found[0], text)
+        + marks[::-1]
+    )

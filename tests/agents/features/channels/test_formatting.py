@@ -81,3 +81,8 @@ def test_every_part_fits_is_well_formed_and_no_word_is_lost(pieces):
     assert read.count("😀") == markdown.count("😀") or any(
         mark in markdown for mark in ("](", "```", "~~~", "|", "]:", "https")
     )
+
+
+def test_an_address_in_plain_text_stays_whole_on_whatsapp():
+    address = "https://a.example/~ana/_next_/?q=~"
+    assert WhatsApp().format([spans.Span(f"See {address} _now_")]) == f"See {address} `_now_`"
