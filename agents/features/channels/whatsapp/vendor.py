@@ -54,7 +54,8 @@ class WhatsApp(Vendor):
             if value.get("metadata", {}).get("phone_number_id", self.account) != self.account:
                 continue
             for message in value.get("messages", ()):
-                if message.get("type") not in NO_NEWS and "group_id" not in message:
+                has_sender = message.get("from") or message.get("from_user_id")
+                if has_sender and message.get("type") not in NO_NEWS and "group_id" not in message:
                     yield _incoming(message, value.get("contacts", ()))
             for status in value.get("statuses", ()):
                 if status["status"] == "failed":
@@ -126,7 +127,7 @@ def _incoming(message: dict[str, Any], contacts: Sequence[dict[str, Any]]) -> In
     own = (each for each in contacts if each.get("wa_id", each.get("user_id")) in (phone, user_id))
     profile, content = next(own, {}).get("profile", {}), message.get(message.get("type", ""))
     content, file = content if isinstance(content, dict) else {}, None
-    if message.get("type") in ("image", "document"):
+    if message.get("type") in ("image", "document") and "id" in content:
         extension = mimetypes.guess_extension(content.get("mime_type", "").partition(";")[0]) or ""
         file = File(content["id"], content.get("filename") or message["type"] + extension)
     said = {"text": "body", "button": "text"}.get(message.get("type", ""), "caption" if file else "")

@@ -161,3 +161,19 @@ def test_polling_confirms_only_what_is_stored_and_says_when_a_webhook_is_in_the_
     poll()
     assert "Save the channel to take it over" in Channel.objects.get().problem
     assert receiving.start_polling() == []
+
+
+@whatsapp
+def test_a_message_without_its_file_or_sender_does_not_cost_the_rest_of_the_delivery(shop):
+    messages = [
+        {"id": "wamid.1", "type": "text", "text": {"body": "/help"}},
+        {"id": "wamid.2", "from": "1555", "type": "image", "errors": [{"code": 131052}]},
+        {"id": "wamid.3", "from": "1666", "type": "text", "text": {"body": "/new"}},
+    ]
+
+    shop.take(shop.vendor.signed(messages=messages))
+
+    assert sorted((each.to, each.text[:9]) for each in shop.vendor.sent) == [
+        ("1555", "I can rea"),
+        ("1666", "Your next"),
+    ]
