@@ -45,6 +45,13 @@ class ChannelForm(forms.ModelForm):
     new_secret = _secret_field(_("Secret"))
     new_verify_token = _secret_field(_("Verify token"))
 
+    class Meta:
+        error_messages = {"account": {"invalid": _("This is an id without spaces, and not a phone number.")}}
+
+    class Media:
+        css = {"all": ["steward/admin/setup.css"]}
+        js = [forms.Script("steward/admin/channel-form.js", type="module")]
+
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         names = sorted({*defined_agents(), self.instance.agent} - {""})
@@ -75,7 +82,8 @@ class ChannelForm(forms.ModelForm):
             if name not in vendor.settings:
                 given[field] = False if name == "polls" else ""
             elif name in SECRETS and name in vendor.required and given.get(field) == "" and not is_kept:
-                self.add_error(field, _("This kind of channel needs it."))
+                again = _("Enter it again, since the address of the vendor's API has changed.")
+                self.add_error(field, again if getattr(row, name) else _("This kind of channel needs it."))
 
 
 def _field_of(setting: str) -> str:
@@ -91,10 +99,6 @@ class ChannelAdmin(SuperuserWrites, RefusesStaleForms):
         (None, {"fields": ["name", "kind", "agent", "site_url", "active"]}),
         (_("From the vendor"), {"fields": [*map(_field_of, OF_A_VENDOR), "base_url"]}),
     ]
-
-    class Media:
-        css = {"all": ["steward/admin/setup.css"]}
-        js = [forms.Script("steward/admin/channel-form.js", type="module")]
 
     def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return is_superuser(request)

@@ -1,6 +1,7 @@
 """What staff are shown of channels: whether one works, and which messages did not arrive."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from datetime import timedelta
 from typing import Any
 
@@ -24,6 +25,7 @@ from agents.reports.notices import Notice
 from agents.services.access import HANDLE, READ_LOGS
 from agents.services.site.doctor import Finding
 from tools.admin.base import is_superuser
+from tools.secrets import SecretUnreadable
 
 RECENT = timedelta(days=3)
 IN_TROUBLE = Q(fate__in=TROUBLE) | Q(status="pending", attempts__gt=2)
@@ -34,6 +36,8 @@ def may_see_messages(request: HttpRequest) -> bool:
 
 
 def findings(channel: Channel, *, connect: bool = False) -> Iterator[Finding]:
+    if not channel.active:
+        yield Finding("warning", _("The channel is switched off, so it neither receives nor sends."))
     try:
         if catalog.find(channel.agent).audience != "visitors":
             yield Finding(
@@ -51,6 +55,9 @@ def findings(channel: Channel, *, connect: bool = False) -> Iterator[Finding]:
         except NotSent as failure:
             found = [(False, str(failure))]
         yield from (Finding("ok" if is_right else "failed", text) for is_right, text in found)
+    for twin in _twins(channel):
+        text = _("The channel %s has the same bot or number, and only one can serve it. Switch one off.")
+        yield Finding("failed", text % twin)
     if channel.problem:
         yield Finding("warning", channel.problem)
     elif not (channel.heard_at or channel.polls):
@@ -59,6 +66,14 @@ def findings(channel: Channel, *, connect: bool = False) -> Iterator[Finding]:
         yield Finding(
             "failed", _("Enter the address of this site, or customers get links that lead nowhere.")
         )
+
+
+def _twins(channel: Channel) -> Iterator[Channel]:
+    others = Channel.objects.filter(kind=channel.kind, account=channel.account, active=True)
+    for other in others.exclude(pk=channel.pk) if channel.active else ():
+        with suppress(SecretUnreadable):  # its own check reports that
+            if channel.account or (channel.token and other.vendor().token == channel.vendor().token):
+                yield other
 
 
 def check() -> Iterator[Finding]:

@@ -1,5 +1,6 @@
 import hmac
 import mimetypes
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import timedelta
 from typing import Any
@@ -100,6 +101,10 @@ class WhatsApp(Vendor):
             True,
             _("The token works, for the number %s.") % number.get("display_phone_number", self.account),
         )
+        if self.address.startswith("http://"):
+            yield False, _("Meta delivers only to a public https address. Enter this site's.")
+        if not re.fullmatch(r"[a-z0-9_]*", self.template):
+            yield False, _("Give the template's name, such as we_have_news, and not its text.")
 
     def explain(self, failure: NotSent, body: Any) -> None:
         code = body["error"]["code"]
@@ -146,4 +151,5 @@ def _incoming(message: dict[str, Any], contacts: Sequence[dict[str, Any]]) -> In
 
 def _worded(error: dict[str, Any]) -> str:
     code = error.get("code", 0)
-    return f"WhatsApp {code}: {error.get('message') or error.get('title', '')} {ADVICE.get(code, '')}".strip()
+    said = str(error.get("message") or error.get("title", "")).rstrip(".")
+    return f"WhatsApp {code}: {said}. {ADVICE.get(code, '')}".strip()

@@ -38,10 +38,15 @@ def save(shop, boss, django_capture_on_commit_callbacks):
 
 @whatsapp
 def test_testing_whatsapp_explains_what_is_wrong(shop, save):
-    assert "The token works, for the number +1 555 0100. Nothing has come from the vendor yet" in save()
+    fine = "The token works, for the number +1 555 0100. Nothing has come from the vendor yet"
+    assert fine in save(site_url="https://shop.example.com", template="we_have_news")
+    assert "only to a public https address" in save(site_url="http://localhost:8000")
+    assert "the template's name" in save(template="We have news!")
+    assert "switched off" in save(active="")
+    assert "not a phone number" in save(account="+1 555 0100")
     assert "It is not the phone number" in save(account="15550100")
-    assert "wrong or has expired" in save(account="1001", new_token="old")
-    assert "needs it" in save(base_url="https://elsewhere.example")
+    assert "Invalid token. The access token is wrong" in save(account="1001", new_token="old")
+    assert "Enter it again" in save(base_url=f"{shop.vendor.url}/v28.0")
 
 
 @telegram
@@ -51,6 +56,22 @@ def test_saving_points_telegram_here_or_makes_way_for_polling(shop, save):
     assert shop.vendor.webhook == "https://shop.example.com/channels/shop/"
     assert ("Workers fetch" in save(polls="on"), shop.vendor.webhook) == (True, "")
     assert "Copy it again from BotFather" in save(new_token="1:wrong")
+
+
+def test_two_channels_for_one_bot_or_number_are_reported(shop):
+    def is_reported(**changes):
+        entry = {"name": "twin", "agent": "helper", **shop.vendor.settings, **changes}
+        import_configuration(json.dumps({"channels": [entry]}).encode())
+        return any("twin has the same" in each.text for each in troubles.findings(shop.channel))
+
+    other = {"account": "1002"} if shop.channel.account else {"token": "43:other"}
+    assert (is_reported(), is_reported(active=False), is_reported(**other)) == (True, False, False)
+
+
+@whatsapp
+def test_only_the_form_loads_its_script(shop, boss):
+    pages = [f"{PAGES}{each}" for each in ("add/", "", f"{shop.channel.pk}/delete/")]
+    assert ["channel-form.js" in boss.get(each).text for each in pages] == [True, False, False]
 
 
 def test_secrets_are_not_exported_shown_or_sent_to_another_address(shop, boss):
