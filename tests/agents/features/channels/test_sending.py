@@ -93,7 +93,7 @@ def test_a_failure_that_is_reported_later_shows_in_the_log_and_on_the_dashboard(
     assert "WhatsApp 131026" in boss.get(f"/admin/steward/run/{Run.objects.get().pk}/change/").text
     assert "1 message did not reach a customer" in boss.get("/admin/steward/").text
     listed = boss.get("/admin/steward/channelmessage/?trouble=1").text
-    assert ("Not delivered" in listed, "Hello." in listed) == (True, False)
+    assert ("Not delivered<br>WhatsApp 131026" in listed, "Hello." in listed) == (True, False)
     assert boss.get("/admin/steward/channelmessage/?text__startswith=H").status_code == 400
 
 
