@@ -62,6 +62,8 @@ def findings(channel: Channel, *, connect: bool = False) -> Iterator[Finding]:
         yield Finding("warning", channel.problem)
     elif not (channel.heard_at or channel.polls):
         yield Finding("warning", _("Nothing has come from the vendor yet, at %s") % channel.address)
+        if channel.address.startswith("http://"):
+            yield Finding("warning", _("Vendors deliver only to a public https address. Enter this site's."))
     if channel.polls and not (channel.site_url or channel.heard_through):
         yield Finding(
             "failed", _("Enter the address of this site, or customers get links that lead nowhere.")

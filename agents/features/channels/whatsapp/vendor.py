@@ -101,8 +101,6 @@ class WhatsApp(Vendor):
             True,
             _("The token works, for the number %s.") % number.get("display_phone_number", self.account),
         )
-        if self.address.startswith("http://"):
-            yield False, _("Meta delivers only to a public https address. Enter this site's.")
         if not re.fullmatch(r"[a-z0-9_]*", self.template):
             yield False, _("Give the template's name, such as we_have_news, and not its text.")
 
