@@ -175,7 +175,7 @@ class TroubleFilter(admin.SimpleListFilter):
 class ChannelMessageAdmin(ReadOnlyAdmin):
     """It shows no text: staff read a conversation only in the log or in a hand-over."""
 
-    list_display = ["when", "to", "about", "outcome", "see"]
+    list_display = ["created_at", "to", "about", "outcome", "see"]
     fields = ["created_at", "channel", "sender", "about", "fate", "result"]
     list_display_links = None
     list_filter = [TroubleFilter, "channel"]
@@ -195,11 +195,7 @@ class ChannelMessageAdmin(ReadOnlyAdmin):
             name for name in self.list_display if name != "see" or request.user.has_perm("steward.view_run")
         ]
 
-    # Django does not wrap dates and relations, which pushed the outcome out of sight on a laptop.
-    @admin.display(description=_("when"), ordering="pk")
-    def when(self, message: ChannelMessage) -> Any:
-        return message.created_at
-
+    # Django does not wrap a relation's column, and the list must fit a laptop.
     @admin.display(description=_("to"))
     def to(self, message: ChannelMessage) -> str:
         return format_html("<bdi>{}</bdi><br>{}", message.sender, message.channel)
