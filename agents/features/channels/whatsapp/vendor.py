@@ -102,7 +102,7 @@ class WhatsApp(Vendor):
             _("The token works, for the number %s.") % number.get("display_phone_number", self.account),
         )
         if not re.fullmatch(r"[a-z0-9_]*", self.template):
-            yield False, _("Give the template's name, such as we_have_news, and not its text.")
+            yield False, str(_("Give the template's name, such as we_have_news, and not its text."))
 
     def explain(self, failure: NotSent, body: Any) -> None:
         code = body["error"]["code"]
