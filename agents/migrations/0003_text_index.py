@@ -40,6 +40,6 @@ def running(statements):
 
 
 class Migration(migrations.Migration):
-    dependencies = [("steward", "0011_knowledge")]
+    dependencies = [("steward", "0002_second_release")]
 
     operations = [migrations.RunPython(running(FORWARD), running(BACKWARD))]
