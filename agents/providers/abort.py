@@ -22,8 +22,7 @@ class Abort:
             self._set = True
             for waiting in self._sockets:
                 with contextlib.suppress(OSError):
-                    # Not the TLS socket's own method, which would pull its state from under the reader.
-                    socket.socket.shutdown(waiting, socket.SHUT_RDWR)
+                    waiting.shutdown(socket.SHUT_RDWR)
 
     def is_set(self) -> bool:
         return self._set

@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
@@ -10,9 +10,10 @@ from agents.providers import demo
 from agents.providers.abort import Abort, Aborted
 from agents.providers.errors import ProviderError
 from agents.providers.kinds import get_kind
-from agents.providers.messages import CAP_FIELDS, Channel, Delta, Endpoint, Reply, Request
+from agents.providers.messages import CAP_FIELDS, Channel, Endpoint, Reply, Request
 from agents.providers.replies.classify import classify
-from agents.providers.replies.events import DONE, LULL, read_events
+from agents.providers.replies.events import DONE, read_events
+from agents.providers.replies.pace import ListenerFailed, Pace
 from agents.providers.replies.reader import ReplyReader
 from agents.providers.requests.bodies import build_body
 from agents.providers.requests.tool_forms import restore_names
@@ -32,19 +33,18 @@ def complete(
     """Ask once. Raises `ProviderError`, `Aborted`, or whatever `on_delta` raises."""
     abort = abort or Abort()
     abort.check()
-    # `on_delta` is called out here, where its exceptions cannot be taken for the server's faults.
-    attempt = (
-        demo.answer(endpoint, request) if endpoint.kind == "demo" else _attempt(endpoint, request, abort)
-    )
-    with contextlib.closing(attempt):
-        while True:
-            try:
-                delta = next(attempt)
-            except StopIteration as end:
-                return end.value
-            abort.check()
-            if on_delta:
-                on_delta(*delta)
+
+    def tell(channel: Channel, text: str) -> None:
+        abort.check()
+        if on_delta:
+            on_delta(channel, text)
+
+    if endpoint.kind == "demo":
+        return demo.answer(endpoint, request, tell)
+    try:
+        return _attempt(endpoint, request, abort, tell)
+    except ListenerFailed as failed:
+        raise failed.args[0] from None
 
 
 @contextlib.contextmanager
@@ -78,20 +78,24 @@ def _scrub(text: str, endpoint: Endpoint) -> str:
     return re.sub(pattern if len(key) >= 8 else rf"(?<!\w)(?:{pattern})(?!\w)", "[key]", text)
 
 
-def _attempt(endpoint: Endpoint, request: Request, abort: Abort) -> Generator[Delta, None, Reply]:
+def _attempt(
+    endpoint: Endpoint, request: Request, abort: Abort, tell: Callable[[Channel, str], None]
+) -> Reply:
     try:
         body = build_body(endpoint, request)
     except (TypeError, ValueError, LookupError, AttributeError, RecursionError) as error:
         raise ProviderError("bad_request", f"The request could not be built: {error!r}") from error
     cap = next((body[field] for field in CAP_FIELDS if field in body), None)
     reader = get_kind(endpoint.kind).wire.Reader(endpoint, request, cap)
-    reader.body = body
+    reader.body, pace = body, Pace(reader, tell)
     try:
         with exchange(endpoint, body, abort) as opened:
+            opened.before_each_read(pace.before_read)
             try:
-                yield from _read(read_events(opened.chunks), reader)
+                _read(read_events(opened.chunks), reader)
             finally:
                 reader.counts.note(deployed_model=opened.headers.get("x-ms-served-model"))
+                pace.hand_on()
             opened.drain()
             abort.check()
             reply = reader.reply()
@@ -102,17 +106,15 @@ def _attempt(endpoint: Endpoint, request: Request, abort: Abort) -> Generator[De
         raise
     if get_kind(endpoint.kind).plain_names:
         restore_names(reply.message.get("tool_calls", ()), request.tools)
-    yield from reader.text.take()
+    pace.hand_on()
     return reply
 
 
-def _read(events: Iterator[dict[str, Any]], reader: ReplyReader) -> Iterator[Delta]:
+def _read(events: Iterator[dict[str, Any]], reader: ReplyReader) -> None:
     stray = None
     try:
         for event in events:
-            if event is LULL:
-                yield from reader.text.take()
-            elif event is DONE:
+            if event is DONE:
                 reader.end()
             else:
                 reader.read(event)
@@ -120,11 +122,9 @@ def _read(events: Iterator[dict[str, Any]], reader: ReplyReader) -> Iterator[Del
             if reader.over:
                 break
     except ProviderError as error:
-        yield from reader.text.take()
         # Once the finish reason is in, a broken connection costs at most the usage.
         if not (reader.reason and error.code in ("stream_cut", "provider_timeout")):
             raise
-    yield from reader.text.take()
     if stray and not reader.recognised and not reader.counts and stray.get("type") != "ping":
         # Some gateways report a failure with status 200, in a form of their own.
         if (failure := classify(stray)).code != "provider_unavailable":

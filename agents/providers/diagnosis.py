@@ -13,7 +13,7 @@ from agents.providers.embeddings import embed
 from agents.providers.errors import ProviderError
 from agents.providers.messages import Endpoint, Request
 from agents.providers.replies.classify import classify, is_error
-from agents.providers.replies.events import LULL, read_events
+from agents.providers.replies.events import read_events
 from agents.providers.shapes import as_dicts, as_text
 from tools.plumbing.jsontext import clean_text
 
@@ -52,7 +52,7 @@ def list_models(endpoint: Endpoint) -> list[str]:
         return ["demo"]
     endpoint = dataclasses.replace(endpoint, timeout=min(endpoint.timeout, LIST_SECONDS))
     with exchange(endpoint, None, Abort()) as opened:
-        documents = [event for event in read_events(opened.chunks) if event is not LULL]
+        documents = list(read_events(opened.chunks))
         if failures := list(filter(is_error, documents)):
             raise classify(failures)
         if len(documents) == 1 and "id" not in documents[0]:  # else the list came bare

@@ -13,18 +13,20 @@ from typing import Any, TypeVar
 
 import httpcore2
 import httpx2
-from httpcore2._backends.sync import SyncStream
 
 from agents.providers.abort import Abort
-from agents.providers.client.chunks import Joiner
+from agents.providers.client.tls import TlsStream
 
 T = TypeVar("T")
+_Selector = getattr(selectors, "PollSelector", selectors.SelectSelector)  # unlike epoll, no descriptor
 
 
 @dataclass
 class Limits:
     abort: Abort
     deadline: float  # on the monotonic clock
+    # Called before each read of the socket, with whether the last one took all that had arrived.
+    before_read: Callable[[bool], None] | None = None
 
     def wait(self, timeout: float | None) -> float:
         """How long the next wait may last."""
@@ -38,53 +40,62 @@ class Limits:
 current_limits: ContextVar[Limits] = ContextVar("steward_provider_limits")
 
 
-def _watched(waiting: socket.socket, timeout: float | None, operation: Callable[[float], T]) -> T:
-    limits = current_limits.get()
-    limits.abort.watch(waiting)
-    try:
-        return operation(limits.wait(timeout))
-    finally:
-        limits.abort.unwatch(waiting)
-
-
 class Stream(httpcore2.NetworkStream):
-    def __init__(self, inner: httpcore2.NetworkStream) -> None:
-        self._inner = inner
-        self._socket: socket.socket = inner.get_extra_info("socket")
-        self._join = Joiner()
+    def __init__(self, connection: socket.socket) -> None:
+        self._socket, self._caught_up = connection, True
 
     def read(self, max_bytes: int, timeout: float | None = None) -> bytes:
-        return self._join(_watched(self._socket, timeout, lambda wait: self._inner.read(max_bytes, wait)))
+        if before_read := current_limits.get().before_read:
+            before_read(self._caught_up)
+        data = self._watched(
+            self._socket.recv, max_bytes, timeout, httpcore2.ReadTimeout, httpcore2.ReadError
+        )
+        self._caught_up = len(data) < max_bytes / 4
+        return data
 
     def write(self, buffer: bytes, timeout: float | None = None) -> None:
-        self._join = Joiner()  # a request goes out, so what comes next is a new reply
-        # In slices, or a slow reader would get a fresh timeout for each few bytes.
-        for start in range(0, len(buffer), 65_536):
-            self._write(buffer[start : start + 65_536], timeout)
+        rest = memoryview(buffer)
+        while rest:
+            sent = self._watched(
+                self._socket.send, rest, timeout, httpcore2.WriteTimeout, httpcore2.WriteError
+            )
+            rest = rest[sent:]
 
-    def _write(self, piece: bytes, timeout: float | None) -> None:
-        _watched(self._socket, timeout, lambda wait: self._inner.write(piece, wait))
+    def _watched(
+        self,
+        operation: Callable[[Any], T],
+        argument: Any,
+        timeout: float | None,
+        late: type[Exception],
+        broken: type[Exception],
+    ) -> T:
+        limits = current_limits.get()
+        limits.abort.watch(self._socket)
+        try:
+            self._socket.settimeout(limits.wait(timeout))
+            return operation(argument)
+        except OSError as error:
+            raise (late if isinstance(error, TimeoutError) else broken)(str(error)) from error
+        finally:
+            limits.abort.unwatch(self._socket)
 
     def start_tls(
         self, ssl_context: ssl.SSLContext, server_hostname: str | None = None, timeout: float | None = None
     ) -> httpcore2.NetworkStream:
-        try:
-            # The handshake detaches our socket object, so watch a second handle on the same connection.
-            with socket.fromfd(self._socket.fileno(), self._socket.family, self._socket.type) as twin:
-                return Stream(
-                    _watched(
-                        twin, timeout, lambda wait: self._inner.start_tls(ssl_context, server_hostname, wait)
-                    )
-                )
-        except BaseException:
-            self.close()
-            raise
+        return TlsStream(self, ssl_context, server_hostname, timeout)
 
     def close(self) -> None:
-        self._inner.close()
+        self._socket.close()
 
     def get_extra_info(self, info: str) -> Any:
-        return self._inner.get_extra_info(info)
+        """An idle connection that can be read has been closed by its server, and the pool drops it."""
+        if info != "is_readable":
+            return None
+        if self._socket.fileno() < 0:
+            return True
+        with _Selector() as selector:
+            selector.register(self._socket, selectors.EVENT_READ)
+            return bool(selector.select(0))
 
 
 class Backend(httpcore2.SyncBackend):
@@ -129,7 +140,7 @@ def _connect(family: int, address: Any, timeout: float | None) -> Stream:
         connection.setblocking(False)
         status = connection.connect_ex(address)
         if status in (errno.EINPROGRESS, errno.EWOULDBLOCK):
-            with selectors.DefaultSelector() as selector:
+            with _Selector() as selector:
                 selector.register(connection, selectors.EVENT_WRITE)
                 # Only Linux can shut down a socket that is still connecting, so this one wait polls.
                 while not selector.select(0.02):
@@ -143,4 +154,4 @@ def _connect(family: int, address: Any, timeout: float | None) -> Stream:
     except BaseException:
         connection.close()
         raise
-    return Stream(SyncStream(connection))
+    return Stream(connection)

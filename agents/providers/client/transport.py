@@ -5,7 +5,7 @@ import functools
 import re
 import ssl
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import httpx2
@@ -47,6 +47,10 @@ class Exchange:
 
     def __exit__(self, *_: object) -> None:
         self._held.close()
+
+    def before_each_read(self, callback: Callable[[bool], None]) -> None:
+        """It is called once all that was read has been given out, and is told if that was all there was."""
+        self._limits.before_read = callback
 
     def drain(self) -> None:
         """Read the end of a finished reply if it comes soon, so that its connection can serve again."""

@@ -2,11 +2,11 @@
 
 import re
 import secrets
-from collections.abc import Generator
+from collections.abc import Callable
 from typing import Any
 
 from agents.providers.demo import quoting, sums
-from agents.providers.messages import Delta, Endpoint, Message, Reply, Request, ToolCall, Usage
+from agents.providers.messages import Channel, Endpoint, Message, Reply, Request, ToolCall, Usage
 from agents.providers.replies.calls import as_object, make_id
 from agents.providers.shapes import as_dict
 from tools.plumbing import jsontext
@@ -19,13 +19,13 @@ HOW_TO_CONNECT = (
 _NOTE = re.compile(r"\n\n\[[A-Z][^\n]*\](?=\n\n|\Z)")  # what Steward adds to a message, such as its page
 
 
-def answer(endpoint: Endpoint, request: Request) -> Generator[Delta, None, Reply]:
+def answer(endpoint: Endpoint, request: Request, tell: Callable[[Channel, str], None]) -> Reply:
     message: Message = {"role": "assistant", "content": "", "origin": endpoint.origin}
     move = _next_move(request)
     if isinstance(move, str):
         message["content"] = jsontext.clean_text(move)
         for piece in re.findall(r"\S+\s*|\s+", message["content"]):
-            yield "text", piece
+            tell("text", piece)
     else:
         message["tool_calls"] = [move]
     return Reply(message, Usage(0, 0, 0, 0), "demo")

@@ -8,9 +8,7 @@ from typing import Any
 from agents.providers.errors import ProviderError
 from agents.providers.shapes import as_dicts
 
-# Marks among the events, to compare by identity.
-DONE: dict[str, Any] = {}  # `[DONE]`
-LULL: dict[str, Any] = {}  # all that has arrived has been read
+DONE: dict[str, Any] = {}  # `[DONE]` among the events, to compare by identity
 
 _decoder = json.JSONDecoder(strict=False, parse_float=Decimal)
 
@@ -21,9 +19,6 @@ def read_events(chunks: Iterable[bytes]) -> Iterator[dict[str, Any]]:
     bare: list[str] = []  # lines outside the stream's grammar
     streamed = False
     for line in _lines(chunks):
-        if line is None:
-            yield LULL
-            continue
         if not (data or name) and (not line or (event := _plain_event(line))):  # nearly every line
             if line:
                 streamed = True
@@ -65,8 +60,8 @@ def read_events(chunks: Iterable[bytes]) -> Iterator[dict[str, Any]]:
             raise ProviderError("bad_base_url", f"The reply is not JSON: {document[:300]}")
 
 
-def _lines(chunks: Iterable[bytes]) -> Iterator[str | None]:
-    """None follows each chunk. Split as bytes: text would also break at U+2028, inside a JSON string."""
+def _lines(chunks: Iterable[bytes]) -> Iterator[str]:
+    """Split as bytes: text would also break at U+2028, inside a JSON string."""
     start: list[bytes] = []  # of a line that is not yet whole
     after_return = False
     for chunk in filter(None, chunks):
@@ -77,7 +72,6 @@ def _lines(chunks: Iterable[bytes]) -> Iterator[str | None]:
             lines[0], start = b"".join([*start, lines[0]]), []
         start += rest
         yield from _decode(lines)
-        yield None
     yield from _decode([b"".join(start), b""])
 
 

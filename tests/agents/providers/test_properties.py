@@ -2,14 +2,12 @@ import copy
 import itertools
 import json
 
-import h11
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from agents.providers import KINDS, Endpoint, ProviderError, Request, build_body
-from agents.providers.client.chunks import Joiner
-from agents.providers.replies.events import LULL, read_events
+from agents.providers.replies.events import read_events
 from agents.providers.wires import responses
 from agents.providers.wires.chat_reply import ChatReader
 from tests.agents.providers.wire import NETWORK_KINDS, TOOLS, ask, chunk, made, stream
@@ -61,48 +59,8 @@ def test_a_cut_at_every_byte_reads_the_same(line_end):
     whole = '\ufeffevent: e\ndata: {"a":\ndata: "é\u2028😀"}\n\n: hi\ndata: {"b": 1}'.replace(
         "\n", line_end
     ).encode()
-    events = [event for event in read_events(bytes([byte]) for byte in whole) if event is not LULL]
+    events = list(read_events(bytes([byte]) for byte in whole))
     assert events == [{"type": "e", "a": "é\u2028😀"}, {"b": 1}]
-
-
-def read_http(arrivals):
-    """What the HTTP parser makes of a reply: its body and how it ended, and in how many pieces."""
-    parser, pieces = h11.Connection(h11.CLIENT), []
-    parser.send(h11.Request(method="GET", target="/", headers={"Host": "x"}.items()))
-    try:
-        for arrival in [*arrivals, b""]:
-            parser.receive_data(arrival)
-            while (event := parser.next_event()) is not h11.NEED_DATA:
-                if isinstance(event, h11.EndOfMessage):
-                    return (b"".join(pieces), "whole"), len(pieces)
-                pieces += [event.data] if isinstance(event, h11.Data) else []
-    except h11.RemoteProtocolError:
-        return (b"".join(pieces), "broken"), len(pieces)
-
-
-CHUNKED = b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n"
-FRAMES = st.sampled_from([b"1\r\na\r\n", b"C\r\n1\r\nb\r\n1\r\nc\r\n\r\n", b"10\r\n" + b"d" * 16 + b"\r\n"])
-ODD_FRAMES = st.sampled_from([b"", b"1;x=y\r\ne\r\n", b"01\r\nf\r\n", b"1\r\ntoo long\r\n", b"?\r\n"])
-
-
-@settings(seeded, max_examples=300)
-@given(
-    data=st.data(),
-    head=st.sampled_from([CHUNKED, CHUNKED, b"HTTP/1.1 200 OK\r\nX-Transfer-Encoding: chunked\r\n\r\n"]),
-    frames=st.tuples(
-        st.lists(FRAMES), ODD_FRAMES, st.lists(FRAMES), st.sampled_from([b"0\r\n\r\n", b"5\r\nab"])
-    ),
-)
-def test_joining_chunks_never_changes_a_reply(data, head, frames):
-    before, odd, after, end = frames
-    first, *rest = filter(None, split(data, b"".join([*before, odd, *after, end])))
-    arrivals = [head + first, *rest]
-    assert read_http(map(Joiner(), arrivals))[0] == read_http(arrivals)[0]
-
-
-def test_chunks_that_arrive_together_reach_the_parser_as_one():
-    arrivals = [CHUNKED + b"1\r\na\r\n" * 50 + b"2\r\nb", b"c\r\n" + b"1\r\nd\r\n" * 50 + b"0\r\n\r\n"]
-    assert read_http(map(Joiner(), arrivals)) == ((b"a" * 50 + b"bc" + b"d" * 50, "whole"), 4)
 
 
 @settings(seeded, max_examples=300)

@@ -1,9 +1,6 @@
 import contextlib
-import datetime
-import ipaddress
 import os
 import socket
-import ssl
 import sys
 import threading
 import time
@@ -12,13 +9,11 @@ from concurrent.futures import ThreadPoolExecutor
 import httpcore2
 import httpx2
 import pytest
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
 
 from agents.providers import Abort, Aborted, Endpoint, ProviderError, Request, complete
 from agents.providers.client import transport
 from tests.agents.providers.wire import QUESTION, ask, chunk, endpoint, failure
+from tests.support.certificates import self_signed
 from tests.support.model_server import ModelServer, fail, hold, raw, say, sse
 
 REQUEST = Request([QUESTION])
@@ -26,17 +21,7 @@ REQUEST = Request([QUESTION])
 
 @pytest.fixture
 def tls_server(tmp_path, fresh_client):
-    key, name = ec.generate_private_key(ec.SECP256R1()), x509.Name.from_rfc4514_string("CN=test")
-    now, day = datetime.datetime.now(datetime.UTC), datetime.timedelta(days=1)
-    host = x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1"))])
-    builder = x509.CertificateBuilder(name, name, key.public_key(), 1, now - day, now + day)
-    certificate = builder.add_extension(host, critical=False).sign(key, hashes.SHA256())
-    pem = serialization.Encoding.PEM
-    secret = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
-    (tmp_path / "server.pem").write_bytes(certificate.public_bytes(pem) + secret)
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(tmp_path / "server.pem")
-    with ModelServer(tls=context) as running:
+    with ModelServer(tls=self_signed(tmp_path / "server.pem")) as running:
         yield running
 
 
@@ -96,6 +81,22 @@ def test_replies_and_aborts_work_over_tls(tls_server, tmp_path, monkeypatch):
     tls_server.script(held := hold(say("one two"), after=1))
     assert_aborts(endpoint(tls_server, timeout=60), lambda: held.reached.wait(5))
     assert held.hung_up.wait(5)
+
+
+def test_large_bodies_pass_over_tls_and_a_connection_that_was_closed_is_replaced(
+    tls_server, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "server.pem"))
+    long = "é" * 1_000_000
+    tls_server.respond = lambda body: say(body["messages"][-1]["content"], pieces=7)
+    for _ in range(2):
+        reply = complete(endpoint(tls_server), Request([{"role": "user", "content": long}]))
+        assert reply.message["content"] == long
+    assert tls_server.connections == 1
+    for connection in list(tls_server._sockets):
+        socket.socket.shutdown(connection, socket.SHUT_RDWR)
+    assert complete(endpoint(tls_server), REQUEST).message["content"] == QUESTION["content"]
+    assert tls_server.connections == 2
 
 
 def test_nothing_is_sent_after_an_abort(server):
