@@ -91,7 +91,7 @@ def _add(run: Run, steps: Sequence[Step], entries: Sequence[transcript.Entry]) -
         spoken = step is None or (message["role"] == "assistant" and step.behaviour.is_spoken(step))
         internal = not (spoken or display)
         rows.append(_row(run, message, rows[-1], files, display=display, internal=internal))
-        sql.insert(rows[-1])
+    sql.insert_all(Message, rows[1:])
 
 
 def _mark_for_culprit(run: Run, steps: Sequence[Step]) -> dict[str, Any]:

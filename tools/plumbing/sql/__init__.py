@@ -9,6 +9,7 @@ partial index only then.
 
 import functools
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import groupby
 from typing import Any, NamedTuple, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connections, models
@@ -21,6 +22,7 @@ M = TypeVar("M", bound=Model)
 Shape = tuple[tuple[str, Any], ...]  # each condition's name, with its words or whether its value is None
 Columns = list[tuple[Any, type | None]]  # each field, and the type that it stores as it is
 
+ROWS_AT_ONCE = 8
 _OPERATORS = {"": "=", "lt": "<", "lte": "<=", "gt": ">", "gte": ">="}
 _STORED_AS_IT_IS = {
     **dict.fromkeys([models.CharField, models.TextField], str),
@@ -63,13 +65,30 @@ def values(
 def insert(row: Model, *, ignore_conflicts: bool = False) -> None:
     """An automatic key is always made anew: one from an attempt that was rolled back may be taken by now."""
     connection, model = connections[DEFAULT_DB_ALIAS], type(row)
-    given = {field.attname: field.pre_save(row, True) for field in _insertable(model)}
-    given = {name: value for name, value in given.items() if type(value) is not DatabaseDefault}
+    given = _given(row)
     statement, columns, made = _insertion(model, tuple(given), ignore_conflicts)
     found, _ = execute(connection, statement, _prepared(columns, given.values(), connection))
     for stored in _converted(model, made, found, connection):
         vars(row).update(zip(made, stored, strict=True))
     row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
+
+
+def insert_all(model: type[M], rows: Sequence[M]) -> None:
+    """The rows do not learn their keys. They go a few at a time, since each count is another statement."""
+    connection = connections[DEFAULT_DB_ALIAS]
+    for start in range(0, len(rows), ROWS_AT_ONCE):
+        for names, alike in groupby(map(_given, rows[start : start + ROWS_AT_ONCE]), tuple):
+            group = list(alike)
+            statement, columns, _ = _insertion(model, names, False, len(group))
+            parameters = [
+                value for given in group for value in _prepared(columns, given.values(), connection)
+            ]
+            execute(connection, statement, parameters)
+
+
+def _given(row: Model) -> dict[str, Any]:
+    given = {field.attname: field.pre_save(row, True) for field in _insertable(type(row))}
+    return {name: value for name, value in given.items() if type(value) is not DatabaseDefault}
 
 
 def update(
@@ -170,14 +189,16 @@ def _insertable(model: Any) -> list[Any]:
 
 
 @functools.cache
-def _insertion(model: Any, names: tuple[str, ...], ignore_conflicts: bool) -> tuple[str, Columns, Any]:
+def _insertion(
+    model: Any, names: tuple[str, ...], ignore_conflicts: bool, rows: int = 1
+) -> tuple[str, Columns, Any]:
     """The statement, the columns that it takes, and the names of those that the database fills in."""
     fields = [_field(model, name) for name in names]
     made = [field for field in model._meta.concrete_fields if field not in fields]
-    statement = "INSERT INTO {} ({}) VALUES ({})".format(
+    statement = "INSERT INTO {} ({}) VALUES {}".format(
         _quote(model._meta.db_table),
         ", ".join(_quote(field.column) for field in fields),
-        ", ".join(["%s"] * len(fields)),
+        ", ".join([f"({', '.join(['%s'] * len(fields))})"] * rows),
     )
     statement += " ON CONFLICT DO NOTHING" if ignore_conflicts else ""
     statement += f" RETURNING {', '.join(_quote(field.column) for field in made)}" if made else ""
