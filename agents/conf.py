@@ -39,7 +39,7 @@ class Settings(ToolSettings):
     MAX_RENDER_SECONDS: float = 1
     MAX_REPEATED_CALLS: int = 3
     MAX_RUNS_PER_MINUTE: int = 1200
-    MAX_STREAMS: int = 1000
+    MAX_STREAMS: int = 2500
     MAX_TRIGGER_BYTES: int = 100_000
     MAX_TRIGGER_FAILURES: int = 5
     MAX_TRIGGER_REQUESTS_PER_MINUTE: int = 600

@@ -2,10 +2,8 @@
 
 import asyncio
 import errno
-import gc
 import logging
 import os
-import resource
 import secrets
 import signal
 import socket
@@ -25,6 +23,7 @@ from django.core.management import BaseCommand, CommandError, call_command
 from django.db import OperationalError, connection, connections
 
 from agents.engine import keeper, serve_embedded
+from agents.management import long_running
 from agents.services.site.setup import prepare_site
 
 from . import environment as env
@@ -34,7 +33,6 @@ HELP = "Migrate, set up on first start, and serve the site."
 DEMO_APP = "examples.shop"
 # An open event stream would otherwise hold up the exit for as long as its run lasts.
 SHUTDOWN_SECONDS = 2
-OPEN_FILES = 10_000  # the usual limit of 1,024 would be reached before MAX_STREAMS
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -49,8 +47,6 @@ def handle(
 ) -> None:
     if demo and DEMO_APP not in settings.INSTALLED_APPS:
         _restart_with_demo()
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, OPEN_FILES)), hard))
     with _bind(host, port) as listener, ExitStack() as cleanup:
         _migrate()
         # At once, since a generated password must be seen even if a later step fails.
@@ -73,7 +69,7 @@ def handle(
         listener.listen(server.config.backlog)
         command.stdout.write(_announce(host, listener.getsockname()[1]))
         command.stdout.flush()
-        gc.freeze()  # what is loaded by now stays, and need not be searched for garbage again and again
+        long_running.prepare()
         server.run(sockets=[listener])
 
 

@@ -1,4 +1,3 @@
-import gc
 from argparse import ArgumentParser
 from typing import Any
 
@@ -6,6 +5,7 @@ from django.core.management import BaseCommand, CommandError
 
 from agents.conf import conf
 from agents.engine import celery_app
+from agents.management import long_running
 
 HELP = "Start a Celery worker with the flags that suit Steward."
 
@@ -25,5 +25,5 @@ def handle(command: BaseCommand, **options: Any) -> None:
     flags = ["--pool=threads", f"--concurrency={concurrency}", f"--loglevel={options['loglevel']}"]
     flags += ["--prefetch-multiplier=1", "--without-mingle", "--without-gossip", "--without-heartbeat"]
     flags += [f"--queues={conf.CELERY_QUEUE}"] if conf.CELERY_QUEUE else []
-    gc.freeze()  # what is loaded by now stays, and need not be searched for garbage again and again
+    long_running.prepare()
     app.worker_main(["worker", *flags])
