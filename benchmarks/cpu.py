@@ -14,10 +14,10 @@ import sys
 from contextlib import ExitStack
 
 from benchmarks.environments import ROOT, python_for
-from benchmarks.reference import ANSWER, QUESTION, reference_turn, report
-from tests.support.model_server import ModelServer
+from benchmarks.reference import ANSWER, QUESTION, model_server, reference_turn, report
 
 WARM_UP, RUNS = 5, 30
+PACE = 0.005  # a fast model
 PEERS = {
     "pydantic_ai": ["pydantic-ai-slim[openai]"],
     "openai_agents": ["openai-agents"],
@@ -47,10 +47,12 @@ def run_once(process: subprocess.Popen[str], earlier: int) -> tuple[float, str]:
 
 def main() -> None:
     results = []
-    with ModelServer(flavour=None) as model, ExitStack() as stack:
-        model.respond = reference_turn
+    for name, requirements in PEERS.items():  # before this process trusts only the mock
+        python_for(name, requirements)
+    with model_server() as model, ExitStack() as stack:
+        model.respond = lambda body: reference_turn(body, pace=PACE)
         processes = [stack.enter_context(start(name, model.url)) for name in ("steward", *PEERS)]
-        for earlier, target in ((0, 0.5), (100, 0.6)):
+        for earlier, target in ((0, 0.35), (100, 0.6)):
             model.requests.clear()
             rounds = [[run_once(process, earlier) for process in processes] for _ in range(WARM_UP + RUNS)]
             if {len(body["messages"]) - earlier for body in model.requests} != {2, 4, 6}:

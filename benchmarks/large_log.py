@@ -12,8 +12,7 @@ from typing import TYPE_CHECKING, Any
 from django.db import connection, transaction
 
 import agents
-from benchmarks.reference import QUESTION, become_a_site, reference_turn, report
-from tests.support.model_server import ModelServer
+from benchmarks.reference import QUESTION, become_a_site, model_server, reference_turn, report
 from tests.support.services import Postgres
 
 if TYPE_CHECKING:
@@ -89,7 +88,7 @@ def median_ms(function: Callable[[], object]) -> float:
 
 
 def main() -> None:
-    with ModelServer(flavour=None) as model, Postgres() as postgres, tempfile.TemporaryDirectory() as home:
+    with model_server() as model, Postgres() as postgres, tempfile.TemporaryDirectory() as home:
         model.respond = reference_turn
         user = become_a_site(home, model.url, DATABASE_URL=postgres.url)
         run = agents.run("assistant", QUESTION, user=user)

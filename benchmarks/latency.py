@@ -3,25 +3,29 @@
 python -m benchmarks.latency
 """
 
+import ssl
 import statistics
 import time
 from typing import Any
 
 import httpx2
 
-from benchmarks.reference import MODEL, full_stack, report
+from benchmarks.reference import MODEL, PACE, full_stack, report
 from tests.support.model_server import say
 
 FIRST_TOKEN_SECONDS, WARM_UP, RUNS = 0.3, 10, 100
 
 
 def slow_start(body: dict[str, Any]) -> Any:
-    time.sleep(FIRST_TOKEN_SECONDS)
-    return say("Hello there.")
+    time.sleep(FIRST_TOKEN_SECONDS - 2 * PACE)  # the stream opens with a piece that has no text
+    return say("Hello" + " there" * 19, delay=PACE)
 
 
 def main() -> None:
-    with full_stack() as (site, model), httpx2.Client(trust_env=False) as client:
+    with (
+        full_stack() as (site, model),
+        httpx2.Client(trust_env=False, verify=ssl.create_default_context()) as client,
+    ):
         model.respond = slow_start
         site.ready_workers(1)
 

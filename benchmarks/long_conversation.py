@@ -12,9 +12,10 @@ from django.apps import apps
 from django.db import connection
 
 import agents
-from benchmarks.reference import become_a_site, report
-from tests.support.model_server import ModelServer
+from benchmarks.reference import PACE, become_a_site, model_server, report
+from tests.support.model_server import say
 
+ANSWER = "An answer of some length. " * 8
 LENGTHS, WINDOW, AROUND = (100, 1000), 8000, 20  # each figure covers the turns this far to either side
 
 
@@ -31,8 +32,8 @@ def stored_bytes() -> int:
 
 
 def main() -> None:
-    with ModelServer(flavour=None) as model, tempfile.TemporaryDirectory() as home:
-        model.respond = lambda body: "An answer of some length. " * 8
+    with model_server() as model, tempfile.TemporaryDirectory() as home:
+        model.respond = lambda body: ANSWER  # the turns that only lead up to the measured ones
         user = become_a_site(home, model.url, STEWARD_SETTINGS='{"MAX_RUNS_PER_MINUTE": 2000}')
         apps.get_model("steward", "Preset").objects.update(context_window=WINDOW)
         conversations: dict[int, Any] = {}
@@ -55,6 +56,7 @@ def main() -> None:
         for length in LENGTHS:
             for _ in range(length - AROUND):
                 say_more(length)
+        model.respond = lambda body: say(ANSWER, delay=PACE)
         # The two take turns, so that the machine's moods reach both alike.
         rounds = [[measure(length) for length in LENGTHS] for _ in range(2 * AROUND)]
     times, sizes = ([statistics.median(row[n][part] for row in rounds) for n in (0, 1)] for part in (0, 1))

@@ -15,7 +15,7 @@ def main() -> None:
     sizes = []
     with full_stack() as (site, model):
         model.respond = lambda body: reference_turn(body, "It is 717500.")
-        site.ready_workers(1, "--concurrency", "20")
+        site.ready_workers(1, "--concurrency", "100")
 
         def succeeded() -> int:
             time.sleep(0.5)

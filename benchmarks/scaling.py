@@ -7,7 +7,8 @@ import threading
 import time
 from typing import Any
 
-from benchmarks.reference import full_stack, report
+from benchmarks.reference import PACE, full_stack, report
+from tests.support.model_server import say
 from tests.support.services import wait_until
 
 BACKLOG, THREADS, WAIT_SECONDS = 160, 10, 2
@@ -18,10 +19,10 @@ def main() -> None:
     with full_stack() as (site, model):
         gate = threading.Event()
 
-        def slow_turn(body: dict[str, Any]) -> str:
+        def slow_turn(body: dict[str, Any]) -> Any:
             gate.wait()
             time.sleep(WAIT_SECONDS)
-            return "Done."
+            return say("It is done.", delay=PACE)
 
         def unfinished() -> int:
             time.sleep(0.1)

@@ -31,14 +31,15 @@ class Site(Server):
     # Sites that are not closed yet: a failing test shows their logs.
     open_sites = []
 
-    def __init__(self, *, redis=None, postgres=None, apps=("tests.host",), env=None):
+    def __init__(self, *, redis=None, postgres=None, apps=("tests.host",), env=None, manage=MANAGE):
         super().__init__()
+        self._command = tuple(manage)  # another checkout's can stand in
         self.url = f"http://127.0.0.1:{self.port}"
         self.home = self.directory / "home"
         self.workers = []
         self._clients = []
         variables = {"STEWARD_APPS": ",".join(apps), "DJANGO_SUPERUSER_PASSWORD": PASSWORD, **(env or {})}
-        home, database = _migrated(postgres, variables["STEWARD_APPS"])
+        home, database = _migrated(self._command, postgres, variables["STEWARD_APPS"])
         shutil.copytree(home, self.home)
         if postgres:
             variables["DATABASE_URL"] = postgres.create_database(template=database)
@@ -49,13 +50,13 @@ class Site(Server):
 
     def start_worker(self, *arguments):
         """Start `steward worker` and return its process, without waiting: runs queue until it is up."""
-        command = [*MANAGE, "steward", "worker", *arguments]
+        command = [*self._command, "steward", "worker", *arguments]
         self.workers.append(self._spawn(command, f"worker-{len(self.workers)}", env=self.env))
         return self.workers[-1]
 
     def manage(self, *arguments, check=True, input=None):
         """Run `manage.py` to its end and return the `CompletedProcess`, with text output."""
-        return _manage(self.env, *arguments, check=check, input=input)
+        return _manage(self._command, self.env, *arguments, check=check, input=input)
 
     def shell(self, code):
         """Run Python inside the site and return what it printed."""
@@ -95,7 +96,7 @@ class Site(Server):
         super().close()
 
     def _launch(self):
-        command = [*MANAGE, "steward", "serve", "--no-worker", "--port", str(self.port)]
+        command = [*self._command, "steward", "serve", "--no-worker", "--port", str(self.port)]
         return self._spawn(command, env=self.env)
 
     def _ready(self):
@@ -103,8 +104,8 @@ class Site(Server):
             return probe.connect_ex(("127.0.0.1", self.port)) == 0
 
 
-def _manage(env, *arguments, check=True, input=None):
-    command = [*MANAGE, *map(str, arguments)]
+def _manage(manage, env, *arguments, check=True, input=None):
+    command = [*manage, *map(str, arguments)]
     result = subprocess.run(command, env=env, input=input or "", capture_output=True, text=True, timeout=150)
     if check and result.returncode:
         raise RuntimeError(f"manage.py {arguments[0]} failed:\n{result.stdout}{result.stderr}")
@@ -112,7 +113,7 @@ def _manage(env, *arguments, check=True, input=None):
 
 
 @functools.cache
-def _migrated(postgres, apps):
+def _migrated(manage, postgres, apps):
     """A home and a database address to copy: migrating once is much quicker than once for each site."""
     home = tempfile.mkdtemp(prefix="steward-template-")
     atexit.register(shutil.rmtree, home, ignore_errors=True)
@@ -121,5 +122,5 @@ def _migrated(postgres, apps):
     code = "import django.core.management as m; m.call_command('migrate'); "
     code += "m.call_command('migrate', run_syncdb=True)"
     env = clean_environment(STEWARD_HOME=home, STEWARD_APPS=apps, DATABASE_URL=database)
-    _manage(env, "shell", "--no-imports", "-c", code)
+    _manage(manage, env, "shell", "--no-imports", "-c", code)
     return home, database

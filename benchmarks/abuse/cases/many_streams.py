@@ -1,4 +1,4 @@
-"""One person opens 1,200 streams on a run that waits for an approval, and keeps them open."""
+"""One person opens 2,400 streams on a run that waits for an approval, and keeps them open."""
 
 import http.client
 import resource
@@ -10,7 +10,7 @@ import httpx2
 from benchmarks.abuse import Check, Stage
 from tests.support.model_server import call
 
-STREAMS, SECONDS = 1200, 15
+STREAMS, SECONDS = 2400, 15
 
 
 def abuse(stage: Stage) -> list[Check]:
@@ -41,7 +41,7 @@ def abuse(stage: Stage) -> list[Check]:
     opened = sum(status == 200 for status, _, _ in replies)
     refusals = [seconds for status, advised, seconds in replies if status == 429 and advised]
     return [
-        ("Streams that they were given", opened, ">=", 750),
+        ("Streams that they were given", opened, ">=", 1900),
         ("Streams neither opened nor refused with Retry-After", STREAMS - opened - len(refusals), "<=", 0),
         ("The slowest refusal, s", max(refusals, default=float("inf")), "<=", 2),
         ("Streams that another person then opened", others.count(200), ">=", 3),

@@ -1,0 +1,85 @@
+"""Runs a second through REST with listeners, against the first release, and how soon each piece arrives.
+
+python -m benchmarks.throughput [SECONDS]
+
+The first release is unpacked and installed into .benchmarks_cache on first use.
+"""
+
+import asyncio
+import statistics
+import sys
+import time
+
+from benchmarks.crowd import Crowd, crowd
+from benchmarks.environments import FIRST_RELEASE, manage_of
+from benchmarks.reference import report
+from tests.support.site import MANAGE
+
+WARM_UP_SECONDS, SECONDS = 20, 40
+# A run lasts over four seconds, so it takes this many people at once to keep two cores busy.
+AT_ONCE = 200
+
+
+async def most_runs(people: Crowd, seconds: float) -> float:
+    """Everyone asks again as soon as they have their answer."""
+    ends: list[bool] = []
+
+    async def go_on(after: float) -> None:
+        await asyncio.sleep(after)
+        while not over:
+            ends.append(await people.ask())
+
+    over = False
+    askers = asyncio.gather(*(go_on(n / AT_ONCE * WARM_UP_SECONDS / 2) for n in range(AT_ONCE)))
+    await asyncio.sleep(WARM_UP_SECONDS)
+    earlier, cpu, start = len(ends), people.cpu(), time.monotonic()
+    people.delays.clear()
+    await asyncio.sleep(seconds)
+    over, runs = True, len(ends) - earlier
+    rate = runs / (time.monotonic() - start)
+    print(f"  {rate:.1f} runs a second at most. {people.cpu_since(cpu, runs)}. {delays(people)}", flush=True)
+    await askers
+    if not all(ends):
+        raise RuntimeError(f"{ends.count(False)} runs were not followed to their end.")
+    return rate
+
+
+async def steadily(people: Crowd, rate: float, seconds: float) -> float:
+    """The 95th percentile of the pieces' delays, while runs start by the clock."""
+    people.delays.clear()
+    cpu = people.cpu()
+    ends = await people.ask_steadily(int(rate * seconds), rate)
+    print(f"  At {rate:.1f} runs a second: {people.cpu_since(cpu, len(ends))}. {delays(people)}", flush=True)
+    if not all(ends):
+        raise RuntimeError(f"{ends.count(False)} runs were not followed to their end.")
+    return statistics.quantiles(people.delays, n=20)[18]
+
+
+def delays(people: Crowd) -> str:
+    cuts = statistics.quantiles(people.delays, n=20)
+    return f"A piece takes {cuts[9]:.0f} ms in the median, and {cuts[18]:.0f} ms at the 95th percentile."
+
+
+async def measure(people: Crowd, seconds: float, steady_rate: float | None) -> tuple[float, float]:
+    async with people.served():
+        most = await most_runs(people, seconds)
+        return most, await steadily(people, steady_rate, seconds / 2) if steady_rate else 0
+
+
+def main() -> None:
+    seconds = float(sys.argv[1]) if sys.argv[1:] else SECONDS
+    print(FIRST_RELEASE)
+    with crowd("--concurrency", str(2 * AT_ONCE), manage=manage_of(FIRST_RELEASE)) as people:
+        before, _ = asyncio.run(measure(people, seconds, None))
+    print("This checkout")
+    with crowd("--concurrency", str(2 * AT_ONCE), manage=MANAGE) as people:
+        # At its own limit any site is late, so the delay is judged at the first release's.
+        now, delay = asyncio.run(measure(people, seconds, before))
+    report(
+        (f"Runs a second against {FIRST_RELEASE}", now / before, ">=", 2),
+        ("From the model to the listener, 95th percentile in ms", delay, "<=", 150),
+    )
+
+
+if __name__ == "__main__":
+    main()
