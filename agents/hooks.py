@@ -10,7 +10,6 @@ from typing import Any, TypeVar
 from django.db import DatabaseError, connection, transaction
 from django.dispatch import Signal
 
-from agents import signals
 from tools.plumbing.connections import is_outage
 
 logger = logging.getLogger("steward.hooks")
@@ -51,22 +50,18 @@ def after(event: Signal, *, order: int = 0) -> Callable[[F], F]:
 def announce(event: Signal, sender: type, **arguments: Any) -> None:
     """Call it inside the transaction that makes the event true."""
     run_during(event, **arguments)
-    for receiver in signals.recording.each_receiver(sender):
-        _run_isolated(
-            Hook(receiver), {"signal": signals.recording, "sender": sender, "event": event, **arguments}
-        )
     transaction.on_commit(lambda: tell(event, sender, **arguments))
 
 
 def run_during(event: Signal, **arguments: Any) -> None:
-    """By itself, for an event that only Steward's own parts hear of."""
+    """Call this instead of `announce` for an event that only Steward's own parts hear of."""
     for hook in _hooks["during", event]:
         if _applies(hook, arguments):
             _run_isolated(hook, arguments)
 
 
 def tell(event: Signal, sender: type, **arguments: Any) -> None:
-    """For an event that has been committed."""
+    """Tell the host's receivers and the `after` hooks of an event that has been committed."""
     event.send_robust(sender, **arguments)
     for hook in _hooks["after", event]:
         try:

@@ -126,7 +126,7 @@ def surface():
     yield from (f"run field {name}" for name in RUN_FIELDS.split() if hasattr(Run, name))
     yield from (f"ask option {field.name}" for field in dataclasses.fields(AskOptions))
     yield from (f"setting {name}" for name in dir(Settings) if name.isupper())
-    public = {name for name, value in vars(signals).items() if isinstance(value, Signal)} - {"recording"}
+    public = {name for name, value in vars(signals).items() if isinstance(value, Signal)}
     yield from (f"signal {name}" for name in public)
     yield from (
         f"permission {name}" for name in (access.READ_LOGS, access.APPROVE, access.CANCEL, access.HANDLE)

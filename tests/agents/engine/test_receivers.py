@@ -151,13 +151,16 @@ def other_database_down(**arguments):
 
 
 @pytest.mark.parametrize("broken", [raising, bad_sql, other_database_down])
-def test_a_recording_receiver_that_raises_is_undone_and_harms_no_run(broken, connect, owner, sent, caplog):
-    def sound(event, **arguments):
-        if event is signals.run_finished:
-            write_note(arguments["run"].status)
-
-    connect(signals.recording, broken)
-    connect(signals.recording, sound)
+def test_a_hook_that_raises_is_undone_and_harms_no_run(broken, monkeypatch, owner, sent, caplog):
+    for event in (
+        signals.approval_requested,
+        signals.approval_decided,
+        signals.tool_called,
+        signals.run_finished,
+    ):
+        monkeypatch.setitem(hooks._hooks, ("during", event), hooks._hooks["during", event])
+        hooks.during(event)(broken)
+    hooks.during(signals.run_finished, order=1)(lambda run: write_note(run.status))
     make_agent("mail")
     with ScriptedModel(call("mail", to="a"), "Sent.", call("mail", to="b")):
         finished = decide(agents.run("helper", "Mail a", user=owner), owner)
