@@ -57,10 +57,8 @@ class AgentSpec(Stored):
     for_job: bool = False  # its run is part of a job, whose budget an older worker would ignore
 
     @classmethod
-    def from_row(cls, row: Agent, groups: Sequence[str] | None = None) -> "AgentSpec":
-        """An unsaved row has no groups to read, so name them."""
-        if groups is None:
-            groups = [group.name for group in row.groups.all()] if row.pk and row.audience == "groups" else []
+    def from_row(cls, row: Agent) -> "AgentSpec":
+        groups = [group.name for group in row.groups.all()] if row.pk and row.audience == "groups" else []
         return cls._read(
             row,
             preset=row.preset.key if row.preset else None,

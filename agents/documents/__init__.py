@@ -1,8 +1,7 @@
 """Turns the files that people attach into what a model can take: Markdown, or an image of a usual kind."""
 
 from agents.documents.errors import UnreadableFile
-from agents.documents.limits import Limits
 from agents.documents.reading import Document, read
 from agents.documents.text import decode_text
 
-__all__ = ["Document", "Limits", "UnreadableFile", "decode_text", "read"]
+__all__ = ["Document", "UnreadableFile", "decode_text", "read"]

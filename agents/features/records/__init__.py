@@ -30,14 +30,14 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from agents.features.records.asking import request_for
-    from agents.features.records.mappings import problems, schema_for, writable
+    from agents.features.records.mappings import problems, writable
     from agents.features.records.reading import Record, Source
     from agents.features.records.results import Change, Result
     from agents.features.records.writing import apply, propose
 
 _EXPORTS = {
     "asking": ["request_for"],
-    "mappings": ["problems", "schema_for", "writable"],
+    "mappings": ["problems", "writable"],
     "reading": ["Record", "Source"],
     "results": ["Change", "Result"],
     "writing": ["apply", "propose"],
@@ -52,7 +52,6 @@ __all__ = [
     "problems",
     "propose",
     "request_for",
-    "schema_for",
     "writable",
 ]
 
