@@ -164,4 +164,4 @@ def _slug(route: str) -> str:
 
 def _short(text: Any, length: int) -> str:
     plain = str(text)[: 2 * length] if isinstance(text, str | int) else ""
-    return Truncator(jsontext.clean_text(plain).replace("\r\n", "\n").strip()).chars(length)
+    return Truncator(jsontext.tidy_text(plain)).chars(length)

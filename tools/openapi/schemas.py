@@ -13,8 +13,8 @@ from django.utils.translation import gettext as _
 from tools.openapi.document import Document
 from tools.openapi.errors import Unusable
 from tools.plumbing import jsontext, patterns
+from tools.plumbing.jsontext import as_text
 from tools.schema import Schema
-from tools.sources.templates import as_text
 
 MAX_INLINE_CHARS = 40_000
 MAX_CHARS = 200_000

@@ -31,6 +31,11 @@ def clean_text(text: str) -> str:
     return text.replace("\x00", "").encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
+def tidy_text(text: str) -> str:
+    """Clean the text, and even out the line ends and outer spaces that browsers and editors add."""
+    return clean_text(text).replace("\r\n", "\n").strip()
+
+
 def _is_safe(text: str) -> bool:
     return "\x00" not in text and (text.isascii() or not _SURROGATE.search(text))
 
@@ -61,6 +66,11 @@ def plain(value: Any) -> Any:
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         return plain(dataclasses.asdict(value))
     raise TypeError(f"A value of type {type(value).__name__} cannot be written as JSON.")
+
+
+def as_text(value: Any) -> str:
+    """Text stays as it is, and any other value is written as JSON."""
+    return value if isinstance(value, str) else dumps(value)
 
 
 def dumps(value: Any, *, indent: int | None = None, sort_keys: bool = False) -> str:

@@ -12,10 +12,10 @@ from django.views.decorators.debug import sensitive_variables
 from tools import http
 from tools.contract import Approval, Change, ToolContext, ToolError
 from tools.plumbing import jsontext
+from tools.plumbing.jsontext import as_text
 from tools.sources import http_replies, http_request, parameter_schemas
 from tools.sources.http_request import ParameterSettings, Request, Template
 from tools.sources.remote import GRACE_SECONDS, Credentials, RemoteSettings, RemoteTool, signed_in
-from tools.sources.templates import as_text
 
 # A gateway that gave up, or a redirect that servers send both before acting and after.
 INCONCLUSIVE = (302, 502, 504)

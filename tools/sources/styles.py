@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from tools.contract import ToolError
 from tools.plumbing import jsontext
-from tools.sources.templates import as_text
+from tools.plumbing.jsontext import as_text
 
 _DELIMITERS = {"comma": ",", "space": " ", "pipe": "|", "tab": "\t"}
 _IN_FIELDS = {"", "json", "exploded", "deep", *_DELIMITERS}

@@ -22,13 +22,9 @@ def placeholders(template: Any) -> set[str]:
     return set()
 
 
-def as_text(value: Any) -> str:
-    return value if isinstance(value, str) else jsontext.dumps(value)
-
-
 def fill_text(template: str, values: Mapping[str, Any]) -> str:
     """One pass, so a value that looks like a placeholder stays as it is."""
-    return PLACEHOLDER.sub(lambda match: as_text(values.get(match[1], "")), template)
+    return PLACEHOLDER.sub(lambda match: jsontext.as_text(values.get(match[1], "")), template)
 
 
 def fill_json(template: Any, values: Mapping[str, Any]) -> Any:

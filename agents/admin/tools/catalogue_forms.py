@@ -68,7 +68,7 @@ def _simplified(part: Any, schema: dict[str, Any]) -> tuple[dict[str, Any], bool
 def _field_for(part: dict[str, Any], required: bool) -> forms.Field:
     kind = part.get("type")
     if values := part.get("enum") or ([True, False] if kind == "boolean" else []):
-        choices = [(jsontext.dumps(v), v if isinstance(v, str) else jsontext.dumps(v)) for v in values]
+        choices = [(jsontext.dumps(v), jsontext.as_text(v)) for v in values]
         return forms.TypedChoiceField(
             choices=[("", "---------"), *choices], coerce=jsontext.parse, required=required
         )

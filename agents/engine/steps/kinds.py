@@ -133,5 +133,5 @@ def _identity(step: Step) -> dict[str, Any]:
 
 
 def _short(value: Any) -> str:
-    text = value if isinstance(value, str) else jsontext.dumps(value)
+    text = jsontext.as_text(value)
     return text if len(text) <= PREVIEW_CHARS else f"{text[:PREVIEW_CHARS]}…"

@@ -141,7 +141,7 @@ def _require_own(actor: Actor, handover: Handover) -> None:
 
 
 def _text(given: str) -> str:
-    text = jsontext.clean_text(given).replace("\r\n", "\n").strip()
+    text = jsontext.tidy_text(given)
     if not text:
         raise Invalid("empty_message", _("The message is empty."))
     if len(text) > conf.MAX_MESSAGE_CHARS:

@@ -50,7 +50,7 @@ def add_file(
 
 
 def add_text(actor: Actor, base: KnowledgeBase, key: str, text: str, **about: Any) -> Document:
-    text = _tidied(text)
+    text = jsontext.tidy_text(text)
     if not text or len(text) > conf.MAX_FILE_CHARS:
         raise Invalid(
             "invalid_request", _("Give a text of up to %s characters.") % f"{conf.MAX_FILE_CHARS:,}"
@@ -59,12 +59,8 @@ def add_text(actor: Actor, base: KnowledgeBase, key: str, text: str, **about: An
     return _put(actor, base, key, content, key, about)
 
 
-def _tidied(text: str) -> str:
-    return jsontext.clean_text(text).replace("\r\n", "\n").strip()
-
-
 def digest_of(text: str) -> str:
-    return jsontext.digest(_tidied(text))
+    return jsontext.digest(jsontext.tidy_text(text))
 
 
 @transaction.atomic

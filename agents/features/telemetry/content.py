@@ -31,7 +31,10 @@ def of_model_call(step: Step) -> dict[str, str]:
 def of_call(step: Step) -> dict[str, str]:
     if not _is_wanted(step.run):
         return {}
-    return {names.ARGUMENTS: _text(masking.arguments_of(step) or {}), names.RESULT: _text(step.output)}
+    return {
+        names.ARGUMENTS: jsontext.as_text(masking.arguments_of(step) or {}),
+        names.RESULT: jsontext.as_text(step.output),
+    }
 
 
 def finish_reason(step: Step) -> str:
@@ -59,10 +62,8 @@ def _message(message: dict[str, Any]) -> dict[str, Any]:
 def _messages(given: list[dict[str, Any]], reply: dict[str, Any], reason: str) -> dict[str, str]:
     given = [message for message in given if message["parts"]]
     return {
-        names.INPUT_MESSAGES: _text(given) if given else "",
-        names.OUTPUT_MESSAGES: _text([reply | {"finish_reason": reason}]) if reply["parts"] else "",
+        names.INPUT_MESSAGES: jsontext.as_text(given) if given else "",
+        names.OUTPUT_MESSAGES: jsontext.as_text([reply | {"finish_reason": reason}])
+        if reply["parts"]
+        else "",
     }
-
-
-def _text(value: Any) -> str:
-    return value if isinstance(value, str) else jsontext.dumps(value)

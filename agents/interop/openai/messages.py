@@ -120,7 +120,7 @@ def _call(call: Any, place: str) -> str:
     match call:
         case {"function": {"name": str(name)} as given} | {"custom": {"name": str(name)} as given}:
             arguments = given.get("arguments") or given.get("input") or ""
-            written = arguments if isinstance(arguments, str) else jsontext.dumps(arguments)
+            written = jsontext.as_text(arguments)
             return f"Call {call.get('id') or name}: {name}({written})"
     raise BadField(place, _("Send a list of calls, each with a function and its name."))
 

@@ -15,10 +15,6 @@ from tools.plumbing import jsontext
 Row = tuple[str, ...]
 
 
-def _tidy(text: str) -> str:
-    return jsontext.clean_text(text).replace("\r\n", "\n").strip()
-
-
 class OptionalJSONField(forms.JSONField):
     def prepare_value(self, value: Any) -> Any:
         if value is None or isinstance(value, InvalidJSONInput):
@@ -59,7 +55,9 @@ class Rows(forms.Widget):
         return {"name": name, "rows": rows, "choices": choices.items(), "label": self.label}
 
     def value_from_datadict(self, data: Any, files: Any, name: str) -> list[Row]:
-        columns = [map(_tidy, data.getlist(f"{name}_{column}")) for column in ("choice", *self.columns)]
+        columns = [
+            map(jsontext.tidy_text, data.getlist(f"{name}_{column}")) for column in ("choice", *self.columns)
+        ]
         return [row for row in zip(*columns, strict=False) if any(row)]
 
     def value_omitted_from_data(self, data: Any, files: Any, name: str) -> bool:
