@@ -24,6 +24,18 @@ _STRICT_KEYWORDS = {
 _STRICT_FORMATS = {None, "date", "date-time", "time", "duration", "email", "hostname", "ipv4", "ipv6", "uuid"}
 
 
+def definition(name: str, description: str, parameters: Schema) -> dict[str, Any]:
+    """What `Tool.get_definition` returns."""
+    return {
+        "type": "function",
+        "function": {"name": name, "description": description, "parameters": parameters},
+    }
+
+
+def closed_object(properties: Schema, required: list[str]) -> Schema:
+    return {"type": "object", "properties": properties, "required": required, "additionalProperties": False}
+
+
 def parameters_of(tool: Tool) -> Schema:
     return tool.get_definition()["function"].get("parameters") or {"type": "object", "properties": {}}
 

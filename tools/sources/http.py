@@ -13,6 +13,7 @@ from tools import http
 from tools.contract import Approval, Change, ToolContext, ToolError
 from tools.plumbing import jsontext
 from tools.plumbing.jsontext import as_text
+from tools.schema import definition
 from tools.sources import http_replies, http_request, parameter_schemas
 from tools.sources.http_request import ParameterSettings, Request, Template
 from tools.sources.remote import GRACE_SECONDS, Credentials, RemoteSettings, RemoteTool, signed_in
@@ -71,8 +72,7 @@ class HttpTool(RemoteTool):
             "required": [parameter.name for parameter in asked if parameter.required],
             "additionalProperties": False,
         }
-        function = {"name": self.row.name, "description": self.row.description, "parameters": schema}
-        return {"type": "function", "function": function}
+        return definition(self.row.name, self.row.description, schema)
 
     def preview(self, args: dict[str, Any], context: ToolContext) -> list[Change]:
         # Nobody should be asked to approve a request that cannot be made.

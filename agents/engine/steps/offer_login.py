@@ -5,6 +5,7 @@ from typing import Any
 from django.utils.translation import gettext_lazy as _
 
 from tools import Tool, ToolContext
+from tools.schema import definition
 
 LOGIN_REQUIRED = "login_required"
 TOLD = "This needs a login, and the chat now offers one. Ask the person to log in: the conversation is kept."
@@ -27,10 +28,7 @@ class OfferLogin(Tool):
             "request needs a tool that you lack, or is about their own account, orders or data."
         )
         parameters = {"type": "object", "properties": {}, "additionalProperties": False}
-        return {
-            "type": "function",
-            "function": {"name": self.name, "description": description, "parameters": parameters},
-        }
+        return definition(self.name, description, parameters)
 
     def execute(self, args: dict[str, Any], context: ToolContext) -> object:
         return TOLD

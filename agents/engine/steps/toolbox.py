@@ -16,21 +16,14 @@ from agents.models.step_kind import StepKind
 from agents.principals import Principal
 from tools import Tool, ToolContext, registry
 from tools.contract import may_call
+from tools.schema import closed_object, definition
 
 LOADER = "load_tools"
 
 
 def _definition(name: str, description: str, parameter: str, schema: dict[str, Any]) -> dict[str, Any]:
-    parameters = {
-        "type": "object",
-        "properties": {parameter: {"type": "string", **schema}},
-        "required": [parameter],
-        "additionalProperties": False,
-    }
-    return {
-        "type": "function",
-        "function": {"name": name, "description": description, "parameters": parameters},
-    }
+    parameters = closed_object({parameter: {"type": "string", **schema}}, [parameter])
+    return definition(name, description, parameters)
 
 
 class Delegate(Tool):

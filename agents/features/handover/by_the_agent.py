@@ -9,6 +9,7 @@ from agents.features.handover import taking
 from agents.features.handover.models import Handover
 from agents.models import Run, Step
 from tools import Tool, ToolContext, ToolError
+from tools.schema import closed_object, definition
 
 HANDED_OVER = "handed_over"
 
@@ -24,16 +25,8 @@ class HandOver(Tool):
             "It ends your turn."
         )
         reason = {"type": "string", "maxLength": taking.MAX_REASON_CHARS, "description": "For staff to read"}
-        parameters = {
-            "type": "object",
-            "properties": {"reason": reason},
-            "required": ["reason"],
-            "additionalProperties": False,
-        }
-        return {
-            "type": "function",
-            "function": {"name": self.name, "description": description, "parameters": parameters},
-        }
+        parameters = closed_object({"reason": reason}, ["reason"])
+        return definition(self.name, description, parameters)
 
     def execute(self, args: dict[str, Any], context: ToolContext) -> object:
         """It only checks. The hook below acts, once the step is stored in the same transaction."""

@@ -22,6 +22,7 @@ from agents.providers.errors import FAULTS
 from agents.services.access import Actor
 from agents.services.runs.starting import RunRequest, create_run
 from tools.plumbing import jsontext
+from tools.schema import definition
 
 QUESTION_SECONDS, PASSAGES_SECONDS = 8, 45
 # The hyphen keeps these apart from every agent's name.
@@ -136,7 +137,7 @@ class EmbedTexts(engine.OwnTool):
 
     def get_definition(self) -> dict[str, Any]:
         parameters = {"type": "object", "properties": {"base": {}, "texts": {}}}
-        return {"type": "function", "function": {"name": TOOL, "description": "", "parameters": parameters}}
+        return definition(TOOL, "", parameters)
 
 
 class EmbeddingStep(MeteredStep):

@@ -17,6 +17,7 @@ from agents.models import Step
 from agents.principals import Principal
 from agents.services.access import Actor
 from tools.plumbing import jsontext
+from tools.schema import closed_object, definition
 
 NAME = "search_knowledge"
 NO_PASSAGE = "no_passage"  # the code of a step that found nothing
@@ -55,16 +56,8 @@ class SearchKnowledge(engine.OwnTool):
         query["description"] = (
             "What to find, in the documents' language and in the words that they would use."
         )
-        parameters = {
-            "type": "object",
-            "properties": {"query": query},
-            "required": ["query"],
-            "additionalProperties": False,
-        }
-        return {
-            "type": "function",
-            "function": {"name": NAME, "description": description, "parameters": parameters},
-        }
+        parameters = closed_object({"query": query}, ["query"])
+        return definition(NAME, description, parameters)
 
 
 def tools_of(agent: AgentSpec) -> Iterator[engine.OwnTool]:

@@ -13,6 +13,7 @@ from agents.features.memory.models import MAX_CHARS, Memory
 from tools import ToolContext, ToolError
 from tools.contract import Change
 from tools.plumbing import jsontext
+from tools.schema import closed_object, definition
 
 ID = {"type": "string", "maxLength": 40}
 
@@ -31,16 +32,8 @@ class MemoryTool(engine.OwnTool):
         return bool(user and user.is_authenticated and user.is_active)
 
     def get_definition(self) -> dict[str, Any]:
-        parameters = {
-            "type": "object",
-            "properties": self.properties,
-            "required": list(self.properties)[:1],
-            "additionalProperties": False,
-        }
-        return {
-            "type": "function",
-            "function": {"name": self.name, "description": self.description, "parameters": parameters},
-        }
+        parameters = closed_object(self.properties, list(self.properties)[:1])
+        return definition(self.name, self.description, parameters)
 
     def fact(self, handle: str, context: ToolContext) -> Memory:
         for fact in Memory.objects.filter(user=context.user):

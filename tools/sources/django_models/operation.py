@@ -11,6 +11,7 @@ from django.db.models.functions import RowNumber
 from django.utils.translation import gettext
 
 from tools.contract import Tool, ToolContext, ToolError
+from tools.schema import definition
 from tools.sources.django_models import values
 from tools.sources.django_models.exposure import Children, Exposure
 from tools.sources.django_models.scopes import Scope, scope_for
@@ -47,8 +48,7 @@ class Operation(Tool):
         summary = self.summary.format(one=self.meta.verbose_name, many=self.meta.verbose_name_plural)
         own = "Only for the user's own records." if source.scope == "owner" else ""
         description = " ".join(filter(None, [summary, own, source.description]))
-        function = {"name": self.name, "description": description, "parameters": self.parameters()}
-        return {"type": "function", "function": function}
+        return definition(self.name, description, self.parameters())
 
     def is_available(self, user: Any) -> bool:
         try:
