@@ -72,7 +72,44 @@ class ModelChoiceForm(forms.Form):
     )
 
 
-class ModelSourceForm(forms.ModelForm):
+class ChosenModelForm(forms.ModelForm):
+    """The second page of `ChoosesModelFirst`, which sets these two attributes."""
+
+    publisher: Any = None
+    chosen_model = ""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.instance.model = self.instance.model or self.chosen_model
+
+    def add_error(self, field: str | None, error: Any) -> None:
+        if "model" in getattr(error, "error_dict", ()):  # It is not a field of this form.
+            error = error.error_dict["model"]
+        super().add_error(field, error)
+
+
+class ChoosesModelFirst(admin.ModelAdmin):
+    """Asks for the model on a page of its own, because the other fields offer that model's columns."""
+
+    choice_template: str
+    choice_title: Any
+
+    def get_form(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
+        form: Any = super().get_form(request, *args, **kwargs)  # Each request gets a new class.
+        form.publisher, form.chosen_model = request.user, request.GET.get("model", "")
+        return form
+
+    def add_view(self, request: HttpRequest, form_url: str = "", extra_context: Any = None) -> HttpResponse:
+        if not self.has_add_permission(request):
+            raise PermissionDenied
+        form = ModelChoiceForm(request.GET if "model" in request.GET else None)
+        if form.is_valid():
+            # Without this, a link from a filtered list would post to an address that lacks the model.
+            return super().add_view(request, f"?{request.GET.urlencode()}", extra_context)
+        return admin_page(self, request, self.choice_template, title=self.choice_title, form=form)
+
+
+class ModelSourceForm(ChosenModelForm):
     operations = _checkboxes("operations")
     readable_fields = _checkboxes("readable_fields")
     writable_fields = _checkboxes("writable_fields")
@@ -80,12 +117,8 @@ class ModelSourceForm(forms.ModelForm):
     related_rows = _checkboxes("related_rows")
     filter = FilterField()
 
-    publisher: Any = None
-    chosen_model = ""
-
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        label = self.instance.model = self.instance.model or self.chosen_model
         lists: dict[str, Any] = {
             "operations": OPERATIONS.items(),
             "database": [("", _("The usual one")), *((alias, alias) for alias in settings.DATABASES)],
@@ -94,7 +127,7 @@ class ModelSourceForm(forms.ModelForm):
                 *((k, f"{k} ({v})") for k, v in catalog.permissions().items()),
             ],
         }
-        if model := catalog.exposable_models().get(label):
+        if model := catalog.exposable_models().get(self.instance.model):
             columns = catalog.columns(model).values()
             lists |= {
                 "readable_fields": [(c.path, c.label) for c in columns],
@@ -113,11 +146,6 @@ class ModelSourceForm(forms.ModelForm):
             else:
                 field.widget = KeepingSelect(choices=lists[name])
 
-    def add_error(self, field: str | None, error: Any) -> None:
-        if "model" in getattr(error, "error_dict", ()):  # not a field of this form
-            error = error.error_dict["model"]
-        super().add_error(field, error)
-
     def _post_clean(self) -> None:
         super()._post_clean()  # type: ignore[misc]
         if not self.errors:
@@ -128,7 +156,9 @@ class ModelSourceForm(forms.ModelForm):
 
 
 @admin.register(ModelSource)
-class ModelSourceAdmin(SuperuserWrites, SourceAdmin):
+class ModelSourceAdmin(ChoosesModelFirst, SuperuserWrites, SourceAdmin):
+    choice_template = "admin/steward_tools/modelsource/choose_model.html"
+    choice_title = _("Add model source")
     form = ModelSourceForm
     list_display = ["name", "model", "scope", "tool_names", "active"]
     list_filter = ["active", "scope"]
@@ -153,18 +183,3 @@ class ModelSourceAdmin(SuperuserWrites, SourceAdmin):
             return ", ".join(tool.name for tool in source.tools())
         except ValidationError as error:
             return _("None: %s") % " ".join(error.messages)
-
-    def get_form(self, request: HttpRequest, obj: Any = None, change: bool = False, **kwargs: Any) -> Any:
-        form: Any = super().get_form(request, obj, change, **kwargs)  # a new class for each request
-        form.publisher, form.chosen_model = request.user, request.GET.get("model", "")
-        return form
-
-    def add_view(self, request: HttpRequest, form_url: str = "", extra_context: Any = None) -> HttpResponse:
-        if not self.has_add_permission(request):
-            raise PermissionDenied
-        form = ModelChoiceForm(request.GET if "model" in request.GET else None)
-        if form.is_valid():
-            # Without this, a link from a filtered list would post to an address that lacks the model.
-            return super().add_view(request, f"?{request.GET.urlencode()}", extra_context)
-        template = "admin/steward_tools/modelsource/choose_model.html"
-        return admin_page(self, request, template, title=_("Add model source"), form=form)

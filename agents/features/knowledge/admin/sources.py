@@ -12,8 +12,8 @@ from django.utils.translation import gettext_lazy as _
 
 from agents.features.knowledge.models import RowSource, WebSource
 from agents.links import link
-from tools.admin.base import KeepingCheckboxes, KeepingSelect, SuperuserWrites, admin_page, is_superuser
-from tools.admin.model_sources import FilterField, ModelChoiceForm, owner_choices
+from tools.admin.base import KeepingCheckboxes, KeepingSelect, SuperuserWrites, is_superuser
+from tools.admin.model_sources import ChoosesModelFirst, ChosenModelForm, FilterField, owner_choices
 from tools.admin.stale_forms import RefusesStaleForms
 from tools.sources.django_models import catalog
 
@@ -67,15 +67,12 @@ class WebSourceAdmin(SourceAdmin):
     fields = ["base", "url", "refresh_hours", "untrusted"]
 
 
-class RowSourceForm(SourceForm):
+class RowSourceForm(ChosenModelForm, SourceForm):
     filter = FilterField()
-    publisher: Any = None
-    chosen_model = ""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        label = self.instance.model = self.instance.model or self.chosen_model
-        model = catalog.exposable_models().get(label)
+        model = catalog.exposable_models().get(self.instance.model)
         columns = [(each.path, each.label) for each in catalog.columns(model).values()] if model else []
         self.fields["fields"] = forms.MultipleChoiceField(
             label=_("Text"),
@@ -86,11 +83,6 @@ class RowSourceForm(SourceForm):
         )
         self.fields["title_field"].widget = KeepingSelect(choices=[*BLANK_CHOICE_DASH, *columns])
         self.fields["owner_path"].widget = KeepingSelect(choices=owner_choices(model) if model else [])
-
-    def add_error(self, field: str | None, error: Any) -> None:
-        if "model" in getattr(error, "error_dict", ()):  # not a field of this form
-            error = error.error_dict["model"]
-        super().add_error(field, error)
 
     def _post_clean(self) -> None:
         if self.errors:  # the model's own check would only repeat them
@@ -104,7 +96,9 @@ class RowSourceForm(SourceForm):
 
 
 @admin.register(RowSource)
-class RowSourceAdmin(SourceAdmin):
+class RowSourceAdmin(ChoosesModelFirst, SourceAdmin):
+    choice_template = "admin/steward/knowledge/choose_model.html"
+    choice_title = _("Add rows of a model")
     form = RowSourceForm
     radio_fields = {"scope": admin.VERTICAL}
     readonly_fields = ["model"]
@@ -115,22 +109,3 @@ class RowSourceAdmin(SourceAdmin):
 
     class Media:
         css = {"all": ["steward/admin/model-sources.css"]}
-
-    def get_form(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
-        form: Any = super().get_form(request, *args, **kwargs)  # a new class for each request
-        form.publisher, form.chosen_model = request.user, request.GET.get("model", "")
-        return form
-
-    def add_view(self, request: HttpRequest, form_url: str = "", extra_context: Any = None) -> HttpResponse:
-        if not self.has_add_permission(request):
-            raise PermissionDenied
-        form = ModelChoiceForm(request.GET if "model" in request.GET else None)
-        if form.is_valid():
-            return super().add_view(request, f"?{request.GET.urlencode()}", extra_context)
-        return admin_page(
-            self,
-            request,
-            "admin/steward/knowledge/choose_model.html",
-            title=_("Add rows of a model"),
-            form=form,
-        )
