@@ -1,5 +1,6 @@
-"""Released names keep working, and `public_surface.txt` lists them."""
+"""Released names keep working. `public_surface.txt` lists them, and no more than the manual describes."""
 
+import argparse
 import dataclasses
 import inspect
 import re
@@ -13,6 +14,7 @@ from agents import signals, urls
 from agents.conf import Settings
 from agents.engine.steps.question import AskOptions
 from agents.features.webhooks.models import EVENTS
+from agents.features.workflows.shape import KINDS
 from agents.management.commands.steward import Command
 from agents.models import Run
 from agents.models.api_key import SCOPES
@@ -21,6 +23,11 @@ from agents.transfer.sections import sections
 
 PINNED = Path(__file__).with_name("public_surface.txt")
 ROOT = Path(__file__).parents[1]
+MANUAL = [
+    page.read_text()
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+    if page.name != "architecture.md"
+]
 # Public with their arguments and members. None stands for the module's `__all__`.
 DOCUMENTED = {
     "agents": None,
@@ -44,14 +51,19 @@ INTERNAL_MEMBERS = {
     "detail",
     "do_not_call_in_templates",
     "edition",
+    "explain",
+    "is_too_late",
     "known",
     "notice_for_asker",
     "only_by_name",
+    "poll",
+    "send_template",
     "source",
     "status",
     "turns",
+    "window",
 }
-INTERNAL_ARGUMENTS = {"detail", "stamp"}
+INTERNAL_ARGUMENTS = {"detail", "is_too_late", "stamp"}
 # Public by name alone.
 NAMED = {
     "agents.admin_site": "GroupedAdminConfig GroupedIndexMixin",
@@ -62,8 +74,8 @@ NAMED = {
     "tools.secrets": "SecretField",
 }
 RUN_FIELDS = "id agent conversation status answer data error usage approvals parent_id"
-# The chat page's own requests, and what answers an unknown address.
-INTERNAL_ROUTE = re.compile(r"^\^?chat/|unknown|asset")
+# The chat page's own requests, what answers an unknown address, and pages whose links Steward hands out.
+INTERNAL_ROUTE = re.compile(r"^\^?chat/|unknown|asset| connection$| channel-link$")
 
 
 def parameters(function):
@@ -101,12 +113,19 @@ def routes(patterns, prefix=""):
             yield from [f"{route} {method.upper()}" for method in methods] or [route]
 
 
-def commands():
-    parser = Command().create_parser("manage.py", "steward")
-    for name, command in parser._subparsers._group_actions[0].choices.items():
-        yield f"command {name}"
-        for action in command._actions[1:]:
-            yield f"command {name} {' '.join(action.option_strings) or action.dest.upper()}"
+def commands(parser, prefix="command"):
+    for action in parser._actions[1:]:
+        if isinstance(action, argparse._SubParsersAction):
+            for name, command in action.choices.items():
+                yield f"{prefix} {name}"
+                yield from commands(command, f"{prefix} {name}")
+        elif prefix != "command":  # The options before a subcommand are Django's.
+            yield f"{prefix} {' '.join(action.option_strings) or action.dest.upper()}"
+
+
+def variables():
+    source = (ROOT / "project/settings.py").read_text()
+    return (f"variable {name}" for name in re.findall(r'env\.\w+\("([A-Z_]+)"', source))
 
 
 def file_keys(listed, prefix=""):
@@ -134,7 +153,10 @@ def surface():
     yield from (f"key scope {name}" for name in SCOPES)
     yield from (f"webhook event {name}" for name in EVENTS)
     yield from routes(urls.urlpatterns)
-    yield from commands()
+    yield from commands(Command().create_parser("manage.py", "steward"))
+    yield from variables()
+    for kind, (_label, keys) in KINDS.items():
+        yield from (f"workflow step {kind}.{key}" for key in ("key", "when", kind, *keys))
     yield from file_keys(sections())
 
 
@@ -145,8 +167,40 @@ def test_nothing_public_is_lost_and_nothing_becomes_public_by_accident():
 
 
 def test_all_that_the_manual_imports_is_pinned():
-    manual = "\n".join(page.read_text() for page in [ROOT / "README.md", *ROOT.glob("docs/**/*.md")])
+    manual = "\n".join(MANUAL)
     pinned = PINNED.read_text().replace("\nsignal ", "\nagents.signals.")
     for module, names in re.findall(r"(?m)^from ((?:agents|tools)[\w.]*) import ([\w, ]+)", manual):
         for name in names.split(", "):
             assert re.search(rf"(?m)^{module}\.{name}\b", pinned), f"{module}.{name}"
+
+
+def test_every_path_that_the_manual_names_is_pinned():
+    pinned = PINNED.read_text() + "agents.signals\nagents.urls"
+    paths = re.findall(r"`((?:agents|tools)(?:\.\w+)+)", "\n".join(MANUAL))
+    assert [path for path in paths if not re.search(rf"(?m)^{re.escape(path)}\b", pinned)] == []
+
+
+def is_described(name):
+    """Whether the manual spells the name as code. A member or a subcommand needs its owner on that page."""
+    if name.startswith("route "):
+        # The manual leaves the list of REST routes to the site's own reference, which is made from them.
+        path = re.sub(r"\(.*\)|<.*?>", "NAME", name.split()[1]).rstrip("?")
+        return path.startswith("/api/v1/") or any(f"`{path}`" in page for page in MANUAL)
+    words = re.split(r"[ .]", name)
+    if words[0] == "command":
+        wanted = [word for word in words[1:] if not word.isupper()]
+    else:
+        # `AbstractAgent` takes an agent's settings, which have a page of their own.
+        is_member = words[-2][0].isupper() and words[-2] != "AbstractAgent"
+        wanted = words[-2:] if is_member else words[-1:]
+    codes = (" ".join(re.findall(r"(?s)```.*?```|`[^`]+`", page)) for page in MANUAL)
+    return any(all(re.search(rf"(?<!\w){word}\b", code) for word in wanted) for code in codes)
+
+
+def test_the_manual_describes_every_name_that_is_not_released_yet():
+    def names(file):
+        return {re.sub(r"^([\w.]+)\(.*", r"\1", line) for line in file.read_text().splitlines()}
+
+    new = names(PINNED).difference(*map(names, ROOT.glob("tests/releases/*/public_surface.txt")))
+    missing = sorted(name for name in new if not is_described(name))
+    assert not missing, f"Describe these in the manual, or do not pin them: {missing}"
