@@ -73,7 +73,8 @@ class Message(models.Model):
     extra = JSONTextField(default=dict)  # the rest of the neutral message: calls, reasoning, attachments
     display = JSONTextField(default=dict)  # for people, never sent: a tool's label and status, an error
     internal = models.BooleanField(default=False)  # written by code for the model, so not shown
-    untrusted = models.BooleanField(default=False, db_default=False)  # sent as the user's, but an outsider's
+    # An outsider wrote it, though it is sent as the user's. It is kept here because messages outlive runs.
+    untrusted = models.BooleanField(default=False, db_default=False)
     # How many messages and estimated tokens precede it, so that trimming reads only what it keeps.
     position = models.PositiveIntegerField()
     offset = models.PositiveBigIntegerField()

@@ -16,7 +16,11 @@ OPEN = ("running", "waiting")
 
 
 class Step(models.Model):
-    """One entry of a run's journal, which is also its log. Its kind says what `input` and `output` hold."""
+    """One entry of a run's journal, which is also its log. Its kind says what `input` and `output` hold.
+
+    A step stores only what is new, and refers to messages and to snapshots of the prompt, so that the log
+    grows linearly with a conversation.
+    """
 
     class Status(models.TextChoices):
         RUNNING = "running", _("Running")

@@ -10,7 +10,11 @@ from tools.plumbing import jsontext
 
 
 class JSONTextField(models.Field):
-    """JSON in a text column. PostgreSQL's `jsonb` reorders keys, which would change a replayed prompt."""
+    """JSON in a text column.
+
+    PostgreSQL's `jsonb` reorders keys, which would change a replayed prompt, and refuses characters that
+    models do send.
+    """
 
     empty_strings_allowed = False
 

@@ -1,4 +1,8 @@
-"""A worker's exclusive hold on a run. Every write goes through it, and fails once it is lost."""
+"""A worker's exclusive hold on a run. Every write goes through it, and fails once it is lost.
+
+Celery's own redelivery could not do this job, because its timeout is either an hour, or short enough to
+double healthy work. Delays are kept in the run's row too, because Celery's countdowns are lost with Redis.
+"""
 
 import threading
 import time

@@ -1,4 +1,7 @@
-"""What the model reads beside a message: where and who the asker is, what is pending, and features' text."""
+"""What the model reads beside a message: where and who the asker is, what is pending, and features' text.
+
+It follows the message, and is not part of the system prompt, so that the provider's cache still hits.
+"""
 
 from collections.abc import Iterator
 from zoneinfo import ZoneInfo

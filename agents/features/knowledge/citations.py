@@ -37,7 +37,10 @@ def number(root: Run, hits: Sequence[Hit]) -> tuple[list[int], Callable[[], obje
 
 
 def cited(actor: Actor, said: Sequence[Said]) -> list[list[dict[str, Any]]]:
-    """Only what had been retrieved by then, and what the actor may read now."""
+    """Sources are looked up when an answer is shown, so that they obey the rights that the viewer has now.
+
+    Only passages that had been retrieved by the time of the answer count.
+    """
     marks = [cited_numbers(each.text) for each in said]
     threads = {each.thread for each, numbers in zip(said, marks, strict=True) if numbers}
     rows = Retrieved.objects.filter(thread__in=threads)

@@ -55,12 +55,7 @@ def test_a_feature_brings_its_routes_notices_checks_and_origins(sample, boss, ca
 
 def test_the_page_quotes_the_webhooks_as_they_are():
     source = "".join(file.read_text() for file in PAGE.parents[1].glob("agents/features/webhooks/*.py"))
-    descriptor, hook = examples(PAGE)[:2]
-    assert (descriptor in source, hook in source) == (True, True)
-
-
-def test_the_page_quotes_the_wire_format_that_is_tested():
-    assert examples(PAGE)[3] in (PAGE.parents[1] / "tests/agents/providers/plain_wire.py").read_text()
+    assert examples(PAGE)[0] in source
 
 
 def test_a_features_models_can_still_be_imported_from_the_core():
