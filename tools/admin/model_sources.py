@@ -66,7 +66,7 @@ class ModelChoiceForm(forms.Form):
         label=_("Model"),
         choices=lambda: [
             *BLANK_CHOICE_DASH,
-            *sorted(((k, _title(m)) for k, m in catalog.exposable_models().items()), key=lambda c: c[1]),
+            *sorted(((k, _title(m)) for k, m in catalog.offered_models().items()), key=lambda c: c[1]),
         ],
         help_text=_("Sessions, permissions and Steward's own tables cannot be chosen."),
     )

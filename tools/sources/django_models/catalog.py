@@ -21,6 +21,7 @@ MAX_READ_HOPS = 2
 MAX_OWNER_HOPS = 3
 
 _CLOSED_APPS = {"admin", "authtoken", "oauth2_provider", "sessions", "steward", "steward_tools"}
+_INTERNAL_APPS = {"contenttypes", "django_celery_beat", "django_celery_results", "sites"}
 _CLOSED_FIELDS = re.compile(
     r"password|passwd|secret|(^|_)token($|_)|(api|private|session)_?key|^is_(staff|superuser)$", re.IGNORECASE
 )
@@ -106,6 +107,15 @@ def exposable_models() -> dict[str, Model]:
         model._meta.label: model
         for model in apps.get_models()
         if not is_closed(model) and Column(model._meta.pk).kind
+    }
+
+
+def offered_models(chosen: str = "") -> dict[str, Model]:
+    """For a picker. The framework's own tables are not closed, since relations lead through them."""
+    return {
+        label: model
+        for label, model in exposable_models().items()
+        if label == chosen or model._meta.app_label not in _INTERNAL_APPS
     }
 
 

@@ -1,5 +1,6 @@
 """One form for every kind of trigger. A script hides what the chosen event does not use."""
 
+import re
 from typing import Any
 
 from django import forms
@@ -38,6 +39,19 @@ def _like(name: str, kind: Any, **options: Any) -> Any:
     return kind(required=not field.blank, **texts, **options)
 
 
+class AddressesField(LinesField):
+    """As people type them, or paste them from a mail program: `"Lee, Ann" <ann@example.com>`."""
+
+    def to_python(self, value: Any) -> Any:
+        found = []
+        for line in super().to_python(value):
+            for entry in re.findall(r'(?:"[^"]*"|[^,;])+', line):
+                named = re.fullmatch(r'\s*(?:"[^"]*"\s*|[^<>@]*)<([^<>]+)>\s*', entry)
+                words = (named[1] if named else entry).split()
+                found += words if all("@" in word for word in words) else [entry.strip()]
+        return list(dict.fromkeys(found))
+
+
 class TriggerForm(forms.ModelForm):
     model = _like("model", forms.ChoiceField, widget=KeepingSelect)
     agent = _like("agent", forms.ChoiceField, widget=KeepingSelect)
@@ -46,7 +60,8 @@ class TriggerForm(forms.ModelForm):
     fields = _like("fields", forms.MultipleChoiceField, widget=KeepingCheckboxes({"class": "st-choices"}))
     filter = FilterField()
     write_back = _like("write_back", WriteBackField)
-    mail_to = _like("mail_to", LinesField, widget=forms.Textarea({"rows": 2}))
+    mail_to = _like("mail_to", AddressesField, widget=forms.Textarea({"rows": 2}))
+    mail_to.help_text = _("Separate addresses with commas, semicolons or new lines.")
     preset = forms.ChoiceField(label=_("Schedule"), choices=list(PRESETS.items()), required=False)
     given_secret = forms.CharField(
         label=_("The sender's secret"),
@@ -93,7 +108,7 @@ class TriggerForm(forms.ModelForm):
         return source.get(name, getattr(self.instance, name))
 
     def _offer_rows(self) -> None:
-        models = catalog.exposable_models().items()
+        models = catalog.offered_models(self.instance.model).items()
         sources = {label: records.Source.for_user(model, self.actor.user) for label, model in models}
         offered = [
             (label, f"{source.opts.app_config.verbose_name} › {capfirst(source.opts.verbose_name_plural)}")

@@ -60,6 +60,7 @@ def test_the_form_keeps_only_what_the_event_uses(boss, bot, superuser):
         ({"filter": "{"}, "filter", "not valid JSON"),
         ({"write_back-id": "note"}, "write_back", "cannot be written"),
         ({"mail_to": "a@example.com\nb"}, "mail_to", "“b” is not an email address"),
+        ({"mail_to": "a@example.com; b at example.com"}, "mail_to", "“b at example.com” is not"),
         ({"model": "host.Topic", "fields": ["name"], "write_back-staff_notes": ""}, "model", "bot needs"),
         ({"event": "schedule", "schedule": "often"}, "schedule", "five parts"),
         ({"run_as": ""}, "run_as", "required"),
@@ -70,6 +71,27 @@ def test_a_mistake_is_shown_at_its_field_and_the_rest_is_kept(boss, bot, given, 
     reply = boss.post(f"{LIST}add/", FORM | {"run_as": bot.pk} | given)
     assert text in " ".join(errors(reply)[field])
     assert "Sort it." in reply.text
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "a@example.com, b@example.com",
+        "a@example.com;b@example.com;",
+        "a@example.com b@example.com",
+        "a@example.com,\r\nb@example.com, a@example.com",
+        '"Lee, Ann" <a@example.com>; Bo Ek <b@example.com>',
+    ],
+)
+def test_addresses_are_taken_as_people_type_them(boss, bot, typed):
+    assert errors(boss.post(f"{LIST}add/", FORM | {"run_as": bot.pk, "mail_to": typed})) == {}
+    assert Trigger.objects.get().mail_to == ["a@example.com", "b@example.com"]
+
+
+@pytest.mark.parametrize("address", [LIST, "/admin/steward_tools/modelsource/"])
+def test_the_frameworks_own_tables_are_not_offered(boss, address):
+    text = boss.get(f"{address}add/").text
+    assert ('value="shop.Ticket"' in text, "contenttypes." in text) == (True, False)
 
 
 def test_the_pickers_follow_the_model_and_the_agents_output(boss, bot):
