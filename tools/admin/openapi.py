@@ -19,7 +19,7 @@ from tools.admin.secret_fields import SecretFormField
 from tools.models import HttpSource, SignIn
 from tools.models.remote_sources import validate_name
 from tools.openapi import credentials, importing
-from tools.openapi.errors import Refused
+from tools.openapi.errors import NeedsAudience, Refused
 from tools.openapi.operations import Api
 from tools.openapi.reading import MAX_BYTES
 
@@ -66,7 +66,7 @@ class DocumentForm(forms.Form):
 
 class AccessForm(forms.Form):
     audience = HttpSource._meta.get_field("audience").formfield(
-        help_text=_("For new tools. Those that exist keep their rules.")
+        required=False, help_text=_("Needed only for new tools. Those that exist keep their rules.")
     )
     permission = forms.CharField(
         label=_("Permission"),
@@ -145,7 +145,7 @@ def _save(model_admin: admin.ModelAdmin, request: HttpRequest, name: str, api: A
             _announce(model_admin, request, name, saved)
             return redirect(f"{model_admin.admin_site.name}:steward_tools_httpsource_changelist")
         except Refused as error:
-            form.add_error(None, str(error))
+            form.add_error("audience" if isinstance(error, NeedsAudience) else None, str(error))
     report = importing.preview(name, api)
     return _page(
         model_admin, request, form, api=api, packed=request.POST["api"], report=report, ticked=ticked

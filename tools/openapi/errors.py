@@ -4,3 +4,7 @@ class Refused(Exception):
 
 class Unusable(Exception):
     """One operation cannot become a tool. The text is the reason, and the others go on."""
+
+
+class NeedsAudience(Refused):
+    """The import would add tools, and nobody has said who may use them."""

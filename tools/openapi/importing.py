@@ -16,7 +16,7 @@ from tools.models.mcp_servers import MAX_NAME
 from tools.models.remote_sources import validate_address, validate_name, validate_permission
 from tools.openapi import credentials, operations, reading
 from tools.openapi.drafts import Draft
-from tools.openapi.errors import Refused
+from tools.openapi.errors import NeedsAudience, Refused
 from tools.openapi.merging import Merge
 from tools.openapi.operations import Api
 from tools.signin.models import SignIn
@@ -82,7 +82,8 @@ def save(
     sign_in: SignIn | None = None,
 ) -> Report:
     """The audience is for new tools. The sign-in and `entered`, secrets by credential, are for all chosen."""
-    _check_audience(audience, permission)
+    if audience or permission:
+        _check_audience(audience, permission)
     credentials.check(api.drafts, entered)
     with transaction.atomic():
         # Imports of one API take turns here, so a second click finds the tools of the first.
@@ -94,6 +95,9 @@ def save(
         report = preview(name, api, chosen, sign_in, audience=audience, permission=permission)
         stored, shared = {row.pk: row for row in before}, credentials.shared_by(before)
         usable = [merge for merge in report.merges if not merge.problem]
+        if not audience and (new := [merge.row.name for merge in usable if merge.is_new]):
+            names = ", ".join(new[:5]) + ", …" * (len(new) > 5)
+            raise NeedsAudience(_("Say who may use the new tools: %s.") % names)
         for merge in usable:
             row, draft = merge.row, merge.draft
             tokens = credentials.columns_for(merge, stored.get(row.pk), shared, entered)

@@ -12,7 +12,7 @@ from django.views.decorators.debug import sensitive_variables
 from agents.transfer.document import suggest
 from tools.models import HttpSource, SignIn
 from tools.openapi import credentials, importing
-from tools.openapi.errors import Refused
+from tools.openapi.errors import NeedsAudience, Refused
 from tools.openapi.operations import Api
 from tools.openapi.reading import MAX_BYTES
 
@@ -23,7 +23,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     audiences = [value for value, _label in HttpSource._meta.get_field("audience").flatchoices]
     parser.add_argument("name", help="of the group; its tools are NAME__ID")
     parser.add_argument("document", metavar="FILE_OR_URL")
-    parser.add_argument("--audience", required=True, choices=audiences, help="who may use new tools")
+    parser.add_argument(
+        "--audience", default="", choices=audiences, help="who may use new tools, if there are any"
+    )
     parser.add_argument(
         "--permission", default="", help="with --audience permission, such as shop.view_order"
     )
@@ -51,7 +53,8 @@ def handle(command: BaseCommand, **options: Any) -> None:
             report = importing.save(name, api, set(named) or ids, entered=entered, **access)
             transaction.set_rollback(options["dry_run"])
     except Refused as error:
-        raise CommandError(f"Nothing was imported. {error}") from None
+        advice = " Add --audience." if isinstance(error, NeedsAudience) else ""
+        raise CommandError(f"Nothing was imported. {error}{advice}") from None
     command.stdout.write(_printable("\n".join(_lines(report, options["audience"]))))
     if options["dry_run"]:
         command.stdout.write("This was a dry run: nothing was saved.")
@@ -76,7 +79,7 @@ def _lines(report: importing.Report, audience: str) -> list[str]:
     lines.append(
         ", ".join(f"{counts[each]} {each}" for each in ("added", "changed", "unchanged", "skipped")) + "."
     )
-    if any(not merge.is_new and merge.row.audience != audience for merge in report.merges):
+    if audience and any(not merge.is_new and merge.row.audience != audience for merge in report.merges):
         lines.append("Tools that existed keep their audience. Change it in the admin.")
     return lines + [
         f"Some tools need the secret {key}. Add --secret-env {key}=VARIABLE, or enter it in the admin."

@@ -26,9 +26,8 @@ def run(db, tmp_path, monkeypatch):
             (tmp_path / "api.json").write_text(json.dumps(document))
             document = tmp_path / "api.json"
         out = io.StringIO()
-        call_command(
-            "steward", "openapi", "depot", str(document), "--audience", audience, *options, stdout=out
-        )
+        access = ["--audience", audience] if audience else []
+        call_command("steward", "openapi", "depot", str(document), *access, *options, stdout=out)
         return out.getvalue()
 
     return run

@@ -121,3 +121,13 @@ def test_it_takes_nothing_elses_name(run, depot):
     McpServer.objects.create(name="depot", url="https://depot.test/")
     with pytest.raises(CommandError, match="An MCP server is named depot"):
         run(depot)
+
+
+def test_an_audience_is_needed_only_for_new_tools(run, depot):
+    run(depot, "--operation", "listOrders", audience="staff")
+    depot["paths"]["/orders"]["get"]["parameters"][0]["schema"]["enum"] = ["DK"]
+    with pytest.raises(CommandError, match=r"new tools: .*depot__saveOrder.* Add --audience"):
+        run(depot, audience=None)
+    printed = run(depot, "--operation", "listOrders", audience=None)
+    assert ("0 added, 1 changed" in printed, "audience" in printed) == (True, False)
+    assert HttpSource.objects.get().audience == "staff"

@@ -29,6 +29,7 @@ def test_mistakes_are_shown_and_lose_nothing(boss, depot, web_server, allow_loop
         True,
         False,
     )
+    assert "Say who may use the new tools" in refused
     assert "has expired" in boss.post(PAGE, chosen | {"api": "forged"}, follow=True).text
     assert not HttpSource.objects.exists()
 
@@ -62,3 +63,5 @@ def test_ticking_and_importing_again(page, live_server, superuser, depot):
     give()
     page.get_by_text("query parameter country changed (schema).").wait_for()
     assert page.locator("[name=operation]:checked").count() == 2
+    page.get_by_role("button", name="Import", exact=True).click()  # with no audience, since nothing is new
+    page.locator(".messagelist").get_by_text("1 changed").wait_for()
