@@ -136,6 +136,16 @@ def test_nothing_is_imported_while_it_is_off(collector, tmp_path):
         assert loaded == "['agents.features.telemetry', 'agents.features.telemetry.feature']"
 
 
+def test_the_site_loads_without_opentelemetry_while_it_is_off(tmp_path):
+    code = (
+        "import sys; sys.modules['opentelemetry'] = None; "  # which makes importing it fail
+        "import project, django; django.setup(); "
+        "import project.asgi, project.urls, agents.tasks, agents.engine; print('Loaded')"
+    )
+    done = run(tmp_path, "-c", code, program=[sys.executable])
+    assert done.stdout.strip() == "Loaded", done.stderr
+
+
 def test_a_protocol_that_the_site_does_not_speak_is_refused_with_the_remedy(collector, tmp_path):
     variables = {"OTEL_EXPORTER_OTLP_ENDPOINT": collector.url, "OTEL_EXPORTER_OTLP_PROTOCOL": "grpc"}
     assert "must be http/protobuf" in python(tmp_path, "", **variables).stderr

@@ -127,6 +127,20 @@ def test_the_filter_sees_the_row_as_it_is_saved(bot, new_ticket):
     assert keys() == [str(ticket.pk)]
 
 
+def test_a_change_fires_only_if_the_row_fits_the_filter_afterwards(bot, new_ticket):
+    make_trigger(bot, watch=["resolved"], filter={"resolved": True}, **ON_TICKETS | {"event": "change"})
+    ticket = new_ticket(resolved=True)
+
+    def count(**values):
+        vars(ticket).update(values)
+        ticket.save()
+        return len(keys())
+
+    assert count(subject="It fits, but this is not watched") == 0
+    assert count(resolved=False) == 0
+    assert count(resolved=True) == 1
+
+
 def test_bulk_writes_fixtures_migrations_and_a_trigger_that_is_off_fire_nothing(bot):
     make_trigger(bot, "new", event="create", **ON_TOPICS)
     make_trigger(bot, "changed", event="change", **ON_TOPICS)
