@@ -6,11 +6,11 @@ import { copyOnClick } from "./clipboard.js";
 import { showFacts } from "./facts.js";
 import { feedbackControls } from "./feedback.js";
 import { fileChip } from "./files.js";
-import { announce } from "./notices.js";
+import { announce, complain } from "./notices.js";
 import { agentNamed, build, config, leadToLogin, showText, ui, words } from "./page.js";
 import { proseView } from "./prose.js";
 import { fitToText, submitOnEnter } from "./typing.js";
-import { withdraw } from "./withdrawing.js";
+import { stopRun, withdraw } from "./withdrawing.js";
 
 // The others say what the model did not get.
 const OWN_NOTICES = ["remembered", "login_required", "account_required", "handed_over"];
@@ -42,6 +42,10 @@ export class Turn {
 
     leadToLogin(view.login);
     view.manage.onclick = showFacts;
+    view.stopWaiting.onclick = () => {
+      ui.scroller.focus({ preventScroll: true }); // the button is about to go
+      stopRun(this.data.run.id).then(changed, complain);
+    };
 
     submitOnEnter(view.edited);
     view.edit.onclick = () => this.#setEditing(true);
@@ -89,7 +93,8 @@ export class Turn {
     showCitations(view.sources, view.parts, data.citations ?? []);
     const told = Object.groupBy(run?.notices ?? [], ({ code }) => (OWN_NOTICES.includes(code) ? code : "omitted"));
     const text = (code) => told[code]?.map((notice) => notice.message).join("\n");
-    view.stopped.hidden = run?.status !== "cancelled" || Boolean(run.standing);
+    const hasCard = data.parts.some((part) => part.type === "approval"); // which says that it was withdrawn
+    view.stopped.hidden = run?.status !== "cancelled" || Boolean(run.standing && hasCard);
     view.silent.hidden = run?.status !== "succeeded" || Boolean(data.answer || run.standing || told.handed_over);
     showText(view.notices, text("omitted"));
     view.omitted.hidden = view.notices.hidden;
@@ -111,6 +116,7 @@ export class Turn {
     this.status = status;
     showText(this.#view.progress, delay?.message ?? words.progress[status]);
     this.#view.progress.dataset.status = delay ? "waiting" : status;
+    this.#view.waiting.hidden = delay?.code !== "timer"; // the composer is free meanwhile, and shows no Stop
   }
 
   show(part) {

@@ -1,4 +1,5 @@
 import pytest
+from django.urls import reverse
 from playwright.sync_api import expect
 
 import agents
@@ -84,3 +85,25 @@ def test_a_long_text_stays_inside_its_box(page, live_server, superuser):
     log_in(page, live_server.url, "superuser", then=f"/admin/steward/run/{run.pk}/change/")
     box = page.locator("[data-key=reply]")
     assert box.bounding_box()["width"] == pytest.approx(box.locator("rect").bounding_box()["width"], abs=2)
+
+
+@pytest.mark.parametrize("goes_on", [False, True])
+def test_the_person_in_the_chat_stops_a_run_that_waits_for_a_time(page, live_server, owner, goes_on):
+    make_workflow(
+        {"key": "pause", "wait": "2 hours", "when": "{input.message} = later"},
+        {"key": "reply", "say": "Hello"},
+    )
+    run = agents.run("flow", "later", user=owner)
+    log_in(
+        page, live_server.url, "owner", then=reverse("steward:chat-conversation", args=[run.conversation_id])
+    )
+    expect(page.locator(".progress")).to_contain_text("Waiting until")
+    if goes_on:
+        page.locator("textarea:visible").fill("now")
+        page.keyboard.press("Enter")
+        expect(page.locator(".prose")).to_have_text("Hello")
+    page.locator(".answer").get_by_role("button", name="Stop").click()
+    expect(page.locator(".answer").first.get_by_text("Stopped.")).to_be_visible()
+    expect(page.get_by_role("button", name="Stop")).to_have_count(0)
+    run.refresh_from_db()
+    assert run.status == "cancelled"
