@@ -97,6 +97,10 @@ class Step(models.Model):
     def behaviour(self) -> StepKind:
         return StepKind.known.get(self.kind) or StepKind()
 
+    def get_status_display(self) -> str:  # type: ignore[no-redef]
+        own = self.status == "running" and self.behaviour.running_label
+        return str(own or self.Status(self.status).label)
+
     @property
     def has_usage(self) -> bool:
         return self.behaviour.is_model_call or bool(self.preset)

@@ -23,6 +23,7 @@ class StepKind:
 
     name = ""  # ten characters at most
     label: Any = ""
+    running_label: Any = ""  # in place of "Running", for a step that does no work meanwhile
     tool = ""  # a tool whose calls become steps of this kind
     template = ""  # shows its `details` on the run's page
     is_model_call = False  # it has a request and a reply

@@ -32,6 +32,7 @@ class TimerStep(StepKind):
     """Its input holds the moment, as `until`."""
 
     name, label = "timer", _("Wait for a time")
+    running_label = _("Waiting")
 
     def take(self, execution: engine.Execution, step: Step) -> None:
         until = datetime.fromisoformat(step.input["until"])

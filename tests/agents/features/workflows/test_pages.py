@@ -163,3 +163,19 @@ def test_a_run_is_saved_as_a_test_and_replayed(boss, owner, sent):
 
     assert model.requests[1].messages[-1]["content"] == "3"
     assert list(agents.models.Tone.objects.values_list("prompt", flat=True)) == ["x"]
+
+
+def test_the_timeline_says_that_a_timer_waits(boss, owner):
+    make_workflow({"key": "pause", "wait": "2 hours"})
+    page = boss.get(f"/admin/steward/run/{agents.run('flow', 'Hi', user=owner).pk}/change/")
+    assert html.fromstring(page.text).xpath("//summary//*[contains(@class, 'sl-badge')]/text()") == [
+        "Waiting"
+    ]
+
+
+@pytest.mark.parametrize(("key", "heading"), [("approve", "Approve"), ("second_look", "Second look")])
+def test_the_inbox_does_not_repeat_a_steps_name(boss, owner, key, heading):
+    make_workflow({"key": key, "approval": "Fine?"})
+    agents.run("flow", "Hi", user=owner)
+    page = html.fromstring(boss.get("/admin/steward/approval/").text)
+    assert page.xpath("normalize-space(//article/h2)") == heading
