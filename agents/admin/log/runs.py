@@ -38,9 +38,7 @@ class RunFilters(Filters):
         max_length=200,
         widget=forms.TextInput({"type": "search", "placeholder": _("Message, answer, comment or id")}),
     )
-    status = choice(
-        _("Status"), (dict(Run.Status.choices) | {"waiting": _("Waiting for a person or a time")}).items()
-    )
+    status = choice(_("Status"), (dict(Run.Status.choices) | {"waiting": _("Waiting")}).items())
     tool = pick(_("Tool"))
     feedback = choice(_("Feedback"), Run._meta.get_field("feedback").choices or ())
     via = pick(_("Started from"))
