@@ -52,6 +52,7 @@ class Feature:
     notices: Callable[[HttpRequest], Iterable["Notice"]] = lambda request: ()  # for the dashboard
     # For the dashboard: a title, a figure and a line under it, for these days and this agent or all.
     tiles: Callable[["date", str], Iterable[tuple[Any, str, str]]] = lambda since, agent: ()
+    site_address: Callable[[], str] = lambda: ""  # if an administrator has told it that
     routes: str = ""  # a URLconf, included in `agents.urls`
     commands: Mapping[str, str] = field(default_factory=dict)  # subcommands of `steward`, as modules
     checks: Mapping[str, "Check"] = field(default_factory=dict)  # for `steward doctor`, by topic

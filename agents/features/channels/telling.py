@@ -15,6 +15,7 @@ from agents.principals import Principal
 from agents.reports.figures import exact, in_words, outcome_in_words
 from agents.services.access import Actor
 from agents.services.runs.citations import Said, citations_in
+from agents.services.runs.describing import describe_notices, notice_line
 
 VIA = "channel"
 About = ChannelMessage.About
@@ -41,8 +42,8 @@ def tell_ending(run: Run) -> None:
             for each in decided.order_by("created_at")
         ]
         notices = [
-            each["message"]
-            for each in run.notices or ()
+            notice_line(each)
+            for each in describe_notices(run, sender.channel.on_site)
             if each["code"] not in ("handed_over", "login_required")
         ]
         outbox.put(sender, "\n".join(filter(None, [*outcomes, *notices, run.error_message])), **about)

@@ -8,7 +8,7 @@ from django.utils.translation import gettext_lazy as _
 
 from agents.feature import Feature
 from agents.features.mail import letters, sending
-from agents.features.mail.models import Letter, Mail
+from agents.features.mail.models import Letter, Mail, MailSetting
 from agents.links import link
 from agents.reports.notices import Notice
 from agents.retention.purging import Rule, delete
@@ -39,6 +39,7 @@ def retention() -> Iterator[Rule]:
 feature = Feature(
     index={"activity": {"MailSetting": _("Tell staff when an action waits for them.")}},
     notices=notices,
+    site_address=MailSetting.stored_address,
     chores={sending.gather: 5, sending.queue.start_due: 2, letters.queue.start_due: 2},
     retention=retention,
 )

@@ -66,7 +66,7 @@ def _keep_customer_informed(conversation: Conversation, since: Any) -> None:
 
 
 def _send(letter: Letter) -> str:
-    site = MailSetting.objects.values_list("site_address", flat=True).first() or ""
+    site = MailSetting.stored_address()
     with translation.override(letter.language or settings.LANGUAGE_CODE):
         return (
             _to_customer(letter, letter.conversation, site)

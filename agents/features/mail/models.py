@@ -44,6 +44,10 @@ class MailSetting(models.Model):
     def __str__(self) -> str:
         return str(self._meta.verbose_name)
 
+    @classmethod
+    def stored_address(cls) -> str:
+        return cls.objects.values_list("site_address", flat=True).first() or ""
+
 
 class Mail(DueRow):
     """It holds no text: it is written when it is sent, about what still waits for its user."""

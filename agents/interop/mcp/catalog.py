@@ -19,7 +19,13 @@ from agents.services.access import Actor, usable_agents
 from agents.services.configuration.publishing import Publication, publications
 from agents.services.runs import control
 from agents.services.runs.citations import source_line
-from agents.services.runs.describing import describe_run, describe_step, steps_of
+from agents.services.runs.describing import (
+    describe_notices,
+    describe_run,
+    describe_step,
+    notice_line,
+    steps_of,
+)
 from agents.services.runs.starting import RunRequest, start_run
 from tools.plumbing import jsontext
 from tools.schema import parameters_of
@@ -126,17 +132,23 @@ class Catalog:
             self.retry_after = refusal.retry_after
             raise
         described = self._described(run)
+        links = "".join(f"\n\n{notice_line(each)}" for each in described["notices"] if "url" in each)
         if not run.finished:
-            return Result(described["next"], described)
+            return Result(described["next"] + links, described)
         if run.status != "succeeded":
-            return Result(run.error_message or _("The run was cancelled."), described, is_error=True)
+            return Result(
+                (run.error_message or _("The run was cancelled.")) + links, described, is_error=True
+            )
         text = run.answer_or_data
         if described["citations"]:  # most clients give their model only the text
             text += "\n\n" + "\n".join(map(source_line, described["citations"]))
-        return Result(text, described, is_error=bool(agent.direct_tool) and run.data["status"] == "error")
+        return Result(
+            text + links, described, is_error=bool(agent.direct_tool) and run.data["status"] == "error"
+        )
 
     def _described(self, run: Run) -> dict[str, Any]:
         described = describe_run(self.actor, run)
+        described["notices"] = describe_notices(run, self.request.build_absolute_uri)
         if not run.finished:
             pending = described["approvals"]
             working = run.delayed_by["message"] if run.delayed_by else _("The run is still working.")

@@ -19,7 +19,7 @@ from agents.interop.openai.requests import Completion
 from agents.models import Run
 from agents.services.access import Actor
 from agents.services.runs import control, events
-from agents.services.runs.describing import describe_run
+from agents.services.runs.describing import describe_notices, describe_run, notice_line
 from tools.plumbing import jsontext
 from tools.plumbing.connections import release_connections
 
@@ -87,10 +87,7 @@ class Answer:
         self.run = control.get_run(self.actor, self.run)
         described = describe_run(self.actor, self.run)
         self.pending, self.citations = described["approvals"], described["citations"]
-        self.notices = [
-            each | {"url": self.request.build_absolute_uri(each["url"])} if "url" in each else each
-            for each in described["notices"]
-        ]
+        self.notices = describe_notices(self.run, self.request.build_absolute_uri)
         return self.run.finished or self._is_parked
 
     @property
@@ -112,7 +109,7 @@ class Answer:
         """Chat clients show only the text, and the model has been told that the person gets a link."""
         if self.completion.agent.output_schema is not None:
             return ""
-        return "\n\n".join(f"{each['message']} {each['url']}" for each in self.notices if "url" in each)
+        return "\n\n".join(notice_line(each) for each in self.notices if "url" in each)
 
     def _refusal(self) -> str | None:
         """Tells a client that expects JSON not to parse the notice of an approval."""

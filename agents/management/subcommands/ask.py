@@ -16,8 +16,10 @@ from agents.reports.figures import exact, superseded
 from agents.services.access import Actor
 from agents.services.runs import approvals, control
 from agents.services.runs.citations import source_line
+from agents.services.runs.describing import describe_notices, notice_line
 from agents.services.runs.events import Event, follow
 from agents.services.runs.starting import RunRequest, create_run
+from agents.services.site import address
 from agents.services.site.setup import DEMO_NOTICE, demo_is_active
 from tools.plumbing import jsontext
 
@@ -92,9 +94,17 @@ class Terminal:
             self._ask_approval(data)
         elif event.type == "done":
             self._note("\n".join(map(source_line, data["citations"])))
-            self._note("\n".join(f"{n['message']} {n.get('url', '')}".strip() for n in data["notices"]))
+            self._show_notices()
             if data["status"] != "succeeded":
                 raise CommandError(inert(self._failure()))
+
+    def _show_notices(self) -> None:
+        self.run.refresh_from_db()
+        stated = address.stated()
+        notices = describe_notices(self.run, lambda path: (stated or address.likely()) + path)
+        self._note("\n".join(map(notice_line, notices)))
+        if not stated and any("url" in each for each in notices):
+            self._note("If the site has another address, enter it in the admin under Mail to approvers.")
 
     def _note(self, text: str) -> None:
         if self.mid_line:

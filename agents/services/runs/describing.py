@@ -1,6 +1,6 @@
 """Runs, steps and approvals as plain data, with only what this actor may see."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -49,15 +49,23 @@ def _run(actor: Actor, run: Run, citations: list[dict[str, Any]]) -> dict[str, A
     }
 
 
-def describe_notices(run: Run) -> list[dict[str, str]]:
-    """A link is made when it is shown, since a worker does not know under which prefix the site is served."""
+def describe_notices(run: Run, locate: Callable[[str], str] = str) -> list[dict[str, str]]:
+    """A link is made when it is shown, since a worker does not know under which prefix the site is served.
+
+    `locate` makes a whole address of a path, for someone who is not on the site.
+    """
     described = []
     for notice in run.notices or []:
         described.append({"code": notice["code"], "message": notice["message"]})
         if "sign_in" in notice:
             with suppress(NoReverseMatch):  # a host may have left the pages out
-                described[-1]["url"] = reverse("steward:connection", args=[notice["sign_in"]])
+                described[-1]["url"] = locate(reverse("steward:connection", args=[notice["sign_in"]]))
     return described
+
+
+def notice_line(notice: dict[str, str]) -> str:
+    """A described notice with its link, for where there is only text."""
+    return f"{notice['message']} {notice.get('url', '')}".strip()
 
 
 def describe_approval(actor: Actor, approval: Approval) -> dict[str, Any]:

@@ -44,3 +44,18 @@ def test_a_user_connects_from_the_chat_and_disconnects(
     button(tab, "Disconnect").click()
     expect(tab.get_by_text("Not connected")).to_be_visible()
     assert authority.store.access == {}
+
+
+def test_staff_who_try_an_agent_or_a_tool_get_the_link_too(page, live_server, server, sign_in, superuser):
+    agent = make_agent("crm_whoami")
+    server.script(call("crm_whoami"), say("Please connect first."))
+    link = page.get_by_role("link", name="Connect your Acme <CRM> account")
+
+    log_in(page, live_server.url, "superuser", then=f"/admin/steward/agent/{agent.pk}/change/")
+    page.get_by_label("Message to try").fill("Who am I?")
+    button(page, "Try it").click()
+    expect(link).to_have_attribute("href", f"/connections/{sign_in.pk}/", timeout=20_000)
+
+    page.goto(f"{live_server.url}/admin/steward_tools/toolpolicy/crm_whoami/")
+    page.get_by_role("button", name="Run", exact=True).click()
+    expect(link).to_have_attribute("href", f"/connections/{sign_in.pk}/")

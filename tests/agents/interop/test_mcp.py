@@ -145,3 +145,18 @@ def test_without_the_sdk_the_reply_names_the_extra(db, client, owner, monkeypatc
 
     assert reply.status_code == 501
     assert "django-steward[mcp]" in reply.json()["error"]["message"]
+
+
+def test_the_request_to_connect_an_account_brings_its_link(server, owner, sign_in, live_server, settings):
+    settings.ALLOWED_HOSTS = ["127.0.0.1"]
+    make_agent("crm_whoami", name="crm")
+    publish("crm_whoami")
+    server.script(call("crm_whoami"), "Connect.")
+    site = live_server.url.replace(
+        "localhost", "127.0.0.1"
+    )  # the one address that `sign_in` lets tests reach
+    mcp, url = Mcp(f"{site}/mcp/", key_of(owner)), f"{site}/connections/{sign_in.pk}/"
+
+    for result in (mcp.call("ask_crm", message="Who am I?"), mcp.call("crm_whoami")):
+        assert result.content[0].text.endswith(f"account, and then ask again. {url}")
+        assert url in mcp.call("get_run", run_id=result.structured_content["id"]).content[0].text

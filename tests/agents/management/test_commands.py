@@ -3,6 +3,7 @@ from io import StringIO
 import pytest
 from django.core.management import CommandError, call_command
 
+from agents.features.mail.models import MailSetting
 from agents.models import ApiKey, Run
 from agents.services.access.keys import authenticate
 from tests.support.agent_kit import make_agent
@@ -38,6 +39,27 @@ def test_ask_reports_failures_and_leaves_approvals_waiting(server, owner, sent):
         with pytest.raises(CommandError, match=complaint):
             steward("ask", *arguments)
     assert sent == []
+
+
+@pytest.mark.parametrize(
+    ("stated", "hosts", "site"),
+    [
+        ("https://example.com/shop/", ["other.example"], "https://example.com/shop"),
+        ("", ["127.0.0.1", ".shop.example"], "https://shop.example"),
+        ("", ["localhost", "*"], "http://127.0.0.1:8000"),
+    ],
+)
+def test_ask_gives_a_whole_link_for_connecting_an_account(
+    server, superuser, sign_in, settings, capsys, stated, hosts, site
+):
+    settings.ALLOWED_HOSTS = hosts
+    MailSetting.objects.create(site_address=stated)
+    make_agent("crm_whoami")
+    server.script(call("crm_whoami"), "Connect.")
+    call_command("steward", "ask", "helper", "Who am I?")
+    notes = capsys.readouterr().err
+    assert f"ask again. {site}/connections/{sign_in.pk}/\n" in notes
+    assert ("another address" in notes) == (not stated)
 
 
 def test_key_prints_a_secret_that_is_stored_only_as_a_hash(owner):

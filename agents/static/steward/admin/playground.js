@@ -176,7 +176,10 @@ class Exchange {
   }
 
   on_done({ status, error, usage, notices }) {
-    for (const { message } of notices) this.paragraph("steward-problems").textContent = message;
+    for (const { message, url } of notices) {
+      const link = url && Object.assign(document.createElement("a"), { href: url, target: "_blank", textContent: message });
+      this.paragraph("steward-problems").append(link || message);
+    }
     if (error && status === "failed") this.paragraph("steward-problems").textContent = error.message;
     const facts = [this.text.tokens.replace("{count}", usage.input_tokens + usage.output_tokens)];
     if (Number(usage.cost)) facts.push(`$${usage.cost}`);

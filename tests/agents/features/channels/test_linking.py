@@ -121,3 +121,15 @@ def test_what_does_not_fit_or_is_secret_is_confirmed_on_the_site(shop, owner, ma
         work()
 
     assert (shop.settle()[-2:], len(sent)) == (["Pay: Done", "Paid."], 1)
+
+
+def test_the_request_to_connect_an_account_brings_its_link(shop, owner, sign_in):
+    shop.channel.agent = make_agent("crm_whoami", name="crm", audience="visitors").name
+    shop.channel.site_url = "https://shop.example"
+    shop.channel.save()
+    asker(shop)
+    Sender.objects.update(user=owner)
+    Conversation.objects.all().delete()
+    with ScriptedModel(call("crm_whoami"), "Please connect."):
+        told = shop.say("Who am I?")
+    assert f"ask again. https://shop.example/connections/{sign_in.pk}/" in told[0]
