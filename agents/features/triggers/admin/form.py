@@ -43,7 +43,7 @@ class AddressesField(LinesField):
     """As people type them, or paste them from a mail program: `"Lee, Ann" <ann@example.com>`."""
 
     def to_python(self, value: Any) -> Any:
-        found = []
+        found: list[str] = []
         for line in super().to_python(value):
             for entry in re.findall(r'(?:"[^"]*"|[^,;])+', line):
                 named = re.fullmatch(r'\s*(?:"[^"]*"\s*|[^<>@]*)<([^<>]+)>\s*', entry)
