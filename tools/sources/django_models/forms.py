@@ -60,13 +60,24 @@ def validated_form(scope: Scope, row: Any, given: dict[str, Any]) -> forms.Model
             _fill(scope, form, name, given[name])
     if not form.is_valid():
         raise ToolError(_explain(scope, form))
+    stored = _as_stored(form.instance)
     try:
         # A form skips the rules that involve a field that it does not show, such as the owner.
-        form.instance.validate_unique()
-        form.instance.validate_constraints()
+        stored.validate_unique()
+        stored.validate_constraints()
     except ValidationError:
         raise ToolError(CONFLICT) from None
     return form
+
+
+def _as_stored(row: Any) -> Any:
+    """Some fields store a blank as null. Django would take it for a duplicate of every other null."""
+    stored = copy.copy(row)
+    for field in row._meta.concrete_fields:
+        value = vars(row).get(field.attname)
+        if field.null and value == "" and field.get_prep_value(value) is None:
+            setattr(stored, field.attname, None)
+    return stored
 
 
 def _new_row(scope: Scope) -> Any:

@@ -125,3 +125,14 @@ def test_a_deletion_takes_the_same_queries_for_few_and_many_dependents(books, ac
         counts.append(len(queries))
         Entry.objects.bulk_create(Entry(account=books.mine, title="e") for _ in range(30))
     assert counts[0] == counts[1]
+
+
+def test_blanks_that_a_unique_field_stores_as_null_do_not_conflict(books, accounts, owner, monkeypatch):
+    iban = Account._meta.get_field("iban")  # made to behave as django-oscar's NullCharField does
+    monkeypatch.setattr(iban, "from_db_value", lambda value, *_: value or "", raising=False)
+    monkeypatch.setattr(iban, "get_prep_value", lambda value: value or None)
+    Account.objects.update(iban=None)
+
+    accounts.call("update", owner, id=books.mine.pk, name="Weekly")
+
+    assert Account.objects.get(pk=books.mine.pk).name == "Weekly"
