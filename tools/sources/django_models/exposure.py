@@ -226,7 +226,8 @@ class Exposure:
             if not self.openings(relation, target) and not (by_admin and find_admin(target))
         ]
         for target in closed + [each.model for each in self.children.values() if not self.openings_of(each)]:
-            yield "related_rows", _("Choose which %s people may see.") % target._meta.verbose_name_plural
+            text = _("Choose which %s people may see.") % target._meta.verbose_name_plural
+            yield "related_rows", f"{text} ({target._meta.label})"  # as a configuration file names it
 
     def _owner_problems(self) -> Problems:
         source, link = self.source, self.owner_link

@@ -35,7 +35,7 @@ def test_children_that_could_be_another_persons_must_be_opened(books, owner, out
 
 def test_what_a_child_points_to_is_null_outside_the_scope(books, owner):
     children = ["entry__title", "entry__payee__name", "entry__topic__name"]
-    with pytest.raises(ValidationError, match="Choose which topics people may see"):
+    with pytest.raises(ValidationError, match=r"Choose which topics people may see. \(host.Topic\)"):
         Tools(ACCOUNTS, **OWN | {"children": children})
     tools = Tools(ACCOUNTS, children=children, related_rows=[*OWN["related_rows"], "host.Topic"])
     assert {tuple(child.values()) for child in tools.call("get", owner, id=books.mine.pk)["entry"]} == {
