@@ -7,6 +7,7 @@ from typing import Any
 from django.utils.formats import number_format
 from django.utils.text import capfirst
 from django.utils.translation import gettext as _
+from django.utils.translation import pgettext
 
 from tools.plumbing import jsontext
 
@@ -48,7 +49,8 @@ def exact(value: Any) -> str:
 
 def in_words(name: Any) -> str:
     """The name of an argument or a field, as `order_number` is "Order number"."""
-    return exact(capfirst(str(name).replace("_", " "))) if name else ""
+    # With a context, so that another app's translation of a word such as "Order" is not picked up.
+    return exact(pgettext("argument", capfirst(str(name).replace("_", " ")))) if name else ""
 
 
 def superseded(approval: dict[str, Any]) -> list[dict[str, Any]]:

@@ -28,12 +28,22 @@ def need_for(execution: Execution, step: Step, tool: Tool, args: dict[str, Any])
             "The agent has read text from %s. Text that others wrote can mislead it, so check that this is "
             "what was asked for."
         )
-        reasons.append(warning % execution.lease.run.untrusted)
+        reasons.append(warning % _source_in_words(execution.lease.run.untrusted))
     if level == "none":
         return None
     # A trigger runs in someone's name, but that person is not there to confirm anything.
     is_attended = execution.principal.is_person and execution.lease.run.via != "trigger"
     return Need(level if is_attended else "staff", " ".join(reasons))
+
+
+def _source_in_words(source: str) -> str:
+    """These are stored in English. A tool's label is stored in the language of its run."""
+    return {
+        "an attached file": _("an attached file"),
+        "a message that was passed on": _("a message that was passed on"),
+        "someone else's message": _("someone else's message"),
+        "the history that the caller supplied": _("the history that the caller supplied"),
+    }.get(source, source)
 
 
 def _may_be_steered(execution: Execution, step: Step, tool: Tool, args: dict[str, Any]) -> bool:

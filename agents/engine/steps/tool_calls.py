@@ -100,7 +100,7 @@ def _execute(execution: Execution, batch: Sequence[Plan]) -> None:
         changes = execution.distrust("an attached file")
     for _step, tool in due:
         if tool.untrusted:
-            changes = execution.distrust(f"the tool “{tool.label}”")
+            changes = execution.distrust(_("the tool “%s”") % tool.label)
     lease.acting = any(tool.effect == "external" for _step, tool in due)
     try:
         # On record before it starts: an external call that is found running is never started again.
