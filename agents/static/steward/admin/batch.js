@@ -1,7 +1,7 @@
 // Follows a bulk run until its last row has finished. The HTML is the server's.
 import { follow, get } from "./live.js";
 
-const current = () => document.getElementById("steward-batch");
+const current = () => document.getElementById("steward-progress");
 
 function show(html) {
   const template = document.createElement("template");

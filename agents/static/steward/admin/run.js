@@ -1,7 +1,7 @@
 // Loads a step's details when it is opened, and follows a run until it ends. The HTML is the server's.
 import { follow, get } from "./live.js";
 
-const page = document.getElementById("steward-run");
+const page = document.getElementById("steward-live-run");
 const live = () => page.querySelector("[data-live]")?.dataset;
 
 async function load(step) {
