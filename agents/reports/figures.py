@@ -11,6 +11,8 @@ from django.utils.translation import pgettext
 
 from tools.plumbing import jsontext
 
+_HARMLESS = "\n\t\u00a0\u202f"  # many languages write amounts with these no-break spaces
+
 
 def number(value: float | Decimal, places: int = 0) -> str:
     return number_format(round(value, places or None), places, force_grouping=True)
@@ -44,7 +46,7 @@ def exact(value: Any) -> str:
     if value is None or isinstance(value, bool):
         return _("(nothing)") if value is None else _("Yes") if value else _("No")
     text = value if isinstance(value, str) and value.strip() else jsontext.dumps(value, indent=2)
-    return "".join(c if c.isprintable() or c in "\n\t" else json.dumps(c)[1:-1] for c in text)
+    return "".join(c if c.isprintable() or c in _HARMLESS else json.dumps(c)[1:-1] for c in text)
 
 
 def in_words(name: Any) -> str:

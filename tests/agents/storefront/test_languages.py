@@ -12,7 +12,7 @@ from django.utils import translation
 import agents
 from agents.management.subcommands.messages import SHIPPED
 from agents.models import Agent
-from agents.reports.figures import in_words
+from agents.reports.figures import exact, in_words
 from agents.testing import ScriptedModel, call
 from tests.agents.api.conftest import error_of
 from tests.support.agent_kit import make_agent
@@ -123,3 +123,7 @@ def test_an_arguments_name_is_translated_only_on_purpose(settings, tmp_path, com
     settings.LOCALE_PATHS = [tmp_path]
     with translation.override("de"):
         assert [in_words("order_number"), in_words("send")] == ["Bestellnummer", "Send"]
+
+
+def test_a_card_shows_a_french_amount_as_it_is_written():
+    assert exact("1\u202f043,00\u00a0€\u200b") == "1\u202f043,00\u00a0€\\u200b"
