@@ -1,6 +1,7 @@
 """Sites that run from an installed Steward, each in a directory of its own."""
 
 import secrets
+import shutil
 import socket
 from contextlib import ExitStack
 from pathlib import Path
@@ -65,18 +66,11 @@ class InstalledSite(_Site):
         return self._spawn([self.bin / "steward", "serve", "--port", str(self.port)], env=self.env)
 
 
-class Host(_Site):
-    """The project in host/ under gunicorn. With `REDIS_URL` it gains Celery and a prefork worker."""
+class _Project(_Site):
+    """Someone's own Django project, under gunicorn."""
 
-    def __init__(self, environment, model, **variables):
-        super().__init__(environment, SECRET_KEY=secrets.token_urlsafe(50), OPENAI_API_KEY="key", **variables)
-        self.has_celery = "REDIS_URL" in variables
-        self._append(HERE / "host")
-        if self.has_celery:
-            self._append(HERE / "host_with_celery")
-        configuration = yaml.safe_load(*documented("existing-project.md", "yaml"))
-        configuration["providers"][0] |= {"kind": "compatible", "base_url": model.url}
-        (self.directory / "steward.yaml").write_text(yaml.safe_dump(configuration))
+    def __init__(self, environment, **variables):
+        super().__init__(environment, SECRET_KEY=secrets.token_urlsafe(50), **variables)
 
     def manage(self, *arguments):
         return self.run("python", "manage.py", *arguments)
@@ -85,15 +79,37 @@ class Host(_Site):
         return self.manage("shell", "--no-imports", "-c", code)
 
     def _append(self, tree):
-        for source in [*tree.rglob("*.py"), *tree.rglob("*.html")]:
+        for source in [each for kind in ("py", "html", "yaml") for each in tree.rglob(f"*.{kind}")]:
             target = self.directory / source.relative_to(tree)
             target.parent.mkdir(parents=True, exist_ok=True)
             with target.open("a") as file:
                 file.write(source.read_text())
 
-    def _launch(self):
+    def _install(self):
         self.manage("migrate")
         self.manage("collectstatic", "--no-input")
+
+    def _serve(self, workers):
+        options = ["--bind", f"127.0.0.1:{self.port}", "--threads", "8", "--no-control-socket"]
+        options += ["--workers", str(workers)]
+        return self._spawn([self.bin / "gunicorn", "project.wsgi", *options], env=self.env)
+
+
+class Host(_Project):
+    """The project in host/. With `REDIS_URL` it gains Celery and a prefork worker."""
+
+    def __init__(self, environment, model, **variables):
+        super().__init__(environment, OPENAI_API_KEY="key", **variables)
+        self.has_celery = "REDIS_URL" in variables
+        self._append(HERE / "host")
+        if self.has_celery:
+            self._append(HERE / "host_with_celery")
+        configuration = yaml.safe_load(*documented("existing-project.md", "yaml"))
+        configuration["providers"][0] |= {"kind": "compatible", "base_url": model.url}
+        (self.directory / "steward.yaml").write_text(yaml.safe_dump(configuration))
+
+    def _launch(self):
+        self._install()
         self.manage("steward", "import", "steward.yaml")
         self.shell(PEOPLE)
         if self.has_celery:
@@ -102,6 +118,20 @@ class Host(_Site):
                 [self.bin / "celery", "-A", "project", "worker", *options], "worker", env=self.env
             )
             self._cleanup.callback(end_process, worker)
-        options = ["--bind", f"127.0.0.1:{self.port}", "--threads", "8", "--no-control-socket"]
-        options += ["--workers", "2" if self.has_celery else "1"]
-        return self._spawn([self.bin / "gunicorn", "project.wsgi", *options], env=self.env)
+        return self._serve(workers=2 if self.has_celery else 1)
+
+
+class OscarShop(_Project):
+    """The django-oscar shop in oscar_shop/, with its stock."""
+
+    def __init__(self, environment, model):
+        super().__init__(environment, MODEL_URL=model.url)
+        self._append(HERE / "oscar_shop")
+        for name in ("manage.py", "project/wsgi.py"):
+            shutil.copy(HERE / "host" / name, self.directory / name)
+
+    def _launch(self):
+        self._install()
+        self.shell(f"import stock; stock.fill({PASSWORD!r})")
+        self.manage("steward", "import", "steward.yaml")
+        return self._serve(workers=1)
