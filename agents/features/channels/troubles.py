@@ -97,8 +97,13 @@ def notices(request: HttpRequest) -> Iterator[Notice]:
 def remarks(conversations: QuerySet[Any] | Sequence[Any]) -> Iterator[Remark]:
     """Where replies go is dated now, so that it stands last, beside the box in which staff write them."""
     now, rows = timezone.now(), Conversation.objects.filter(pk__in=conversations)
-    threads = Thread.objects.filter(conversation__in=conversations).exclude(sender__user__is_active=False)
-    for thread in threads.select_related("sender__channel", "conversation"):
+    found = Thread.objects.filter(conversation__in=conversations)
+    threads = [
+        thread
+        for thread in found.select_related("sender__channel", "sender__user", "conversation")
+        if not thread.sender.user or thread.sender.user.is_active  # which not every user model stores
+    ]
+    for thread in threads:
         channel = thread.sender.channel
         text = _("Writes on %(channel)s as %(sender)s") % {
             "channel": channel.get_kind_display(),
