@@ -27,6 +27,7 @@ from agents.testing import ScriptedModel, call
 from tests.agents.admin.pages import queries_for
 from tests.agents.features.evals.kit import add_case, run_suite
 from tests.support.agent_kit import add_tool, grant, make_agent
+from tests.support.site import ROOT
 from tools.models import SignIn, ToolGroup, ToolPolicy
 from tools.models.http_sources import HttpSource
 from tools.models.mcp_servers import McpServer
@@ -156,3 +157,9 @@ def test_a_record_cannot_be_deleted_by_itself(client, superuser, grow):
     client.force_login(superuser)
     message = Channel.objects.get().messages.get()
     assert client.post(address(type(message), "delete", message.pk), {"post": "yes"}).status_code == 403
+
+
+def test_no_element_takes_an_id_that_djangos_sidebar_gives_to_a_model():
+    taken = {f"{model._meta.app_label}-{model._meta.model_name}" for model in MODELS}
+    pages = "".join(file.read_text() for file in (ROOT / "templates/admin").rglob("*.html"))
+    assert taken & set(re.findall(r'(?:\bid=|json_script:)"([^"]+)"', pages)) == set()

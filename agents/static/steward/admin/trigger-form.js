@@ -1,7 +1,7 @@
 // Shows the fields of the chosen event, and keeps the pickers and the next times in step with the form.
 import { get } from "./live.js";
 
-const failure = document.getElementById("steward-trigger");
+const failure = document.getElementById("steward-trigger-failure");
 const form = failure.closest("form");
 const inputs = form.elements;
 const rowOf = (name, root = form) => root.querySelector(`.form-row.field-${name}`);
