@@ -50,6 +50,12 @@ def cutoff(setting: str) -> datetime | None:
     return timezone.now() - timedelta(days=days)
 
 
+def cutoff_within(longest: timedelta) -> datetime:
+    """For rows that are kept for `longest`, unless the site keeps payloads or conversations for less."""
+    cutoffs = filter(None, map(cutoff, ("KEEP_PAYLOADS_DAYS", "KEEP_CONVERSATIONS_DAYS")))
+    return max([*cutoffs, timezone.now() - longest])
+
+
 def _rules() -> Iterator[Rule]:
     payloads, conversations = cutoff("KEEP_PAYLOADS_DAYS"), cutoff("KEEP_CONVERSATIONS_DAYS")
     roots = Run.objects.filter(root=None)

@@ -11,7 +11,7 @@ from agents.feature import Feature
 from agents.features.channels import handling, receiving, sending, telling, troubles, typing_sign
 from agents.features.channels.models import Channel, ChannelMessage, ChannelUpdate, Sender
 from agents.models import Run
-from agents.retention.purging import Rule, cutoff, delete
+from agents.retention.purging import Rule, cutoff_within, delete
 from agents.services.configuration.references import AGENT, Reference
 from agents.transfer.sections import Section
 
@@ -27,8 +27,7 @@ def send_at_once(run: Run, **arguments: Any) -> None:
 
 
 def retention() -> Iterator[Rule]:
-    now, cutoffs = timezone.now(), map(cutoff, ("KEEP_PAYLOADS_DAYS", "KEEP_CONVERSATIONS_DAYS"))
-    before = max([*filter(None, cutoffs), now - KEEP_MESSAGES])
+    now, before = timezone.now(), cutoff_within(KEEP_MESSAGES)
     yield Rule(
         "Updates from channels", ChannelUpdate.objects.filter(created_at__lt=now - KEEP_UPDATES), delete
     )

@@ -16,7 +16,7 @@ from agents.features.triggers.models import Firing, Trigger
 from agents.links import link
 from agents.models import Run
 from agents.reports.notices import Notice
-from agents.retention.purging import Rule, cutoff, delete
+from agents.retention.purging import Rule, cutoff_within, delete
 from agents.services.configuration.job_budgets import set_budget
 from agents.services.runs.control import cancel_all
 from agents.services.site.doctor import Finding
@@ -49,8 +49,7 @@ def forget_user(user: Any) -> None:
 
 
 def retention() -> Iterator[Rule]:
-    cutoffs = filter(None, map(cutoff, ("KEEP_PAYLOADS_DAYS", "KEEP_CONVERSATIONS_DAYS")))
-    old = Q(created_at__lt=max([*cutoffs, timezone.now() - KEEP_FIRINGS]))
+    old = Q(created_at__lt=cutoff_within(KEEP_FIRINGS))
     is_open = Q(outcome="waiting") | Q(status="pending", due_at__isnull=False)
     is_stray = ~Exists(Trigger.objects.filter(pk=OuterRef("trigger")))  # stored while that was being deleted
     yield Rule("Firings of triggers", Firing.objects.filter((old & ~is_open) | is_stray), delete)

@@ -10,7 +10,7 @@ from agents.features.webhooks import delivery, events  # noqa: F401 (it adds the
 from agents.features.webhooks.models import Webhook, WebhookDelivery
 from agents.links import link
 from agents.reports.notices import Notice
-from agents.retention.purging import Rule, cutoff, delete
+from agents.retention.purging import Rule, cutoff_within, delete
 from agents.transfer.sections import Section
 from tools.admin.base import is_superuser
 
@@ -18,9 +18,8 @@ KEEP_DELIVERIES = timedelta(days=30)
 
 
 def retention() -> Iterator[Rule]:
-    now, cutoffs = timezone.now(), map(cutoff, ("KEEP_PAYLOADS_DAYS", "KEEP_CONVERSATIONS_DAYS"))
-    old = WebhookDelivery.objects.filter(created_at__lt=max([*filter(None, cutoffs), now - KEEP_DELIVERIES]))
-    yield Rule("Webhook deliveries", old.exclude(status="pending", give_up_at__gt=now), delete)
+    old = WebhookDelivery.objects.filter(created_at__lt=cutoff_within(KEEP_DELIVERIES))
+    yield Rule("Webhook deliveries", old.exclude(status="pending", give_up_at__gt=timezone.now()), delete)
 
 
 def notices(request: HttpRequest) -> Iterator[Notice]:
