@@ -28,14 +28,7 @@ MANY_TOOLS_WARNING = _(
     "some, or put them in tool groups that load on demand."
 )
 
-FIELDSETS: Any = [
-    (_("Who it is"), {"fields": ["name", ("label", "emoji"), "description"]}),
-    (_("How it answers"), {"fields": ["system_prompt", "use_master_prompt", ("tone", "preset")]}),
-    (
-        _("What it can do"),
-        {"fields": ["allowed_tools", "all_tools", "tool_groups", "delegates", "hand_over_on_failure"]},
-    ),
-    (_("What it knows"), {"fields": ["knowledge", "search_first", "memory", "knows_user"]}),
+AUDIENCE_FIELDSETS: Any = [
     (_("Who can use it"), {"fields": ["active", "audience", "groups", "starters"]}),
     (
         _("The bubble"),
@@ -44,6 +37,16 @@ FIELDSETS: Any = [
             "fields": ["bubble_greeting", "bubble_colour", "bubble_position", "bubble_origins"],
         },
     ),
+]
+FIELDSETS: Any = [
+    (_("Who it is"), {"fields": ["name", ("label", "emoji"), "description"]}),
+    (_("How it answers"), {"fields": ["system_prompt", "use_master_prompt", ("tone", "preset")]}),
+    (
+        _("What it can do"),
+        {"fields": ["allowed_tools", "all_tools", "tool_groups", "delegates", "hand_over_on_failure"]},
+    ),
+    (_("What it knows"), {"fields": ["knowledge", "search_first", "memory", "knows_user"]}),
+    *AUDIENCE_FIELDSETS,
     (
         _("Limits, safety and privacy"),
         {

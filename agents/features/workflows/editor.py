@@ -7,7 +7,7 @@ from typing import Any
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
-from agents.admin.configuration.agent_form import AgentForm
+from agents.admin.configuration.agent_form import AUDIENCE_FIELDSETS, AgentForm
 from agents.features.workflows import conditions, results
 from agents.features.workflows.checking import FOR_A_MODEL
 from agents.features.workflows.shape import KINDS
@@ -20,14 +20,7 @@ from tools.validation import types_taken
 FIELDSETS: Any = [
     (_("What it is"), {"fields": ["name", ("label", "emoji"), "description"]}),
     (_("What it does"), {"fields": ["steps"]}),
-    (_("Who can use it"), {"fields": ["active", "audience", "groups", "starters"]}),
-    (
-        _("The bubble"),
-        {
-            "classes": ["collapse"],
-            "fields": ["bubble_greeting", "bubble_colour", "bubble_position", "bubble_origins"],
-        },
-    ),
+    *AUDIENCE_FIELDSETS,
     (
         _("Safety and privacy"),
         {
@@ -139,7 +132,7 @@ def _parameters(schema: dict[str, Any]) -> dict[str, Any]:
             "required": name in schema.get("required", ()),
             "description": str(each.get("description", ""))[:300],
             "types": sorted(types_taken(schema, name) - {"null", "any"}),
-            "choices": [_text(choice) for choice in each.get("enum", ())],
+            "choices": [jsontext.as_text(choice) for choice in each.get("enum", ())],
         }
         for name, each in schema.get("properties", {}).items()
         if isinstance(each, dict)
@@ -148,18 +141,16 @@ def _parameters(schema: dict[str, Any]) -> dict[str, Any]:
 
 def _as_texts(step: dict[str, Any]) -> dict[str, Any]:
     """A browser would round a long number, and drop the zeros of 54.00."""
-    texts = {name: _text(step[name]) for name in _FREE if name in step}
+    texts = {name: jsontext.as_text(step[name]) for name in _FREE if name in step}
     if isinstance(step.get("args"), dict):
-        return step | texts | {"args": {name: _text(value) for name, value in step["args"].items()}}
+        return (
+            step | texts | {"args": {name: jsontext.as_text(value) for name, value in step["args"].items()}}
+        )
     return step | texts
 
 
-def _text(value: Any) -> str:
-    return value if isinstance(value, str) else jsontext.dumps(value)
-
-
 def _value(text: Any, stored: Any, types: set[str]) -> Any:
-    if stored is not None and text == _text(stored):
+    if stored is not None and text == jsontext.as_text(stored):
         return stored
     if isinstance(text, str) and "string" not in types:
         with suppress(ValueError):
