@@ -53,7 +53,9 @@ def _send(message: ChannelMessage) -> str:
     if not _is_still_theirs(message):
         row.update(fate=Fate.WITHDRAWN, text="")
         return _("The account is no longer linked.")
-    with transaction.atomic():  # on record before it goes, so that no other attempt sends it too
+    # Vendors take no idempotency key. So the message is marked before it goes, and an attempt that finds the
+    # mark reports it instead of sending it again.
+    with transaction.atomic():
         if not (queue.renew(message) and row.filter(fate=Fate.QUEUED).update(fate=Fate.SENDING)):
             return ""
     try:
@@ -131,6 +133,7 @@ def _mark_seen(message: ChannelMessage) -> None:
         mark_seen(message.conversation_id)
 
 
+# Only a sender's oldest pending message may go, which keeps their order.
 _earlier = ChannelMessage.objects.filter(sender=OuterRef("sender"), status="pending", pk__lt=OuterRef("pk"))
 _sendable = ChannelMessage.objects.filter(~Exists(_earlier), channel__active=True)
 queue = WorkQueue(
