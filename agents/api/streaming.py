@@ -43,6 +43,7 @@ def event_stream(
     release_connections()
     frames = _in_language(frames, translation.get_language())
     options: dict[str, Any] = {"content_type": f"{MEDIA_TYPE}; charset=utf-8", "headers": HEADERS}
+    options["charset"] = "utf-8"  # or Django would look for it again at each event
     if isinstance(request, ASGIRequest):
         return _ClosingResponse(_in_thread(_kept_alive(frames, place, KEEP_ALIVE_SECONDS)), **options)
     return StreamingHttpResponse(_not_empty(_kept_alive(frames, place, WSGI_KEEP_ALIVE_SECONDS)), **options)

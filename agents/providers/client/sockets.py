@@ -19,6 +19,10 @@ from agents.providers.client.tls import TlsStream
 
 T = TypeVar("T")
 _Selector = getattr(selectors, "PollSelector", selectors.SelectSelector)  # unlike epoll, no descriptor
+_ERRORS = {
+    selectors.EVENT_READ: (httpcore2.ReadTimeout, httpcore2.ReadError),
+    selectors.EVENT_WRITE: (httpcore2.WriteTimeout, httpcore2.WriteError),
+}
 
 
 @dataclass
@@ -47,37 +51,32 @@ class Stream(httpcore2.NetworkStream):
     def read(self, max_bytes: int, timeout: float | None = None) -> bytes:
         if before_read := current_limits.get().before_read:
             before_read(self._caught_up)
-        data = self._watched(
-            self._socket.recv, max_bytes, timeout, httpcore2.ReadTimeout, httpcore2.ReadError
-        )
+        data = self._when_ready(selectors.EVENT_READ, self._socket.recv, max_bytes, timeout)
         self._caught_up = len(data) < max_bytes / 4
         return data
 
     def write(self, buffer: bytes, timeout: float | None = None) -> None:
         rest = memoryview(buffer)
         while rest:
-            sent = self._watched(
-                self._socket.send, rest, timeout, httpcore2.WriteTimeout, httpcore2.WriteError
-            )
-            rest = rest[sent:]
+            rest = rest[self._when_ready(selectors.EVENT_WRITE, self._socket.send, rest, timeout) :]
 
-    def _watched(
-        self,
-        operation: Callable[[Any], T],
-        argument: Any,
-        timeout: float | None,
-        late: type[Exception],
-        broken: type[Exception],
-    ) -> T:
-        limits = current_limits.get()
-        limits.abort.watch(self._socket)
-        try:
-            self._socket.settimeout(limits.wait(timeout))
-            return operation(argument)
-        except OSError as error:
-            raise (late if isinstance(error, TimeoutError) else broken)(str(error)) from error
-        finally:
-            limits.abort.unwatch(self._socket)
+    def _when_ready(self, event: int, operation: Callable[[Any], T], given: Any, timeout: float | None) -> T:
+        """The socket does not block. It is tried first, because after a pause it is nearly always ready."""
+        limits, (late, broken) = current_limits.get(), _ERRORS[event]
+        while True:
+            seconds = limits.wait(timeout)
+            try:
+                return operation(given)
+            except BlockingIOError:
+                pass
+            except OSError as error:
+                raise broken(str(error)) from error
+            limits.abort.watch(self._socket)
+            try:
+                if not _is_ready(self._socket, event, seconds):
+                    raise late("timed out")
+            finally:
+                limits.abort.unwatch(self._socket)
 
     def start_tls(
         self, ssl_context: ssl.SSLContext, server_hostname: str | None = None, timeout: float | None = None
@@ -89,13 +88,15 @@ class Stream(httpcore2.NetworkStream):
 
     def get_extra_info(self, info: str) -> Any:
         """An idle connection that can be read has been closed by its server, and the pool drops it."""
-        if info != "is_readable":
-            return None
-        if self._socket.fileno() < 0:
-            return True
-        with _Selector() as selector:
-            selector.register(self._socket, selectors.EVENT_READ)
-            return bool(selector.select(0))
+        if info == "is_readable":
+            return self._socket.fileno() < 0 or _is_ready(self._socket, selectors.EVENT_READ, 0)
+        return None
+
+
+def _is_ready(connection: socket.socket, event: int, seconds: float) -> bool:
+    with _Selector() as selector:
+        selector.register(connection, event)
+        return bool(selector.select(seconds))
 
 
 class Backend(httpcore2.SyncBackend):
@@ -140,13 +141,11 @@ def _connect(family: int, address: Any, timeout: float | None) -> Stream:
         connection.setblocking(False)
         status = connection.connect_ex(address)
         if status in (errno.EINPROGRESS, errno.EWOULDBLOCK):
-            with _Selector() as selector:
-                selector.register(connection, selectors.EVENT_WRITE)
-                # Only Linux can shut down a socket that is still connecting, so this one wait polls.
-                while not selector.select(0.02):
-                    limits.abort.check()
-                    if time.monotonic() > give_up:
-                        raise TimeoutError("timed out while connecting")
+            # Only Linux can shut down a socket that is still connecting, so this one wait polls.
+            while not _is_ready(connection, selectors.EVENT_WRITE, 0.02):
+                limits.abort.check()
+                if time.monotonic() > give_up:
+                    raise TimeoutError("timed out while connecting")
             status = connection.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR)
         if status:
             raise OSError(status, os.strerror(status))

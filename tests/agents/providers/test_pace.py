@@ -1,4 +1,6 @@
+import time
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import httpcore2
 import pytest
@@ -25,10 +27,28 @@ def test_one_read_serves_many_pieces_of_a_paced_reply(server):
 
 def test_no_pause_comes_before_the_first_text(server, monkeypatch):
     happened = []
-    monkeypatch.setattr(pace, "time", type("Clock", (), {"monotonic": lambda: 1, "sleep": happened.append}))
+    monkeypatch.setattr(pace, "time", SimpleNamespace(**vars(time) | {"sleep": happened.append}))
     server.script(say("one two three", delay=0.05))
     listen(server, happened.append)
     assert happened[0].startswith("one")
+
+
+def test_pauses_grow_only_while_the_process_is_busy(monkeypatch):
+    clock = {"wall": 0.0, "cpu": 0.0}
+    fake = SimpleNamespace(monotonic=lambda: clock["wall"], process_time=lambda: clock["cpu"])
+    monkeypatch.setattr(pace, "time", fake)
+    gauge = pace._Gauge()
+
+    def pause_after(seconds, busy, steps=20):
+        for _ in range(steps):
+            clock["wall"] += seconds / steps
+            clock["cpu"] += busy * seconds / steps
+            pause = gauge.pause()
+        return pause
+
+    assert pause_after(10, busy=0.6) == pace.USUAL_PAUSE_SECONDS
+    assert pause_after(10, busy=0.9) == pace.BUSY_PAUSE_SECONDS
+    assert pause_after(60, busy=0, steps=1) == pace.USUAL_PAUSE_SECONDS
 
 
 def test_what_has_arrived_is_handed_on_before_the_model_falls_silent(server):
