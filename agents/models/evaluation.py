@@ -5,7 +5,6 @@ from agents.features.evals.models import (
     validate_history,
     validate_pattern,
     validate_phrases,
-    validate_results,
 )
 
-__all__ = ["validate_calls", "validate_history", "validate_pattern", "validate_phrases", "validate_results"]
+__all__ = ["validate_calls", "validate_history", "validate_pattern", "validate_phrases"]
