@@ -30,7 +30,7 @@ def test_two_tool_turns_and_an_answer_under_a_budget(server, owner):
         with CaptureQueriesContext(connection) as queries:
             run = agents.run("helper", "Add", user=owner)
     assert run.answer == "Done."
-    assert kinds(queries) == {"SELECT": 20, "INSERT": 15, "UPDATE": 29, "BEGIN": 12, "COMMIT": 12}
+    assert kinds(queries) == {"SELECT": 20, "INSERT": 11, "UPDATE": 29, "BEGIN": 12, "COMMIT": 12}
 
     with CaptureQueriesContext(connection) as queries:
         assert list(follow(actor := Actor(owner), get_run(actor, run.pk)))[-1].type == "done"
