@@ -11,28 +11,7 @@ from collections.abc import Callable
 from agents.providers.messages import Channel
 from agents.providers.replies.reader import ReplyReader
 
-USUAL_PAUSE_SECONDS, BUSY_PAUSE_SECONDS = 0.08, 0.6
-BUSY_SHARE = 0.7  # of one core, which is all that a Python process can use
-GAUGE_SECONDS = 0.5
-
-
-class _Gauge:
-    """A process that cannot keep up sends text in larger pieces, so that runs wait less for their turn."""
-
-    def __init__(self) -> None:
-        self._pause, self._at, self._cpu = USUAL_PAUSE_SECONDS, time.monotonic(), time.process_time()
-
-    def pause(self) -> float:
-        now = time.monotonic()
-        if (elapsed := now - self._at) >= GAUGE_SECONDS:
-            cpu = time.process_time()
-            factor = 1.5 if cpu - self._cpu > BUSY_SHARE * elapsed else 0.8 ** (elapsed / GAUGE_SECONDS)
-            self._pause = min(max(self._pause * factor, USUAL_PAUSE_SECONDS), BUSY_PAUSE_SECONDS)
-            self._at, self._cpu = now, cpu
-        return self._pause
-
-
-_gauge = _Gauge()
+LONGEST_PAUSE_SECONDS = 0.08
 
 
 class ListenerFailed(BaseException):
@@ -59,4 +38,4 @@ class Pace:
         if (self.hand_on() or reader.calls) and not self._flowing_since:
             self._flowing_since = time.monotonic()
         elif self._flowing_since and caught_up and not (reader.reason or reader.over):
-            time.sleep(min(time.monotonic() - self._flowing_since, _gauge.pause()))
+            time.sleep(min(time.monotonic() - self._flowing_since, LONGEST_PAUSE_SECONDS))

@@ -33,24 +33,6 @@ def test_no_pause_comes_before_the_first_text(server, monkeypatch):
     assert happened[0].startswith("one")
 
 
-def test_pauses_grow_only_while_the_process_is_busy(monkeypatch):
-    clock = {"wall": 0.0, "cpu": 0.0}
-    fake = SimpleNamespace(monotonic=lambda: clock["wall"], process_time=lambda: clock["cpu"])
-    monkeypatch.setattr(pace, "time", fake)
-    gauge = pace._Gauge()
-
-    def pause_after(seconds, busy, steps=20):
-        for _ in range(steps):
-            clock["wall"] += seconds / steps
-            clock["cpu"] += busy * seconds / steps
-            pause = gauge.pause()
-        return pause
-
-    assert pause_after(10, busy=0.6) == pace.USUAL_PAUSE_SECONDS
-    assert pause_after(10, busy=0.9) == pace.BUSY_PAUSE_SECONDS
-    assert pause_after(60, busy=0, steps=1) == pace.USUAL_PAUSE_SECONDS
-
-
 def test_what_has_arrived_is_handed_on_before_the_model_falls_silent(server):
     server.script(held := hold(say(WORDS, delay=0.001), after=50))
     deltas = []
