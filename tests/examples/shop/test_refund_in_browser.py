@@ -57,6 +57,7 @@ def set_total(site, total):
 
 def test_the_manager_is_mailed_and_approves_only_the_amount_that_is_refunded(page, manager, site, smtp):
     log_in(page, site.url, then="/admin/")
+    page.get_by_text("All of Steward's pages").click()
     page.get_by_role("link", name="Mail to approvers").first.click()
     page.get_by_label("Send mail").check()
     assert_accessible(page, "#content")
