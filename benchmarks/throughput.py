@@ -13,9 +13,8 @@ import time
 from benchmarks.crowd import Crowd, crowd
 from benchmarks.environments import FIRST_RELEASE, manage_of
 from benchmarks.reference import report
-from tests.support.site import MANAGE
 
-WARM_UP_SECONDS, SECONDS = 20, 40
+WARM_UP_SECONDS, SECONDS, ROUNDS = 15, 25, 3
 # A run lasts over four seconds, so it takes this many people at once to keep two cores busy.
 AT_ONCE = 200
 
@@ -60,23 +59,27 @@ def delays(people: Crowd) -> str:
     return f"A piece takes {cuts[9]:.0f} ms in the median, and {cuts[18]:.0f} ms at the 95th percentile."
 
 
-async def measure(people: Crowd, seconds: float, steady_rate: float | None) -> tuple[float, float]:
-    async with people.served():
-        most = await most_runs(people, seconds)
-        return most, await steadily(people, steady_rate, seconds / 2) if steady_rate else 0
+async def compare(first_release: Crowd, checkout: Crowd, seconds: float) -> tuple[float, float]:
+    """The two take turns, so that the machine's moods reach both alike."""
+    rates: dict[str, list[float]] = {FIRST_RELEASE: [], "This checkout": []}
+    async with first_release.served(), checkout.served():
+        for _ in range(ROUNDS):
+            for (name, found), people in zip(rates.items(), (first_release, checkout), strict=True):
+                print(name)
+                found.append(await most_runs(people, seconds))
+        before, now = map(statistics.median, rates.values())
+        # At its own limit any site is late, so the delay is judged at the first release's.
+        await asyncio.sleep(WARM_UP_SECONDS / 2)
+        return now / before, await steadily(checkout, before, seconds)
 
 
 def main() -> None:
     seconds = float(sys.argv[1]) if sys.argv[1:] else SECONDS
-    print(FIRST_RELEASE)
-    with crowd("--concurrency", str(2 * AT_ONCE), manage=manage_of(FIRST_RELEASE)) as people:
-        before, _ = asyncio.run(measure(people, seconds, None))
-    print("This checkout")
-    with crowd("--concurrency", str(2 * AT_ONCE), manage=MANAGE) as people:
-        # At its own limit any site is late, so the delay is judged at the first release's.
-        now, delay = asyncio.run(measure(people, seconds, before))
+    threads = "--concurrency", str(2 * AT_ONCE)
+    with crowd(*threads, manage=manage_of(FIRST_RELEASE)) as first_release, crowd(*threads) as checkout:
+        ratio, delay = asyncio.run(compare(first_release, checkout, seconds))
     report(
-        (f"Runs a second against {FIRST_RELEASE}", now / before, ">=", 2),
+        (f"Runs a second against {FIRST_RELEASE}", ratio, ">=", 2),
         ("From the model to the listener, 95th percentile in ms", delay, "<=", 150),
     )
 
