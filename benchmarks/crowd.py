@@ -9,6 +9,7 @@ import json
 import re
 import socket
 import time
+from collections import Counter
 from collections.abc import AsyncIterator, Iterator, Sequence
 from itertools import cycle
 from pathlib import Path
@@ -64,6 +65,7 @@ class Crowd:
     def __init__(self, site: ProbeSite, model: PacedModel) -> None:
         self.site, self.model = site, model
         self.delays: list[float] = []  # of each piece, from the model to its listener, in milliseconds
+        self.failures: Counter[str] = Counter()
         self._keys = cycle(site.shell(MAKE_KEYS).split())
 
     @contextlib.asynccontextmanager
@@ -74,17 +76,22 @@ class Crowd:
 
     async def ask(self) -> bool:
         """Whether the run was accepted, and followed to its successful end."""
-        with contextlib.suppress(OSError, EOFError):
+        try:
             reader, writer = await asyncio.open_connection("127.0.0.1", self.site.port)
             with contextlib.closing(writer):
                 head = f"HTTP/1.1\r\nHost: 127.0.0.1\r\nAuthorization: Bearer {next(self._keys)}\r\n"
                 body = json.dumps({"agent": "assistant", "message": QUESTION})
                 kind = f"Content-Type: application/json\r\nContent-Length: {len(body)}\r\n"
                 writer.write(f"POST /api/v1/runs/ {head}{kind}\r\n{body}".encode())
-                if run := json.loads(await _read_message(reader)).get("id"):
-                    writer.write(f"GET /api/v1/runs/{run}/events/ {head}Connection: close\r\n\r\n".encode())
-                    return await self._listen(reader)
-        return False
+                run = json.loads(await _read_message(reader))
+                if "id" not in run:
+                    raise ValueError(f"The run was refused: {run}")
+                writer.write(f"GET /api/v1/runs/{run['id']}/events/ {head}Connection: close\r\n\r\n".encode())
+                await self._listen(reader)
+        except (OSError, EOFError, ValueError) as error:
+            self.failures[str(error)] += 1
+            return False
+        return True
 
     async def ask_steadily(self, runs: int, per_second: float) -> list[bool]:
         async def ask_after(seconds: float) -> bool:
@@ -93,7 +100,7 @@ class Crowd:
 
         return await asyncio.gather(*(ask_after(number / per_second) for number in range(runs)))
 
-    async def _listen(self, reader: asyncio.StreamReader) -> bool:
+    async def _listen(self, reader: asyncio.StreamReader) -> None:
         heard = b""
         while data := await reader.read(65_536):
             heard += data
@@ -101,7 +108,11 @@ class Crowd:
                 now = time.monotonic() * 1000
                 self.delays += [now - int(stamp) for stamp in STAMP.findall(data)]
         texts, _, end = heard.partition(b"event: done")
-        return len(STAMP.findall(texts)) == 200 and bool(re.search(rb'"status": ?"succeeded"', end))
+        if not re.search(rb'"status": ?"succeeded"', end):
+            codes = re.findall(rb'"code": ?"(\w+)"', heard)
+            raise ValueError(f"No success was heard: {heard.splitlines()[:1]} {codes}")
+        if (pieces := len(STAMP.findall(texts.rpartition(b"event: reset")[2]))) != 200:
+            raise ValueError(f"{pieces} pieces were heard.")
 
     def cpu(self) -> dict[str, float]:
         """Seconds so far. The rest is PostgreSQL, Redis and whatever else the machine does."""

@@ -20,6 +20,8 @@ async def follow_all(people: Crowd) -> list[bool]:
         cpu, start = people.cpu(), time.monotonic()
         ends = await people.ask_steadily(RUNS, PER_SECOND)
     print(f"The last ended after {time.monotonic() - start:.0f} s. {people.cpu_since(cpu, RUNS)}")
+    for failure, count in people.failures.items():
+        print(f"{count} times: {failure}")
     return ends
 
 

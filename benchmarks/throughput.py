@@ -39,7 +39,7 @@ async def most_runs(people: Crowd, seconds: float) -> float:
     print(f"  {rate:.1f} runs a second at most. {people.cpu_since(cpu, runs)}. {delays(people)}", flush=True)
     await askers
     if not all(ends):
-        raise RuntimeError(f"{ends.count(False)} runs were not followed to their end.")
+        raise RuntimeError(f"Not all runs were followed to their end: {people.failures}")
     return rate
 
 
@@ -50,7 +50,7 @@ async def steadily(people: Crowd, rate: float, seconds: float) -> float:
     ends = await people.ask_steadily(int(rate * seconds), rate)
     print(f"  At {rate:.1f} runs a second: {people.cpu_since(cpu, len(ends))}. {delays(people)}", flush=True)
     if not all(ends):
-        raise RuntimeError(f"{ends.count(False)} runs were not followed to their end.")
+        raise RuntimeError(f"Not all runs were followed to their end: {people.failures}")
     return statistics.quantiles(people.delays, n=20)[18]
 
 
