@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 from agents.conf import conf
 from agents.errors import Throttled
 from agents.principals import Principal
+from tools.plumbing.crowding import allow_for_threads
 from tools.plumbing.shares import Asker, Shares
 
 RETRY_SECONDS = 5
@@ -34,6 +35,7 @@ class StreamPlace:
                 raise Throttled("too_many_streams", text % RETRY_SECONDS, RETRY_SECONDS)
             _shares.take(asker)
             _by_address[address] += 1
+        allow_for_threads()
         self.close = weakref.finalize(self, _left.append, (asker, address))
 
 

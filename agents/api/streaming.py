@@ -38,7 +38,7 @@ def frame(data: str, *, event: str = "", id: str = "") -> str:
 def event_stream(
     request: HttpRequest, frames: Generator[str | None, None, None], place: StreamPlace
 ) -> StreamingHttpResponse:
-    """`frames` yields None every second or so while it has no news, and is closed when the client leaves."""
+    """`frames` yields None every few seconds while it has no news, and is closed when the client leaves."""
     # Now, since under ASGI the response waits its turn at each middleware behind every other request.
     release_connections()
     frames = _in_language(frames, translation.get_language())

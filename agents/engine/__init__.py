@@ -5,7 +5,7 @@ from agents.engine.journal.ending import Ending, stop
 from agents.engine.journal.execution import INTERRUPTED, Execution, tool_context
 from agents.engine.journal.lease import LONG_AGO
 from agents.engine.journal.waiting import ask_anew, resolve_approval, resume, withdraw
-from agents.engine.live.channels import channel
+from agents.engine.live.channels import channel, stretched
 from agents.engine.live.pieces import CHANGED, STEPPED, Texts
 from agents.engine.prompting.attachments import gather_files
 from agents.engine.prompting.file_reading import read_file
@@ -90,6 +90,7 @@ __all__ = [
     "serve_embedded",
     "stand_in_for_hints",
     "stop",
+    "stretched",
     "tool_context",
     "waiting_in_place",
     "withdraw",

@@ -15,6 +15,7 @@ from agents.engine.live.server import redis_is_away
 _MISSED = Piece("missed")  # the inbox was not listening for a while
 # Without Redis a listener looks at the journal: often at first, and then less and less.
 POLL_SHORTEST_SECONDS, POLL_LONGEST_SECONDS, POLL_PART_OF_AGE = 0.02, 5, 0.25
+CROWD, MOST_STRETCH = 400, 5
 
 
 class MemoryChannel:
@@ -79,6 +80,11 @@ _lock = threading.Lock()
 
 def channel(run_id: object) -> MemoryChannel | RedisChannel:
     return RedisChannel(str(run_id)) if conf.REDIS_URL else _in_memory(str(run_id))
+
+
+def stretched(seconds: float) -> float:
+    """For a pause between a listener's own checks. A crowd of them must not fill the process with those."""
+    return seconds * min(max(1, len(_channels) / CROWD), MOST_STRETCH)
 
 
 def _in_memory(run_id: str) -> MemoryChannel:

@@ -15,6 +15,7 @@ from agents.models.run import RunId
 from agents.principals import ASKER_COLUMNS, asker_of
 from tools.plumbing import sql
 from tools.plumbing.connections import is_outage, release_connections
+from tools.plumbing.crowding import allow_for_threads
 from tools.plumbing.shares import Asker, Shares
 
 logger = logging.getLogger("steward.engine")
@@ -78,6 +79,7 @@ class RunThreads:
 
     def _drive(self, run_id: str, asker: Asker) -> None:
         try:
+            allow_for_threads()
             drive(run_id)
         finally:
             with self._lock:

@@ -24,7 +24,7 @@ BATCH = 200
 
 
 def follow(actor: Actor, conversation: Conversation, last_id: str = "") -> Iterator[Event | None]:
-    """None comes about once a second while there is no news. Raises `Forbidden` once access has ended."""
+    """None comes every few seconds while there is no news. Raises `Forbidden` once access has ended."""
     return _Follower(actor, conversation.pk, last_id).events()
 
 
@@ -47,7 +47,7 @@ class _Follower:
                 yield from self._look()
             yield from self._of_run()
             yield None
-            pieces, mark = channel.read(mark, 0 if self.live else of_runs.READ_SECONDS)
+            pieces, mark = channel.read(mark, 0 if self.live else engine.stretched(of_runs.READ_SECONDS))
 
     def _event(self, kind: str, data: dict[str, Any]) -> Event:
         return Event(f"{self.message}:{self.run}:{self.run_event}", kind, data)
@@ -81,7 +81,7 @@ class _Follower:
             )
         if len(rows) == BATCH:
             return
-        self.look_at = time.monotonic() + of_runs.POLL_SECONDS
+        self.look_at = time.monotonic() + engine.stretched(of_runs.POLL_SECONDS)
         if (active := state["active_run"] or "") != self.run:
             self.run, self.run_event, self.live = active, "", None
         if run and not self.live:

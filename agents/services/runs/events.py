@@ -35,7 +35,7 @@ class Event(NamedTuple):
 
 
 def follow(actor: Actor, run: Run, last_id: str = "") -> Iterator[Event | None]:
-    """The events after `last_id`, up to `done`. None comes about once a second while there is no news.
+    """The events after `last_id`, up to `done`. None comes every few seconds while there is no news.
 
     `run` must be one that the actor may see. Raises `Forbidden` once they may see less of it.
     No database connection is held between events.
@@ -66,7 +66,7 @@ class _Follower:
             whole = CHANGED in pieces or time.monotonic() >= self.look_at
             if whole:
                 told = (mark or conf.REDIS_URL) and not self.run.root_id  # a child's news goes to its root
-                self.look_at = time.monotonic() + (POLL_SECONDS if told else 0)
+                self.look_at = time.monotonic() + (engine.stretched(POLL_SECONDS) if told else 0)
             if (whole or STEPPED in pieces) and not self._look(whole):
                 return
             news = list(self._news())
@@ -76,7 +76,7 @@ class _Follower:
             if self.items is not None and self.run.finished:
                 yield Event(END, "done", describe_run(self.actor, self.run))
                 return
-            pieces, mark = self.channel.read(mark, READ_SECONDS)
+            pieces, mark = self.channel.read(mark, engine.stretched(READ_SECONDS))
 
     def _look(self, at_run: bool) -> bool:
         """Catch up with the journal, or with only its steps. False if the run is gone."""
