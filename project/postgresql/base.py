@@ -10,6 +10,7 @@ from django.db.backends.postgresql import base
 from tools.plumbing.connections import is_pooled
 
 TRUST_SECONDS = 5
+SECONDS_FOR_EACH_AHEAD = 0.05
 
 
 def _is_doubtful(connection: Any) -> bool:
@@ -27,9 +28,10 @@ class DatabaseWrapper(base.DatabaseWrapper):
         `CONN_HEALTH_CHECKS` tries them one by one with a doubling pause between, so ten dead
         connections take longer than the pool's timeout.
         """
-        connection = super().get_new_connection(conn_params)
         if not self.pool:
-            return connection
+            return super().get_new_connection(conn_params)
+        self._allow_for_the_line()
+        connection = super().get_new_connection(conn_params)
         try:
             if _is_doubtful(connection):
                 self.pool.check_connection(connection)
@@ -38,6 +40,11 @@ class DatabaseWrapper(base.DatabaseWrapper):
             self.pool.check()
             return super().get_new_connection(conn_params)
         return connection
+
+    def _allow_for_the_line(self) -> None:
+        """A run takes the pool's timeout for an outage, and drops a reply that has been paid for."""
+        usual = vars(self.pool).setdefault("usual_timeout", self.pool.timeout)
+        self.pool.timeout = usual + self.pool.get_stats()["requests_waiting"] * SECONDS_FOR_EACH_AHEAD
 
     def chunked_cursor(self) -> Any:
         """Behind a pooler a cursor on the server would be gone by the next transaction."""
