@@ -90,10 +90,11 @@ def _attempt(
     reader.body, pace = body, Pace(reader, tell)
     try:
         with exchange(endpoint, body, abort) as opened:
-            opened.before_each_read(pace.before_read)
+            opened.keep(pace)
             try:
                 _read(read_events(opened.chunks), reader)
             finally:
+                pace.step_aside()
                 reader.counts.note(deployed_model=opened.headers.get("x-ms-served-model"))
                 pace.hand_on()
             opened.drain()

@@ -30,7 +30,8 @@ class Limits:
     abort: Abort
     deadline: float  # on the monotonic clock
     # Called before each read of the socket, with whether the last one took all that had arrived.
-    before_read: Callable[[bool], None] | None = None
+    before_read: Callable[[bool], None] = lambda caught_up: None
+    before_wait: Callable[[], None] = lambda: None
 
     def wait(self, timeout: float | None) -> float:
         """How long the next wait may last."""
@@ -49,8 +50,7 @@ class Stream(httpcore2.NetworkStream):
         self._socket, self._caught_up = connection, True
 
     def read(self, max_bytes: int, timeout: float | None = None) -> bytes:
-        if before_read := current_limits.get().before_read:
-            before_read(self._caught_up)
+        current_limits.get().before_read(self._caught_up)
         data = self._when_ready(selectors.EVENT_READ, self._socket.recv, max_bytes, timeout)
         self._caught_up = len(data) < max_bytes / 4
         return data
@@ -71,6 +71,7 @@ class Stream(httpcore2.NetworkStream):
                 pass
             except OSError as error:
                 raise broken(str(error)) from error
+            limits.before_wait()
             limits.abort.watch(self._socket)
             try:
                 if not _is_ready(self._socket, event, seconds):

@@ -5,7 +5,7 @@ import functools
 import re
 import ssl
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import httpx2
@@ -17,6 +17,7 @@ from agents.providers.client.sockets import Limits, current_limits
 from agents.providers.errors import ProviderError, no_usable_key
 from agents.providers.kinds import KINDS, get_kind
 from agents.providers.messages import Endpoint
+from agents.providers.replies.pace import Pace
 
 CONNECT_SECONDS = 10
 MAX_REPLY_BYTES = 64_000_000  # a stream spends some 300 bytes on each token
@@ -48,9 +49,9 @@ class Exchange:
     def __exit__(self, *_: object) -> None:
         self._held.close()
 
-    def before_each_read(self, callback: Callable[[bool], None]) -> None:
-        """It is called once all that was read has been given out, and is told if that was all there was."""
-        self._limits.before_read = callback
+    def keep(self, pace: Pace) -> None:
+        """It is asked before each read, once all that was read has been given out."""
+        self._limits.before_read, self._limits.before_wait = pace.before_read, pace.step_aside
 
     def drain(self) -> None:
         """Read the end of a finished reply if it comes soon, so that its connection can serve again."""

@@ -55,3 +55,19 @@ def test_a_listeners_error_is_not_taken_for_the_servers(server, error):
         listen(server, fail)
     assert raised.value is error
     assert held.hung_up.wait(5)
+
+
+@pytest.mark.parametrize("falls_silent", [True, False])
+def test_a_reply_that_falls_silent_or_ends_does_not_hold_up_the_round(server, monkeypatch, falls_silent):
+    monkeypatch.setattr(pace, "PATIENCE_SECONDS", 30)
+    paced = say(WORDS, delay=0.005)
+    server.script(held := hold(paced, after=50), say(WORDS, delay=0.01))
+    if not falls_silent:
+        held.release()
+    with ThreadPoolExecutor(2) as pool:
+        pool.submit(listen, server, len)
+        try:
+            assert held.reached.wait(20)
+            assert pool.submit(listen, server, len).result(20).message["content"] == WORDS
+        finally:
+            held.release()
