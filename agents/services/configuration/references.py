@@ -177,9 +177,9 @@ def all_references(target: Target | None = None) -> list[Reference]:
     return [reference for reference in found if target in (None, reference.target)]
 
 
-def references(model: Any = None) -> list[Reference]:
+def references(model: Any) -> list[Reference]:
     """Those that are a field of their own."""
-    return [each for each in all_references() if not each.within and model in (None, each.model)]
+    return [each for each in all_references() if not each.within and each.model is model]
 
 
 def uses_of(target: Target, names: Collection[str], inventory: Inventory) -> list[Use]:
