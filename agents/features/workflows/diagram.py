@@ -52,7 +52,7 @@ def draw(
         above, below = y + DROP // 3, y + DROP + height + DROP // 3
         for place, box in enumerate(row):
             box.x, box.y, box.height = left + place * (WIDTH + GAP), y + DROP, height
-            centre, is_over = box.x + WIDTH // 2, box.state == "succeeded" or _goes_on(box, rows, ended)
+            centre, is_over = box.x + WIDTH // 2, box.state == "succeeded" or _goes_on(rows, ended)
             edges.append((f"M{middle} {y}V{above}H{centre}V{box.y - 2}", box.was_entered, True))
             edges.append((f"M{centre} {box.y + height}V{below}H{middle}", box.was_entered and is_over, False))
         if all(box.step.when or box.step.for_each is not None for box in row):
@@ -82,7 +82,7 @@ def _readable(written: Sequence[Mapping[str, Any]]) -> Iterator[WorkflowStep]:
             yield WorkflowStep.read(step)
 
 
-def _goes_on(box: Box, rows: Sequence[Sequence[Box]], ended: bool) -> bool:
+def _goes_on(rows: Sequence[Sequence[Box]], ended: bool) -> bool:
     later = [other for row in rows if not row[0].y for other in row]  # those that have no place yet
     return ended or any(other.state != "unreached" for other in later)
 
