@@ -77,13 +77,7 @@ def fill_text(text: str, scope: Mapping[str, Any]) -> str:
 
 
 def as_text(value: Any) -> str:
-    return (
-        ""
-        if value is None or value is NOTHING
-        else value
-        if isinstance(value, str)
-        else jsontext.dumps(value)
-    )
+    return "" if value is None or value is NOTHING else jsontext.as_text(value)
 
 
 def _follow(value: Any, path: list[str]) -> Any:
