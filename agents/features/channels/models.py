@@ -172,7 +172,7 @@ class ChannelUpdate(DueRow):
 
     channel = models.ForeignKey(Channel, models.CASCADE, related_name="updates", db_index=False)
     key = models.CharField(max_length=64)
-    sender = models.CharField(max_length=200, null=True)  # noqa: DJ001 (reports have none, and so no line)
+    sender = models.CharField(max_length=200, null=True)  # noqa: DJ001 (none for reports, which take no turns)
     order = models.BigIntegerField(default=0)
     content = JSONTextField(null=True)
 

@@ -1,1 +1,1 @@
-"""Mails the staff who may decide an approval or settle an unknown outcome."""
+"""Mails staff about approvals, unknown outcomes and hand-overs, and customers about news they missed."""
