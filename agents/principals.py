@@ -118,9 +118,8 @@ class Person(Principal):
         return row.user_id is not None and row.user_id == self.user.pk
 
     def own_rows(self, path: str) -> Q:
-        return Q(
-            **{f"{path}user__in": [self.user.pk]}
-        )  # `=` would match the site's rows for an anonymous user
+        # An anonymous user's key is None, so comparing with `=` would match the site's rows.
+        return Q(**{f"{path}user__in": [self.user.pk]})
 
     def as_of_now(self) -> Principal | None:
         return active_person(self.user.pk)

@@ -82,7 +82,7 @@ class Run(models.Model):
     dry_run = models.BooleanField(_("dry run"), default=False)  # write and external tools are not executed
     conversation = models.ForeignKey(Conversation, models.SET_NULL, null=True, related_name="runs")
     standing = models.CharField(max_length=10, blank=True, choices=Standing, default="", db_default="")
-    # A child runs on its parent's thread, under the lease of the root.
+    # A child runs in its root's worker, under the lease of the root.
     parent = models.ForeignKey("self", models.CASCADE, null=True, related_name="children")
     root = models.ForeignKey("self", models.CASCADE, null=True, related_name="descendants")
     idempotency_key = models.CharField(max_length=64, null=True, unique=True)  # noqa: DJ001 (empty would clash)

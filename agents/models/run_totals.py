@@ -18,9 +18,8 @@ class RunTotal(models.Model):
     rated_up = models.BigIntegerField(default=0, db_default=0)  # these two only in the band 0
     rated_down = models.BigIntegerField(default=0, db_default=0)
     conversations = models.BigIntegerField(default=0, db_default=0)  # that these runs began
-    conversation_cost = money_field(
-        default=Decimal(0), db_default=Decimal(0)
-    )  # of runs in one, as far as known
+    # The cost of those runs that were part of a conversation, as far as it is known.
+    conversation_cost = money_field(default=Decimal(0), db_default=Decimal(0))
 
     class Meta:
         default_permissions = ()

@@ -1,1 +1,1 @@
-"""Turns the journal into the request of a model call, and reads an answer that must be data."""
+"""Turns the journal into the request of a model call, and keeps the files that go with messages."""
