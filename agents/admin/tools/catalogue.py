@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from django.contrib import admin, messages
+from django.contrib import admin
 from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
 from django.db import transaction
@@ -11,6 +11,7 @@ from django.shortcuts import redirect
 from django.urls import URLPattern, path
 from django.utils.translation import gettext as _
 
+from agents.admin.pages import showing_refusals
 from agents.admin.tools.catalogue_forms import JsonForm, PolicyForm, SchemaForm
 from agents.errors import NotFound, StewardError
 from agents.models import Run
@@ -66,11 +67,8 @@ class ToolCatalogueAdmin(admin.ModelAdmin):
         return self._page(request, "catalogue", title=_("Tool catalogue"), **context)
 
     def _remove_rule(self, request: HttpRequest, name: str) -> HttpResponse:
-        try:
+        with showing_refusals(request):
             rule = remove_rule(Actor(request.user), name)
-        except StewardError as error:
-            self.message_user(request, error.message, messages.ERROR)
-        else:
             self.log_deletions(request, [rule])  # type: ignore[arg-type]
             self.message_user(request, _("The rule of %s was removed.") % name)
         return redirect(request.path)
@@ -94,14 +92,12 @@ class ToolCatalogueAdmin(admin.ModelAdmin):
             "fields": SchemaForm(schema, posted.get("fields"), earlier),
             "json": JsonForm(posted.get("json"), initial={"json": jsontext.dumps(earlier)}),
         }
-        try:
+        with showing_refusals(request):
             if action in ("approve", "reject"):
                 decide(actor, request.POST.get("approval"), approve=action == "approve")
                 return redirect(request.get_full_path())
             if action in forms and forms[action].is_valid():
                 return self._submit(request, listing, forms[action])
-        except StewardError as error:
-            self.message_user(request, error.message, messages.ERROR)
         return self._page(
             request,
             "tool",
