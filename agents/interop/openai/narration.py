@@ -26,7 +26,7 @@ class Narration:
             return ending + ("" if self.sent.startswith(self.text) else self._catch_up())
         return ""
 
-    def finish(self, closing: str = "") -> str:
+    def finish(self, closing: str) -> str:
         ending = self.end_paragraph()
         self.text = closing
         return ending + self._catch_up()
