@@ -1,4 +1,4 @@
-"""What the admins of records share: pages of their own, links to them, and showing a refusal."""
+"""What the admins of records share: pages of their own, and showing a refusal."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
