@@ -31,20 +31,22 @@ def steward_figures(context: template.RequestContext) -> dict[str, Any]:
     return figures(context.request) if context.request.user.has_perm(READ_LOGS) else {}
 
 
+@register.simple_tag(takes_context=True)
+def steward_groups(context: template.RequestContext) -> list[dict[str, Any]]:
+    """A host's copy of the first release's index templates uses it as a tag."""
+    apps = context["available_apps"]
+    already = [app for app in apps if app["app_label"].startswith("steward-")]
+    return already or grouped(apps, context.request.current_app)
+
+
 @register.inclusion_tag("admin/steward/dashboard/pages.html", takes_context=True)
 def steward_pages(context: template.RequestContext, with_other_apps: bool = False) -> dict[str, Any]:
     """Until an agent works, the pages that a newcomer does not need yet are folded away."""
-    request, own = context.request, _groups(context)
+    request, own = context.request, steward_groups(context)
     others = [app for app in context["available_apps"] if with_other_apps and app not in own]
     if _checklist(request):
         return {"shown": [first_pages(own), *others], "folded": own}
     return {"shown": [*own, *others]}
-
-
-def _groups(context: template.RequestContext) -> list[dict[str, Any]]:
-    apps = context["available_apps"]
-    already = [app for app in apps if app["app_label"].startswith("steward-")]
-    return already or grouped(apps, context.request.current_app)
 
 
 def _checklist(request: HttpRequest) -> list[attention.Task]:
