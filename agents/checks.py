@@ -30,6 +30,9 @@ def check_shadowed_agents(databases: Any = None, **_: Any) -> list[checks.CheckM
     ]
 
 
+SWITCHED_OFF = [("PROVIDER_WAIT_SECONDS", 0), ("MAIL_CUSTOMERS_AFTER_SECONDS", None)]
+
+
 def _settings() -> Iterator[checks.CheckMessage]:
     if not apps.is_installed("tools"):
         yield checks.Error(
@@ -41,6 +44,8 @@ def _settings() -> Iterator[checks.CheckMessage]:
         if name not in known:
             hint = f"The keys are: {', '.join(known)}."
             yield checks.Warning(f"STEWARD has an unknown key, {name!r}.", hint, id="steward.W001")
+        elif value == default or (name, value) in SWITCHED_OFF:
+            continue
         elif type(default) in (int, float) and not (isinstance(value, int | float) and value > 0):
             hint = f"The default is {default}."
             yield checks.Error(f"STEWARD[{name!r}] must be a positive number.", hint, id="steward.E002")

@@ -8,6 +8,7 @@ import agents
 from agents import AbstractAgent, AgentInterface, Input, Output
 from agents.apps import refuse_openai_agents
 from agents.checks import check_installation
+from agents.conf import Settings
 from agents.definitions import catalog, registry
 from agents.testing import ScriptedModel
 from tests.support.agent_kit import make_agent
@@ -106,6 +107,13 @@ def test_mistakes_in_the_settings_are_flagged(configure):
         "steward.E002",
         "steward.W001",
     ]
+
+
+def test_every_default_may_be_written_out_and_what_the_manual_switches_off_too(configure):
+    configure(**{name: getattr(Settings, name) for name in dir(Settings) if name.isupper()})
+    assert check_installation() == []
+    configure(PROVIDER_WAIT_SECONDS=0, MAIL_CUSTOMERS_AFTER_SECONDS=None)
+    assert check_installation() == []
 
 
 def test_it_refuses_to_start_beside_openai_agents(tmp_path, monkeypatch):
