@@ -67,7 +67,7 @@ class Walk:
             self.scope[step.key] = found = results.of(
                 step, None if rounds[step.key] is None else taken[step.key]
             )
-            if found["answer"] is not NOTHING and step.kind != "wait" and taken[step.key]:
+            if found["answer"] is not NOTHING and step.kind != "approval" and taken[step.key]:
                 data = found["result" if step.kind == "tool" else "data"]
                 self.output = Output(found["answer"], None if data is NOTHING else data)
 

@@ -89,6 +89,15 @@ def test_a_repeat_stops_at_its_first_failure_and_hides_the_tools_error(owner, ad
     assert (notes(), run.error_detail) == (["1"], "Taken by Ana.")
 
 
+def test_a_repeated_approval_leaves_the_answer_as_it_was(owner, sent):
+    make_workflow(
+        {"key": "hi", "say": "Hello"},
+        {"key": "ok", "approval": "Sure?", "approver": "user", "for_each": ["a"]},
+    )
+    run = decide(agents.run("flow", "Go", user=owner), owner)
+    assert (run.status, run.answer, run.data) == ("succeeded", "Hello", None)
+
+
 def test_a_missing_value_stops_the_run_before_the_step_that_needs_it(owner, sent):
     make_workflow(
         {"key": "check", "approval": "Fine?", "when": "{input.data.price} > 100"}, note("pay", "paid")
