@@ -123,6 +123,13 @@ def test_logging_out_twice_ends_on_the_login_page(page, site, console_errors):
     take_errors(console_errors, "401")
 
 
+def test_logging_out_works_in_a_browser_that_allows_no_storage(page, site):
+    page.add_init_script("Object.defineProperty(window, 'localStorage', {value: null})")
+    log_in(page, site.url, then=site.chat)
+    button(page, "Log out").click()
+    expect(button(page, "Log in")).to_be_visible()
+
+
 def test_logging_in_works_from_an_older_tab(page, site):
     page.goto(site.url + site.chat)
     log_in_elsewhere(page, site, "other")

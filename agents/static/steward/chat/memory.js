@@ -51,7 +51,11 @@ export function visitorsThings() {
 }
 
 export function forgetAll() {
-  for (const key of Object.keys(localStorage)) {
-    if (key.startsWith(prefix)) localStorage.removeItem(key);
+  try {
+    for (const key of Object.keys(localStorage)) {
+      if (key.startsWith(prefix)) localStorage.removeItem(key);
+    }
+  } catch {
+    // The browser allows no storage, so nothing was stored.
   }
 }
