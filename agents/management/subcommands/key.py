@@ -2,7 +2,7 @@ from argparse import ArgumentParser
 from datetime import timedelta
 from typing import Any
 
-from django.core.management import BaseCommand
+from django.core.management import BaseCommand, CommandError
 from django.utils import timezone
 
 from agents.management.accounts import find_user
@@ -23,12 +23,16 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def handle(command: BaseCommand, **options: Any) -> None:
     user = find_user(options["username"])
+    try:
+        expires_at = None if options["days"] is None else timezone.now() + timedelta(days=options["days"])
+    except OverflowError:
+        raise CommandError("--days is too large. Leave it out for a key that never expires.") from None
     _, secret = create_key(
         Actor(user),
         user,
         name=options["name"][:100],
         scopes=options["scope"] or ["run"],
         agents=options["agent"] or [],
-        expires_at=None if options["days"] is None else timezone.now() + timedelta(days=options["days"]),
+        expires_at=expires_at,
     )
     command.stdout.write(secret)

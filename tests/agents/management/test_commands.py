@@ -62,6 +62,11 @@ def test_ask_gives_a_whole_link_for_connecting_an_account(
     assert ("another address" in notes) == (not stated)
 
 
+def test_key_refuses_an_expiry_beyond_the_calendar(owner):
+    with pytest.raises(CommandError, match="--days is too large"):
+        steward("key", "owner", "--days=9999999")
+
+
 def test_key_prints_a_secret_that_is_stored_only_as_a_hash(owner):
     secret = steward("key", "owner").removesuffix("\n")
     assert (authenticate(secret).user, authenticate(secret).key.scopes) == (owner, ["run"])
