@@ -29,6 +29,7 @@ FOR_CUSTOMERS = """
     agents/reports/figures.py agents/services/access/visitors.py agents/services/conversations
     agents/services/runs/approvals.py agents/services/runs/joining.py agents/services/runs/starting.py
     agents/templates/steward/approval.html agents/templates/steward/chat agents/templates/steward/login.html
+    agents/templates/steward/connections.html agents/interop/approval_page.py tools/signin/connecting.py
     agents/templates/steward/logout.html tools/builtin tools/sources/django_models/reads.py
     tools/sources/django_models/writes.py
 """.split()  # noqa: SIM905

@@ -10,7 +10,7 @@ from django.core.management import call_command
 from django.utils import translation
 
 import agents
-from agents.management.subcommands.messages import SHIPPED
+from agents.management.subcommands.messages import FOR_CUSTOMERS, PACKAGES, SHIPPED
 from agents.models import Agent
 from agents.reports.figures import exact, in_words
 from agents.testing import ScriptedModel, call
@@ -127,3 +127,10 @@ def test_an_arguments_name_is_translated_only_on_purpose(settings, tmp_path, com
 
 def test_a_card_shows_a_french_amount_as_it_is_written():
     assert exact("1\u202f043,00\u00a0€\u200b") == "1\u202f043,00\u00a0€\\u200b"
+
+
+def test_every_page_outside_the_admin_is_in_the_customers_catalogue():
+    folder = PACKAGES / "agents/templates/steward"
+    pages = {str(page.relative_to(PACKAGES)) for page in folder.iterdir() if page.name != "api"}
+    assert len(pages) > 3
+    assert pages - set(FOR_CUSTOMERS) == set()
