@@ -1,6 +1,5 @@
 """Django's PostgreSQL backend with a pool that recovers at once from a server restart."""
 
-import selectors
 import time
 from typing import Any
 
@@ -8,6 +7,7 @@ import psycopg
 from django.db.backends.postgresql import base
 
 from tools.plumbing.connections import is_pooled
+from tools.plumbing.sockets import is_ready
 
 TRUST_SECONDS = 5
 SECONDS_FOR_EACH_AHEAD = 0.05
@@ -16,9 +16,7 @@ SECONDS_FOR_EACH_AHEAD = 0.05
 def _is_doubtful(connection: Any) -> bool:
     """A server that closes a connection says so, but a firewall drops an idle one in silence."""
     last_taken, connection.taken_at = getattr(connection, "taken_at", 0), time.monotonic()
-    with selectors.DefaultSelector() as selector:
-        selector.register(connection, selectors.EVENT_READ)
-        return connection.taken_at - last_taken > TRUST_SECONDS or bool(selector.select(0))
+    return connection.taken_at - last_taken > TRUST_SECONDS or is_ready(connection)
 
 
 class DatabaseWrapper(base.DatabaseWrapper):

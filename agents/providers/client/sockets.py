@@ -16,9 +16,9 @@ import httpx2
 
 from agents.providers.abort import Abort
 from agents.providers.client.tls import TlsStream
+from tools.plumbing.sockets import is_ready
 
 T = TypeVar("T")
-_Selector = getattr(selectors, "PollSelector", selectors.SelectSelector)  # unlike epoll, no descriptor
 _ERRORS = {
     selectors.EVENT_READ: (httpcore2.ReadTimeout, httpcore2.ReadError),
     selectors.EVENT_WRITE: (httpcore2.WriteTimeout, httpcore2.WriteError),
@@ -74,7 +74,7 @@ class Stream(httpcore2.NetworkStream):
             limits.before_wait()
             limits.abort.watch(self._socket)
             try:
-                if not _is_ready(self._socket, event, seconds):
+                if not is_ready(self._socket, event, seconds):
                     raise late("timed out")
             finally:
                 limits.abort.unwatch(self._socket)
@@ -90,14 +90,8 @@ class Stream(httpcore2.NetworkStream):
     def get_extra_info(self, info: str) -> Any:
         """An idle connection that can be read has been closed by its server, and the pool drops it."""
         if info == "is_readable":
-            return self._socket.fileno() < 0 or _is_ready(self._socket, selectors.EVENT_READ, 0)
+            return self._socket.fileno() < 0 or is_ready(self._socket)
         return None
-
-
-def _is_ready(connection: socket.socket, event: int, seconds: float) -> bool:
-    with _Selector() as selector:
-        selector.register(connection, event)
-        return bool(selector.select(seconds))
 
 
 class Backend(httpcore2.SyncBackend):
@@ -143,7 +137,7 @@ def _connect(family: int, address: Any, timeout: float | None) -> Stream:
         status = connection.connect_ex(address)
         if status in (errno.EINPROGRESS, errno.EWOULDBLOCK):
             # Only Linux can shut down a socket that is still connecting, so this one wait polls.
-            while not _is_ready(connection, selectors.EVENT_WRITE, 0.02):
+            while not is_ready(connection, selectors.EVENT_WRITE, 0.02):
                 limits.abort.check()
                 if time.monotonic() > give_up:
                     raise TimeoutError("timed out while connecting")
