@@ -1,6 +1,5 @@
 """An MCP server that an administrator registers, and what they decided about each of its tools."""
 
-import hashlib
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -12,14 +11,18 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from tools.contract import NotConnected, Tool, ToolError
-from tools.models.remote_sources import APPROVAL_CHOICES, RemoteSource, validate_address, validate_name
+from tools.models.remote_sources import (
+    APPROVAL_CHOICES,
+    RemoteSource,
+    prefixed_name,
+    validate_address,
+    validate_name,
+)
 from tools.naming import Named
 from tools.plumbing import jsontext
 from tools.plumbing.fields import JSONTextField
 from tools.sources import mcp
 from tools.validation import validator_for
-
-MAX_NAME = 64  # what model providers accept
 
 
 class McpServer(RemoteSource):
@@ -146,12 +149,7 @@ class McpTool(Named, models.Model):
 
     @property
     def tool_name(self) -> str:
-        """A name that had to be altered ends in a hash, so that it stays apart from similar ones."""
-        name = f"{self.server.name}__{self.name}"
-        valid = re.sub(r"[^A-Za-z0-9_-]", "_", name)
-        if valid == name and len(name) <= MAX_NAME:
-            return name
-        return f"{valid[: MAX_NAME - 9]}_{hashlib.sha256(self.name.encode()).hexdigest()[:8]}"
+        return prefixed_name(self.server.name, self.name)
 
 
 def _refers_outside(schema: Any) -> bool:

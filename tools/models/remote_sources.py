@@ -1,5 +1,6 @@
 """What HTTP tools and MCP servers both state: an address, headers with secrets, and who may use them."""
 
+import hashlib
 import re
 from typing import Any
 
@@ -17,6 +18,7 @@ from tools.signin.models import SignIn
 from tools.sources.templates import placeholders
 
 SECRET_FIELDS = ("secret", "second_secret")
+MAX_NAME = 64  # what model providers accept
 HEADER_NAME = r"[A-Za-z0-9][A-Za-z0-9_.-]*"
 APPROVAL_CHOICES = [
     ("none", _("Nobody")),
@@ -27,10 +29,19 @@ APPROVAL_CHOICES = [
 _RESERVED_HEADERS = {"host", "content-length", "transfer-encoding", "connection", "upgrade"}
 _CREDENTIAL_HEADER = re.compile(r"authorization|cookie|api.?key|token|secret|password", re.IGNORECASE)
 
-# Two underscores in a row are kept for the names of MCP tools.
+# Two underscores in a row are kept for the names of MCP tools and of tools imported from OpenAPI.
 validate_name = RegexValidator(
     r"^[a-z][a-z0-9]*(_[a-z0-9]+)*\Z", _("Use lower-case words joined by single underscores.")
 )
+
+
+def prefixed_name(prefix: str, name: str) -> str:
+    """A tool's name. One that had to be altered ends in a hash, so that it stays apart from similar ones."""
+    whole = f"{prefix}__{name}"
+    valid = re.sub(r"[^A-Za-z0-9_-]", "_", whole)
+    if valid == whole and len(whole) <= MAX_NAME:
+        return whole
+    return f"{valid[: MAX_NAME - 9]}_{hashlib.sha256(name.encode()).hexdigest()[:8]}"
 
 
 def validate_address(url: str) -> None:

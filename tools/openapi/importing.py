@@ -1,7 +1,5 @@
 """Makes and updates the tools of one API, and their group. It checks nobody's rights."""
 
-import hashlib
-import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 
@@ -12,8 +10,7 @@ from django.views.decorators.debug import sensitive_variables
 
 from tools.http.addresses import is_within
 from tools.models import HttpSource, McpServer, ToolGroup
-from tools.models.mcp_servers import MAX_NAME
-from tools.models.remote_sources import validate_address, validate_name, validate_permission
+from tools.models.remote_sources import prefixed_name, validate_address, validate_name, validate_permission
 from tools.openapi import credentials, operations, reading
 from tools.openapi.drafts import Draft
 from tools.openapi.errors import NeedsAudience, Refused
@@ -64,7 +61,10 @@ def preview(
         if chosen is None or draft.id in chosen:
             origin = {"api": name, "operation": draft.id, "seen": {}}
             row = row or HttpSource(
-                name=tool_name(name, draft.id), imported=origin, sign_in=_inherited(draft, in_use), **access
+                name=prefixed_name(name, draft.id),
+                imported=origin,
+                sign_in=_inherited(draft, in_use),
+                **access,
             )
             merges.append(Merge(draft, row, sign_in))
     return Report(merges, [row for row in rows if row.pk not in named])
@@ -115,15 +115,6 @@ def save(
         group.save()
         transaction.set_rollback(not usable)
     return report
-
-
-def tool_name(name: str, operation: str) -> str:
-    """One that had to be altered ends in a hash, so that it stays apart from similar ones."""
-    whole = f"{name}__{operation}"
-    valid = re.sub(r"[^A-Za-z0-9_-]", "_", whole)
-    if valid == whole and len(whole) <= MAX_NAME:
-        return whole
-    return f"{valid[: MAX_NAME - 9]}_{hashlib.sha256(operation.encode()).hexdigest()[:8]}"
 
 
 def _inherited(draft: Draft, in_use: set[SignIn]) -> SignIn | None:
