@@ -23,7 +23,7 @@ BY_PLACE = {
 encode = partial(quote, safe="")
 
 
-def as_fields(name: str, value: Any, style: str, escape: Callable[[str], str] = str) -> list[tuple[str, str]]:
+def as_fields(name: str, value: Any, style: str, escape: Callable[[str], str]) -> list[tuple[str, str]]:
     """For a query or a form: the fields' plain names, and their escaped values."""
     if style == "json":
         return [(name, escape(jsontext.dumps(value)))]

@@ -52,6 +52,6 @@ def _copies(data: Any) -> set[str]:
 
 def _as_json(text: str) -> set[str]:
     try:
-        return {jsontext.digest(text), jsontext.digest(jsontext.plain(jsontext.parse(text)))}
+        return {jsontext.digest(text), jsontext.digest(jsontext.parse(text))}
     except ValueError:
         return {jsontext.digest(jsontext.clean_text(text))}

@@ -7,6 +7,7 @@ from django.views.decorators.debug import sensitive_variables
 from tools import http
 from tools.contract import Approval, Effect, ToolContext
 from tools.plumbing import jsontext
+from tools.schema import definition
 from tools.sources.mcp import results, visit
 from tools.sources.remote import RemoteSettings, RemoteTool
 
@@ -41,13 +42,9 @@ class McpServerTool(RemoteTool):
         )
 
     def get_definition(self) -> dict[str, Any]:
-        definition = self.row.definition
-        function = {
-            "name": self.row.tool_name,
-            "description": definition.get("description") or definition.get("title") or self.row.name,
-            "parameters": {"properties": {}, **definition["inputSchema"]},
-        }
-        return {"type": "function", "function": function}
+        listed = self.row.definition
+        description = listed.get("description") or listed.get("title") or self.row.name
+        return definition(self.row.tool_name, description, {"properties": {}, **listed["inputSchema"]})
 
     @sensitive_variables()
     def execute(self, args: dict[str, Any], context: ToolContext) -> object:
