@@ -156,5 +156,5 @@ class Tool(ABC):
 
 
 def may_call(tool: Tool, user: Any) -> bool:
-    """A class's own `is_available` may be older than visitors, so it alone cannot admit one."""
+    """A visitor also needs `visitors`, since a class's own `is_available` may not expect one."""
     return (tool.visitors or not is_visitor(user)) and tool.is_available(user)

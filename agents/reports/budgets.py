@@ -19,7 +19,7 @@ from agents.services.configuration.references import AGENT
 
 
 def all_budgets() -> QuerySet[Budget]:
-    """But for the caps of single jobs, which only their own pages show."""
+    """All but the caps of single jobs, which only their own pages show."""
     return Budget.objects.exclude(period=TOTAL).select_related("preset", "group", "key__user").order_by("pk")
 
 

@@ -12,7 +12,7 @@ from tools.plumbing import jsontext
 class Outcome:
     payload: dict[str, Any]  # what the model receives
     ok: bool = True
-    code: str = ""  # tool_error, tool_not_set_up, exception, timeout, write_refused or abandoned
+    code: str = ""  # why it failed, such as tool_error, exception or timeout
     traceback: str = ""  # for staff only
     unknown: bool = False  # an external action may or may not have taken place
     lost_connection: bool = False  # Steward's database went away: make the call again later
