@@ -61,7 +61,7 @@ GROUPS: dict[str, tuple[Any, dict[str, Any]]] = {
     ),
     "more": (_("More from Steward"), {}),
 }
-FIRST_PAGES = ("Provider", "Preset", "Agent", "KnowledgeBase", "ToolPolicy", "Run")
+FIRST_PAGES = ("Provider", "Preset", "Agent", "KnowledgeBase", "ToolPolicy", "Approval", "Run")
 
 
 def first_pages(groups: list[dict[str, Any]]) -> dict[str, Any]:

@@ -33,7 +33,7 @@ class Task(NamedTuple):
 def notices(request: HttpRequest) -> Iterator[Notice]:
     waiting, inbox = queues(Actor(request.user)), link(request, "admin:steward_approval_changelist")
     if size := size_of(waiting["waiting"]):
-        yield Notice("warning", _("Actions that wait for approval: %s.") % size, inbox, _("Open the inbox"))
+        yield Notice("warning", _("Actions that wait for approval: %s.") % size, inbox, _("Open Approvals"))
     if "unknown" in waiting and (size := size_of(waiting["unknown"])):
         text = _("Actions whose outcome is unknown: %s.") % size
         yield Notice("warning", text, f"{inbox}?tab=unknown", _("Settle them"))
@@ -92,7 +92,7 @@ def checklist(request: HttpRequest) -> list[Task]:
         Task(
             chosen and answered,
             _("Ask it something"),
-            _("The answer is then explained under Runs."),
+            _("Once a real model answers, this list goes and all pages are shown."),
             link(request, "steward:chat"),
         ),
     ]

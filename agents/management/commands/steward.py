@@ -15,6 +15,7 @@ class Command(BaseCommand):
     help = "Run and manage Steward."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.prog = parser.prog.replace("steward steward", "steward")  # as the `steward` program
         # A trailing underscore lets a module stand for a keyword, such as `import`.
         found = pkgutil.iter_modules(subcommands.__path__)
         paths = {

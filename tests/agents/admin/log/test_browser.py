@@ -81,7 +81,7 @@ def test_approving_from_the_inbox_with_hostile_markup_everywhere(page, site, mod
     run = ask(api, HOSTILE, wait=30)
     log_in(page, site.url, then="/admin/")
     check(page)
-    page.get_by_role("link", name="Open the inbox").click()
+    page.get_by_role("link", name="Open Approvals").click()
     expect(page.locator(".sl-request")).to_contain_text(HOSTILE)
     check(page)
     page.get_by_label("Reason").fill(HOSTILE)
