@@ -11,6 +11,7 @@ from typing import Any
 import httpcore2
 
 RECORD_BYTES = 16_384  # the most that one holds
+SLICE_BYTES = 4096  # a buffer keeps its greatest size for as long as its connection is open
 
 
 class TlsStream(httpcore2.NetworkStream):
@@ -33,26 +34,30 @@ class TlsStream(httpcore2.NetworkStream):
                 self._tls.do_handshake()
                 return self._send(timeout)
             self._send(timeout)
-            if not self._receive(RECORD_BYTES, timeout):
+            if not self._incoming.write(self._inner.read(SLICE_BYTES, timeout)):
                 self._incoming.write_eof()
 
     def _send(self, timeout: float | None) -> None:
         self._inner.write(self._outgoing.read(), timeout)
 
-    def _receive(self, max_bytes: int, timeout: float | None) -> int:
-        return self._incoming.write(self._inner.read(max_bytes, timeout))
-
     def read(self, max_bytes: int, timeout: float | None = None) -> bytes:
-        records: list[bytes] = []
-        while not records and (self._incoming.pending or self._receive(max_bytes, timeout)):
-            try:
-                while self._incoming.pending:
-                    records.append(self._tls.read(RECORD_BYTES))
-                    if not records[-1]:  # the server has said goodbye
-                        break
-            except ssl.SSLWantReadError:
-                self._send(timeout)  # the server may have asked for new keys
+        records = self._decrypt(timeout)
+        while not records and (data := self._inner.read(max_bytes, timeout)):
+            for start in range(0, len(data), SLICE_BYTES):
+                self._incoming.write(data[start : start + SLICE_BYTES])
+                records += self._decrypt(timeout)
         return b"".join(records)
+
+    def _decrypt(self, timeout: float | None) -> list[bytes]:
+        records = []
+        try:
+            while self._incoming.pending:
+                records.append(self._tls.read(RECORD_BYTES))
+                if not records[-1]:  # the server has said goodbye
+                    break
+        except ssl.SSLWantReadError:
+            self._send(timeout)  # the server may have asked for new keys
+        return records
 
     def write(self, buffer: bytes, timeout: float | None = None) -> None:
         if buffer:

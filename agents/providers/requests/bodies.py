@@ -1,5 +1,6 @@
 """The body of a request, in any wire format. It holds nothing that was not asked for."""
 
+import functools
 import json
 import math
 import re
@@ -17,7 +18,7 @@ _RESERVED = ("model", "messages", "input", "tools", "stream", "n")  # a preset's
 
 
 def build_body(endpoint: Endpoint, request: Request) -> dict[str, Any]:
-    """Exactly what `complete` sends. The same arguments always give the same body."""
+    """Exactly what `complete` sends. The same arguments always give the same body. Do not change it."""
     kind = get_kind(endpoint.kind)
     functions, note = _functions(request, kind), ""
     if request.must_answer and functions and not kind.obeys_tool_choice:
@@ -52,7 +53,7 @@ def build_body(endpoint: Endpoint, request: Request) -> dict[str, Any]:
     # A parameter set to null thus removes a field that a server does not take.
     body = {key: value for key, value in body.items() if value is not None and value != []}
     # The SDK can write neither a `Decimal` nor a lone surrogate. This cleans far sooner than `plain` does.
-    return json.loads(jsontext.dumps(body), parse_float=_finite)
+    return {key: (_shared if key == "tools" else _read)(jsontext.dumps(value)) for key, value in body.items()}
 
 
 def outline_body(kind: str, body: dict[str, Any]) -> Outline:
@@ -61,6 +62,11 @@ def outline_body(kind: str, body: dict[str, Any]) -> Outline:
 
 def _finite(number: str) -> float | None:
     return value if math.isfinite(value := float(number)) else None
+
+
+_read = json.JSONDecoder(parse_float=_finite).decode
+# The same tools go with every call of an agent, and each call holds its body until the reply has ended.
+_shared = functools.lru_cache(16)(_read)
 
 
 def _functions(request: Request, kind: Kind) -> list[dict[str, Any]]:
