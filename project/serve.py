@@ -26,8 +26,8 @@ from agents.engine import keeper, serve_embedded
 from agents.management import long_running
 from agents.services.site.setup import prepare_site
 
+from . import allocator, supervisor
 from . import environment as env
-from . import supervisor
 
 HELP = "Migrate, set up on first start, and serve the site."
 DEMO_APP = "examples.shop"
@@ -154,7 +154,7 @@ def _worker() -> Iterator[None]:
     with subprocess.Popen(
         [sys.executable, "-I", supervisor.__file__, *worker],
         stdin=subprocess.PIPE,
-        env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)},
+        env={**allocator.for_a_worker(), "PYTHONPATH": os.pathsep.join(sys.path)},
         start_new_session=True,
     ):
         yield

@@ -1,11 +1,13 @@
 import re
 import signal
 import socket
+import sys
 
 import httpx2
 import pytest
 import redis
 
+from project import allocator
 from tests.project.processes import environment, run
 from tests.support.services import Server, free_port, wait_until
 from tests.support.site import MANAGE, Site
@@ -88,6 +90,15 @@ def test_with_redis_a_worker_starts_and_does_not_outlive_a_killed_server(redis_s
         wait_until(worker_is_listening, 60, "the worker")
         site.kill()
         wait_until(lambda: not worker_is_listening(), 60, "the worker to end")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it is for glibc")
+@pytest.mark.parametrize("chosen", [{}, {"GLIBC_TUNABLES": "glibc.malloc.arena_max=8"}])
+def test_a_worker_starts_again_once_with_the_allocators_settings(tmp_path, chosen):
+    code = "import os, project.cli; print(os.environ.get('GLIBC_TUNABLES'), flush=True); project.cli.main()"
+    result = run(tmp_path, "worker", program=[sys.executable, "-c", code], **chosen)
+    assert result.stdout.split()[1:] == [chosen.get("GLIBC_TUNABLES", allocator.TUNABLES)]
+    assert "A worker needs REDIS_URL" in result.stderr
 
 
 @pytest.mark.needs_postgres
