@@ -127,6 +127,7 @@ def _superuser() -> str:
 def _server() -> uvicorn.Server:
     config = uvicorn.Config(
         f"{__package__}.asgi:application",
+        http="h11",  # httptools would send chunks even to a client of HTTP/1.0, which cannot read them
         lifespan="off",
         ws="none",
         log_config=None,

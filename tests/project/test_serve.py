@@ -1,3 +1,4 @@
+import json
 import re
 import signal
 import socket
@@ -9,6 +10,8 @@ import redis
 
 from project import allocator
 from tests.project.processes import environment, run
+from tests.support.model_server import ModelServer
+from tests.support.probe_site import ProbeSite
 from tests.support.services import Server, free_port, wait_until
 from tests.support.site import MANAGE, Site
 
@@ -56,6 +59,17 @@ def test_the_first_start_shows_a_password_once_and_it_keeps_working():
         assert guesses == [200] * 5 + [429]
         site.stop()
         assert site.process.returncode == 0
+
+
+@pytest.mark.slow
+def test_a_stream_reaches_a_client_of_http_1_0_without_chunks():
+    with ModelServer() as model, ProbeSite(model) as site:
+        model.script("Hi.")
+        head = f"Host: 127.0.0.1\r\nAuthorization: {site.api.headers['Authorization']}"
+        request = f"GET /api/v1/runs/{site.ask('Hello', 'assistant')}/events/ HTTP/1.0\r\n{head}\r\n\r\n"
+        with socket.create_connection(("127.0.0.1", site.port), 60) as client, client.makefile() as reply:
+            client.sendall(request.encode())
+            assert json.loads(reply.read().rpartition("data: ")[2])["answer"] == "Hi."
 
 
 @pytest.mark.slow
