@@ -17,6 +17,7 @@ from django.db import connections, router
 from tools.conf import conf
 from tools.contract import Effect
 from tools.execution.clock import Clock
+from tools.plumbing.connections import connecting_in_turn
 from tools.plumbing.shares import Shares, current_asker
 
 WITHOUT_A_POOL = 32
@@ -74,25 +75,8 @@ class Place:
             yield
             self.step_aside()
             return
-        connect, close = home.connect, home.close
-
-        def connect_in_turn() -> None:
-            with self._clock.paused():
-                self._take()
-                connect()
-
-        def close_and_leave() -> None:
-            try:
-                close()
-            finally:
-                self._leave()
-
-        # Django has no signal before it connects. The object is this thread's own.
-        home.connect, home.close = connect_in_turn, close_and_leave
-        try:
+        with connecting_in_turn(home, self._entering, self._leave):
             yield
-        finally:
-            del home.connect, home.close
 
     def end(self) -> None:
         """From any thread: the call is over, or has been given up."""
@@ -106,6 +90,12 @@ class Place:
             # Without a gap, a row of slow calls would keep the lock from every other writer.
             time.sleep(min(self._clock.elapsed(), SQLITE_POLL_SECONDS))
         self._leave()
+
+    @contextmanager
+    def _entering(self) -> Iterator[None]:
+        with self._clock.paused():
+            self._take()
+            yield
 
     def _take(self) -> None:
         with _places.lock:

@@ -1,6 +1,7 @@
 """Dealing with database connections and transactions on long-lived threads."""
 
 import contextlib
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from django.db import InterfaceError, InternalError, OperationalError, connection, connections
@@ -51,3 +52,28 @@ def release_connections() -> None:
             with contextlib.suppress(OperationalError, InterfaceError):
                 opened.close()
     turn.get().step_aside()
+
+
+@contextlib.contextmanager
+def connecting_in_turn(
+    database: Any, entering: Callable[[], contextlib.AbstractContextManager[None]], leave: Callable[[], None]
+) -> Iterator[None]:
+    """Meanwhile this thread's `database` connects inside `entering()`, and calls `leave` after each close."""
+    connect, close = database.connect, database.close
+
+    def connect_in_turn() -> None:
+        with entering():
+            connect()
+
+    def close_and_leave() -> None:
+        try:
+            close()
+        finally:
+            leave()
+
+    # Django has no signal before it connects. The object is this thread's own.
+    database.connect, database.close = connect_in_turn, close_and_leave
+    try:
+        yield
+    finally:
+        database.connect, database.close = connect, close

@@ -55,6 +55,9 @@ class Shares(Generic[T]):
         reserve = size * conf.RESERVED_SHARE if self._reserve else 0
         return size - self.in_use > min(math.ceil(reserve * held / (held + 1)), (size - 1) // 2)
 
+    def held_by(self, asker: Asker) -> int:
+        return self._held[asker]
+
     def take(self, asker: Asker) -> None:
         self._held[asker] += 1
         self.in_use += 1

@@ -38,6 +38,8 @@ class Places:
     def __init__(self) -> None:
         self._lines: dict[tuple[str, Purpose], deque[Ticket]] = {}  # the first is served next
         self._waiting: Counter[Purpose] = Counter()
+        self._queued: Counter[str] = Counter()  # by caller
+        self._shortest_next = False
         self._taken: Counter[str] = Counter()  # by kind of place
         self._working: Counter[str] = Counter()  # by caller
 
@@ -45,8 +47,7 @@ class Places:
         """`ticket.called` gives None when the request may work, or else its refusal."""
         size, caller = conf.REQUESTS_AT_ONCE, ticket.caller
         kind = "known" if ticket.known else "stranger"
-        has_line = any((caller, purpose) in self._lines for purpose in Purpose)
-        if not has_line and self._working[caller] < size and self._taken[kind] < 2 * size:
+        if not self._queued[caller] and self._working[caller] < size and self._taken[kind] < 2 * size:
             return self._admit(ticket, kind)
         if ticket.purpose is not Purpose.GO_ON:  # what has begun is never refused
             # Anyone can invent credentials, so strangers leave part of the room to people who are known.
@@ -56,6 +57,7 @@ class Places:
                 return ticket.called.set_result(refusal)
         self._lines.setdefault(ticket.line, deque()).append(ticket)
         self._waiting[ticket.purpose] += 1
+        self._queued[caller] += 1
         ticket.in_line = True
         return self._serve()
 
@@ -71,9 +73,7 @@ class Places:
             self._step_out(ticket)
         elif ticket.place:
             self._taken[ticket.place] -= 1
-            self._working[ticket.caller] -= 1
-            if not self._working[ticket.caller]:
-                del self._working[ticket.caller]
+            _count_down(self._working, ticket.caller)
             ticket.place = ""
             _stop_timer(ticket)
             self._serve()
@@ -88,11 +88,18 @@ class Places:
     def _serve(self) -> None:
         # Threads share one core, so the lines slow to one place while a person without a line is served.
         while self._lines and self._taken["line"] < (1 if self._taken["known"] else conf.REQUESTS_AT_ONCE):
-            key = next(iter(self._lines))
+            key = self._next_line()
             self._lines[key] = self._lines.pop(key)  # to the back
             ticket = self._lines[key][0]
             self._step_out(ticket)
             self._admit(ticket, "line")
+
+    def _next_line(self) -> tuple[str, Purpose]:
+        """Every other place goes to whoever asks for least, so that they soon have no line again."""
+        self._shortest_next = not self._shortest_next
+        if self._shortest_next:
+            return min(self._lines, key=lambda line: self._queued[line[0]])
+        return next(iter(self._lines))
 
     def _admit(self, ticket: Ticket, kind: str) -> None:
         ticket.place = kind
@@ -105,9 +112,16 @@ class Places:
     def _step_out(self, ticket: Ticket) -> None:
         ticket.in_line = False
         self._waiting[ticket.purpose] -= 1
+        _count_down(self._queued, ticket.caller)
         self._lines[ticket.line].remove(ticket)
         if not self._lines[ticket.line]:
             del self._lines[ticket.line]
+
+
+def _count_down(counts: Counter[str], caller: str) -> None:
+    counts[caller] -= 1
+    if not counts[caller]:
+        del counts[caller]
 
 
 def _stop_timer(ticket: Ticket) -> None:

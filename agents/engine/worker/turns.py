@@ -7,6 +7,7 @@ import threading
 from django.db import connections, transaction
 
 from agents.engine.journal.lease import Lease
+from agents.engine.worker.giving_way import GivingWay
 from agents.engine.worker.keeper import keeper
 from agents.engine.worker.runner import claim, drive
 from agents.engine.worker.sweep import Due, due_runs
@@ -31,6 +32,7 @@ class RunThreads:
         self.size = size
         self._shares: Shares[str] = Shares(lambda: size, reserve=reserve)
         self._lock = threading.Lock()
+        self._giving_way = GivingWay()
 
     def busy(self) -> int:
         return max(self._shares.in_use, len(keeper.held))
@@ -80,7 +82,8 @@ class RunThreads:
     def _drive(self, run_id: str, asker: Asker) -> None:
         try:
             allow_for_threads()
-            drive(run_id)
+            with self._giving_way.on_this_thread(lambda: self._shares.held_by(asker)):
+                drive(run_id)
         finally:
             with self._lock:
                 self._shares.give_back(asker)

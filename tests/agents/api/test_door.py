@@ -117,6 +117,14 @@ async def test_others_pass_a_flood_or_take_turns_with_it(site):
 
 
 @on_a_loop
+async def test_someone_who_asks_for_little_gets_every_other_place_among_many_floods(site):
+    floods = [task for name in "cde" for task in await site.send(name, 5)]
+    tasks, earlier = await site.send("bob", 2), len(site.begun)
+    assert await site.finish(floods + tasks) == {200: 17}
+    assert site.begun[earlier : earlier + 4].count("bob") == 2
+
+
+@on_a_loop
 async def test_a_flood_of_writes_leaves_its_senders_reads_and_the_health_check_alone(site):
     await site.send("ann", 50)
     assert statuses(await site.send("ann", method="GET", path="/healthz")) == {200: 1}
