@@ -14,14 +14,17 @@ import uuid
 from pathlib import Path
 from string import Template
 
+from tests.releases.record_public import serve_the_public
 from tests.releases.site import (
     HERE,
     PROVIDER_KEY,
     RECORDED_AT,
     WEBHOOK_SECRET,
     DeskSite,
+    ask,
     can_run_again,
     ended,
+    post,
     read,
 )
 from tests.support.services import Postgres, wait_until
@@ -35,14 +38,18 @@ from django.core.management import call_command
 from agents.services import configuration, versions
 from agents.services.access import Actor
 
-call_command("steward", "import", "site.yaml")
 admin = Actor(User.objects.create_superuser("admin", password={PASSWORD!r}))
+call_command("steward", "import", "site.yaml")
 User.objects.create_user("ana", password={PASSWORD!r}).groups.add(Group.objects.get())
 helper = apps.get_model("steward.Agent").objects.get(name="helper")
 second = {{"system_prompt": "The second prompt."}}
 helper = configuration.save_agent(admin, second, agent=helper, note="Reworded")
 versions.save_draft(admin, helper, {{"system_prompt": "The drafted prompt."}})
 apps.get_model("desk.Note").objects.create(text="Call the baker")
+"""
+COUNT_DELIVERIES = """
+from django.apps import apps
+print(apps.get_model("steward.WebhookDelivery").objects.count())
 """
 # Paths that the manual names in passing, such as those for a host's settings.
 PATHS_THAT_IMPORT = """
@@ -90,6 +97,9 @@ def record_site(site, folder):
     recorded |= converse(site, clients["ana"])
     recorded["repeatable"] = send_with_idempotency_keys(clients["ana"])
     recorded["waiting"] = leave_waiting(clients["ana"])
+    recorded["public"] = serve_the_public(site, clients)
+    keys["visitor"] = recorded["public"]["token"]
+    clients["visitor"] = site.client(keys["visitor"])
     call_a_tool_directly(clients["ana"])
     bulk_export = run_in_bulk(clients["browser"])
     site.manage("steward", "eval", "helper", "--user", "admin")
@@ -98,8 +108,8 @@ def record_site(site, folder):
     for run in runs:
         if run["id"] not in recorded["waiting"].values():
             assert ended(clients["admin"], run["id"])["status"] == "succeeded", run
-    # One for each run but the title, the test and its judge.
-    wait_until(lambda: len(site.events()) == len(runs) - 3, what="the first attempt of each delivery")
+    deliveries = int(site.python(COUNT_DELIVERIES))
+    wait_until(lambda: len(site.events()) == deliveries, what="the first attempt of each delivery")
     recorded["deliveries"] = {key: request.json() for key, request in site.events().items()}
     recorded["can_run_again"] = {run["id"]: can_run_again(clients["browser"], run["id"]) for run in runs}
     answered = [(name, *answer) for name in keys for answer in answers(clients[name]).items()]
@@ -115,9 +125,9 @@ def record_site(site, folder):
 
 def configure(site):
     """Returns each user's API key."""
-    model, receiver = site.addresses
+    addresses = dict(zip(("model", "receiver", "whatsapp", "depot"), site.addresses, strict=True))
     text = Template((HERE / "site.yaml").read_text("utf-8")).safe_substitute(
-        model=model, receiver=receiver, provider_key=PROVIDER_KEY, webhook_secret=WEBHOOK_SECRET
+        addresses, provider_key=PROVIDER_KEY, webhook_secret=WEBHOOK_SECRET
     )
     (site.directory / "site.yaml").write_text(text, "utf-8")
     site.manage("migrate")
@@ -125,14 +135,6 @@ def configure(site):
     site.python(PEOPLE_AND_VERSIONS)
     scopes = {"admin": "all", "ana": "run"}
     return {name: site.manage("steward", "key", name, "--scope", scopes[name]).strip() for name in scopes}
-
-
-def post(client, path, **options):
-    return client.post(path, **options).raise_for_status().json()
-
-
-def ask(client, agent, message, **fields):
-    return post(client, "/api/v1/runs/", json={"agent": agent, "message": message, "wait": 60, **fields})
 
 
 def converse(site, api):
@@ -168,6 +170,7 @@ def send_with_idempotency_keys(api):
 
 def leave_waiting(api):
     runs = {"cashier": ask(api, "cashier", "Settle A-1"), "shipper": ask(api, "shipper", "Ship A-1")}
+    runs["quote"] = ask(api, "quote", "Quote A-2")
     assert all(run["status"] == "waiting" for run in runs.values()), runs
     return {name: run["id"] for name, run in runs.items()}
 
@@ -202,10 +205,16 @@ def answers(api):
     for conversation in get("conversations/")["results"]:
         get(f"conversations/{conversation['id']}/messages/")
     get("approvals/?status=all")
-    get("usage/?by=day,agent,user,model,preset,module,action")
+    for path in "usage/?by=day,agent,user,model,preset,module,action", "memories/":
+        if api.get(f"/api/v1/{path}").is_success:  # not for a visitor
+            get(path)
     if api.get("/api/v1/presets/").is_success:
         get("presets/")
         get("agents/?configured=true")
+        get("knowledge/policies/documents/")
+        for handover in get("handovers/")["results"]:
+            get(f"handovers/{handover['id']}/messages/")
+            get(f"handovers/{handover['id']}/notes/")
     return found
 
 

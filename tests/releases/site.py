@@ -17,6 +17,7 @@ import httpx2
 import psycopg
 
 from tests.support.isolation import clean_environment
+from tests.support.messengers import WhatsAppServer
 from tests.support.model_server import ModelServer, call, say
 from tests.support.remote_fixtures import WebServer
 from tests.support.services import Server, wait_until
@@ -26,6 +27,7 @@ HERE = Path(__file__).parent
 RELEASES = sorted(HERE.glob("format_*"))
 RECORDED_AT = datetime(2026, 1, 15, 9, tzinfo=UTC)
 PROVIDER_KEY = "the-key-of-the-test-model"
+DEPOT_TOKEN = "the-token-of-the-depot"
 WEBHOOK_SECRET = "whsec_" + "dGVzdCBvbmx5" * 4
 # The model's calls for a message, one in each turn.
 PLANS = {
@@ -35,6 +37,9 @@ PLANS = {
         call("note", text="A-1 is checked"),
         call("pay", order="A-1", amount=25),
     ],
+    "Can I return it?": [call("search_knowledge", query="return"), say("Within 30 days [1].")],
+    "I take size 41": [call("remember", text="Takes size 41")],
+    "Is it in stock?": [call("stock")],
 }
 
 
@@ -50,7 +55,7 @@ def model_turn(body):
 
 
 class DeskSite(Server):
-    """The standalone site with the `desk` app, a model and a webhook receiver. Its clock starts at `now`."""
+    """The standalone site with the `desk` app, and the servers that it calls. Its clock starts at `now`."""
 
     def __init__(self, *, now, postgres=None, checkout=ROOT):
         super().__init__()
@@ -61,7 +66,10 @@ class DeskSite(Server):
         self.model = self._open.enter_context(ModelServer(key=PROVIDER_KEY))
         self.model.respond = model_turn
         self.receiver = self._open.enter_context(WebServer())
-        self.addresses = [self.model.url, f"{self.receiver.url}/events"]
+        self.whatsapp = self._open.enter_context(WhatsAppServer())
+        self.depot = self._open.enter_context(WebServer())
+        self.depot.answer({"access_token": DEPOT_TOKEN, "token_type": "Bearer", "expires_in": 86_400})
+        self.addresses = [self.model.url, f"{self.receiver.url}/events", self.whatsapp.url, self.depot.url]
         self._manage = [sys.executable, str(checkout / "manage.py")]
         self.env = clean_environment(
             PYTHONPATH=os.pathsep.join(map(str, [checkout, HERE / "apps"])),
@@ -128,19 +136,21 @@ class DeskSite(Server):
             text = re.sub(r"\n*^--\n-- (Data for )?Name: .*\n--\n+", "\n", text, flags=re.MULTILINE)
         else:
             with contextlib.closing(sqlite3.connect(self.directory / "db.sqlite3")) as database:
-                text = "\n".join(database.iterdump())
+                # A virtual table takes no rows, since they are in its shadow tables.
+                virtual = database.execute("SELECT name FROM sqlite_master WHERE sql LIKE 'CREATE VIRTUAL%'")
+                skipped = tuple(f'INSERT INTO "{name}" ' for (name,) in virtual)
+                text = "\n".join(line for line in database.iterdump() if not line.startswith(skipped))
         (folder / "database.sql").write_text(text.strip() + "\n", "utf-8")
         shutil.copytree(self.directory / "uploads", folder / "uploads")
 
     def restore(self, folder):
-        """Returns the notes of the recording. Only the ports of the model and the receiver are changed."""
+        """Returns the notes of the recording. Only the ports of the other servers are changed."""
         recorded = json.loads((folder / "recorded.json").read_text("utf-8"))
 
         def moved(name):
             text = (folder / name).read_text("utf-8")
-            for old, new in zip(recorded["addresses"], self.addresses, strict=True):
-                text = text.replace(old, new)
-            return text
+            moves = dict(zip(recorded["addresses"], self.addresses, strict=False))  # older ones have fewer
+            return re.sub("|".join(map(re.escape, moves)), lambda old: moves[old[0]], text)
 
         if self.postgres:
             with psycopg.connect(self.database_url) as database:
@@ -181,3 +191,11 @@ def ended(client, run_id):
         return run["finished_at"] and run
 
     return wait_until(run_if_ended, what="the run to end")
+
+
+def post(client, path, **options):
+    return client.post(path, **options).raise_for_status().json()
+
+
+def ask(client, agent, message, **fields):
+    return post(client, "/api/v1/runs/", json={"agent": agent, "message": message, "wait": 60, **fields})

@@ -29,6 +29,7 @@ seen["draft"] = steward("export")
 versions.restore(Actor(None), versions.get_version("helper", 1))
 seen["version"] = steward("export")
 call_command("flush", interactive=False)
+apps.get_model("auth.User").objects.create_superuser("admin")  # whom the triggers run as
 seen["empty"] = steward("export")
 steward("import", "export.yaml")
 print(json.dumps({**seen, "filled": steward("export")}))
@@ -80,9 +81,8 @@ def event(site, kind, **data):
     return found
 
 
-@pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.name, scope="class")
-class Upgrade:
-    """Each subclass names a `database`, and gives the fixture `server`."""
+class Restored:
+    """A subclass is given a `release` and, by one of the next two classes, a database."""
 
     @pytest.fixture(scope="class")
     @classmethod
@@ -98,6 +98,28 @@ class Upgrade:
             site.can_run_again = {run: can_run_again(browser, run) for run in site.recorded["can_run_again"]}
             yield site
 
+
+class OnSqlite:
+    database = "sqlite"
+
+    @pytest.fixture(scope="class")
+    @classmethod
+    def server(cls):
+        return None
+
+
+@pytest.mark.needs_postgres
+class OnPostgresql:
+    database = "postgresql"
+
+    @pytest.fixture(scope="class")
+    @classmethod
+    def server(cls, postgres_server):
+        return postgres_server
+
+
+@pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.name, scope="class")
+class Upgrade(Restored):
     @pytest.fixture
     def unmigrated(self, release, server):
         yield from restored(release / self.database, server)
@@ -183,20 +205,9 @@ class Upgrade:
         assert seen["version"] == export.replace("The second prompt.", "The first prompt.")
 
 
-class TestOnSqlite(Upgrade):
-    database = "sqlite"
-
-    @pytest.fixture(scope="class")
-    @classmethod
-    def server(cls):
-        return None
+class TestOnSqlite(OnSqlite, Upgrade):
+    pass
 
 
-@pytest.mark.needs_postgres
-class TestOnPostgresql(Upgrade):
-    database = "postgresql"
-
-    @pytest.fixture(scope="class")
-    @classmethod
-    def server(cls, postgres_server):
-        return postgres_server
+class TestOnPostgresql(OnPostgresql, Upgrade):
+    pass
