@@ -4,6 +4,7 @@ import pytest
 
 import agents
 from agents import Output
+from agents.chat import parts
 from agents.engine.journal.interrupts import HandBack
 from agents.engine.steps import tool_calls
 from agents.services.access import Actor
@@ -63,6 +64,18 @@ def test_an_outbound_read_waits_after_untrusted_text_and_says_why_in_plain_words
             "ticket”. Text that others wrote can mislead it, so check that this is what was asked for.",
         )
         assert (decide(run, owner).status, fetched) == ("succeeded", [THEIRS])
+
+
+def test_the_chat_warns_staff_who_decide_and_not_the_customer_who_waits(owner, superuser, sent, add_tool):
+    @add_tool(effect="external", approval="staff")
+    def refund():
+        return "Paid."
+
+    make_agent("read_ticket", "refund")
+    with ScriptedModel(call("read_ticket"), call("refund")):
+        [approval] = agents.run("helper", "Refund me", user=owner).approvals
+    assert parts.approval(Actor(owner), approval)["why"] == "This action needs approval by staff."
+    assert "can mislead it" in parts.approval(Actor(superuser), approval)["why"]
 
 
 def test_without_a_user_staff_confirm(fetched):
