@@ -70,6 +70,7 @@ async def compare(first_release: Crowd, checkout: Crowd, seconds: float) -> tupl
         before, now = map(statistics.median, rates.values())
         # At its own limit any site is late, so the delay is judged at the first release's.
         await asyncio.sleep(WARM_UP_SECONDS / 2)
+        await steadily(checkout, before / 2, seconds)  # for comparison, with cores to spare
         return now / before, await steadily(checkout, before, seconds)
 
 
