@@ -7,8 +7,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from django.utils.translation import gettext as _
-
 from agents.chat import markdown
 from agents.models import Approval
 from agents.reports.figures import exact, in_words, superseded
@@ -47,8 +45,6 @@ def call(event: dict[str, Any]) -> Part:
 
 def approval(actor: Actor, row: Approval) -> Part:
     described = describe_approval(actor, row)
-    if row.approver == "staff" and not described["can_decide"]:  # the other reasons tell staff what to check
-        described["why"] = _("This action needs approval by staff.")
     return {
         "type": "approval",
         "key": f"approval-{row.pk}",

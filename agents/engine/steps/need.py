@@ -1,7 +1,10 @@
 """Whether a call needs approval, whose, and why."""
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from django.conf import settings
+from django.utils import translation
 from django.utils.translation import gettext as _
 
 from agents.engine.journal.execution import Execution
@@ -18,22 +21,31 @@ class Need(NamedTuple):
 
 def need_for(execution: Execution, step: Step, tool: Tool, args: dict[str, Any]) -> Need | None:
     level = contract.strictest("none", tool.approval_for(args))  # refuses a level that does not exist
-    why = {"user": _("This action needs confirmation."), "staff": _("This action needs approval by staff.")}
-    reasons = [why[level]] if level != "none" else []
-    if _may_be_steered(execution, step, tool, args):
-        level = contract.strictest(level, "user")
+    is_steered = _may_be_steered(execution, step, tool, args)
+    if level == "none" and not is_steered:
+        return None
+    # A trigger runs in someone's name, but that person is not there to confirm anything.
+    is_attended = execution.principal.is_person and execution.lease.run.via != "trigger"
+    approver = contract.strictest(level, "user") if is_attended else "staff"
+    # Staff may not read the customer's language.
+    with translation.override(settings.LANGUAGE_CODE if approver == "staff" else translation.get_language()):
+        reasons = _reasons(level, tool, execution.lease.run.untrusted if is_steered else "")
+        return Need(approver, " ".join(reasons))
+
+
+def _reasons(level: contract.Approval, tool: Tool, untrusted: str) -> Iterator[str]:
+    if level == "user":
+        yield _("This action needs confirmation.")
+    if level == "staff":
+        yield _("This action needs approval by staff.")
+    if untrusted:
         if tool.effect == "read":
-            reasons.append(_("This would send details to an outside service."))
+            yield _("This would send details to an outside service.")
         warning = _(
             "The agent has read text from %s. Text that others wrote can mislead it, so check that this is "
             "what was asked for."
         )
-        reasons.append(warning % _source_in_words(execution.lease.run.untrusted))
-    if level == "none":
-        return None
-    # A trigger runs in someone's name, but that person is not there to confirm anything.
-    is_attended = execution.principal.is_person and execution.lease.run.via != "trigger"
-    return Need(level if is_attended else "staff", " ".join(reasons))
+        yield warning % _source_in_words(untrusted)
 
 
 def _source_in_words(source: str) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 
 from django.urls import NoReverseMatch, reverse
 from django.utils.text import Truncator
+from django.utils.translation import gettext as _
 
 from agents import engine, masking
 from agents.models import Approval, Run, Step
@@ -76,6 +77,8 @@ def describe_approval(actor: Actor, approval: Approval) -> dict[str, Any]:
     earlier, outcome = approval.earlier_changes, approval.outcome
     # A tool's error text is a raw result, which customers do not see.
     sees_error = outcome == "failed" and (actor.reads_logs or (is_theirs and approval.approver == "staff"))
+    # The reasons tell staff what to check, in their language.
+    sees_why = is_theirs or actor.reads_logs or approval.approver != "staff"
     return {
         "id": str(approval.pk),
         "run": str(approval.run_id),
@@ -89,7 +92,7 @@ def describe_approval(actor: Actor, approval: Approval) -> dict[str, Any]:
         if can_decide
         else None,
         "approver": approval.approver,
-        "why": approval.why,
+        "why": approval.why if sees_why else _("This action needs approval by staff."),
         "status": approval.status,
         "outcome": outcome,
         "outcome_error": approval.step.error_message or None if sees_error else None,

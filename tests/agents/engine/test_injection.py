@@ -1,13 +1,14 @@
 """Input that is marked as untrusted, and reads that could carry a secret out."""
 
 import pytest
+from django.utils import translation
 
 import agents
 from agents import Output
-from agents.chat import parts
 from agents.engine.journal.interrupts import HandBack
 from agents.engine.steps import tool_calls
 from agents.services.access import Actor
+from agents.services.runs.describing import describe_approval
 from agents.services.runs.starting import RunRequest, create_run
 from agents.testing import ScriptedModel, call, decide, finish
 from tests.support.agent_kit import make_agent, notes
@@ -66,16 +67,24 @@ def test_an_outbound_read_waits_after_untrusted_text_and_says_why_in_plain_words
         assert (decide(run, owner).status, fetched) == ("succeeded", [THEIRS])
 
 
-def test_the_chat_warns_staff_who_decide_and_not_the_customer_who_waits(owner, superuser, sent, add_tool):
+def test_staff_are_warned_in_the_sites_language_and_the_customer_is_not(
+    owner, superuser, sent, add_tool, client, settings
+):
     @add_tool(effect="external", approval="staff")
     def refund():
         return "Paid."
 
+    settings.LANGUAGES = [("en", "English"), ("fr", "French")]
     make_agent("read_ticket", "refund")
-    with ScriptedModel(call("read_ticket"), call("refund")):
-        [approval] = agents.run("helper", "Refund me", user=owner).approvals
-    assert parts.approval(Actor(owner), approval)["why"] == "This action needs approval by staff."
-    assert "can mislead it" in parts.approval(Actor(superuser), approval)["why"]
+    with ScriptedModel(call("read_ticket"), call("refund")), translation.override("fr"):
+        run = agents.run("helper", "Rembourse-moi", user=owner)
+    [approval] = run.approvals
+    assert run.input["language"] == "fr"
+    assert describe_approval(Actor(owner), approval)["why"] == "This action needs approval by staff."
+    for user, is_warned in (owner, False), (superuser, True):
+        client.force_login(user)
+        page = client.get(f"/approvals/{approval.pk}/")
+        assert (page.status_code, "can mislead it" in page.text) == (200, is_warned)
 
 
 def test_without_a_user_staff_confirm(fetched):
