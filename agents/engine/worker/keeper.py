@@ -30,6 +30,7 @@ from agents.engine.worker.chores import Chore
 from agents.models import Run, Worker
 from agents.models.run import RunId
 from agents.models.worker import HEARTBEAT_SECONDS
+from tools.plumbing import sql
 from tools.plumbing.connections import is_outage, release_connections
 
 logger = logging.getLogger("steward.engine")
@@ -155,8 +156,7 @@ class Keeper:
                 self._sweep(service)
 
     def _watch(self, leases: list[Lease]) -> None:
-        mine = Run.objects.filter(status="running", worker=self.name)
-        hand_back = dict(mine.values_list("lease", "hand_back"))
+        hand_back = dict(sql.values(Run, ("lease", "hand_back"), status__in=("running",), worker=self.name))
         overdue = self.stopping_since and time.monotonic() > self.stopping_since + PATIENCE_SECONDS
         for lease in leases:
             if lease.token not in hand_back:
