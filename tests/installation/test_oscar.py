@@ -134,7 +134,8 @@ def test_a_guest_gets_a_cited_policy_in_a_french_bubble_and_keeps_it_after_a_log
     say("La 100002.", call("search_my_orders"), call("refund_order", number="100002"), "Entendu.")
     card = chat.get_by_role("group", name="En attente de l’approbation")
     expect(card).to_contain_text("42,00 €", timeout=60_000)
-    expect(card).to_contain_text("l’outil « Chercher dans vos commandes »")
+    expect(card).to_contain_text("Cette action doit être approuvée par l’équipe.")
+    expect(card).not_to_contain_text("Chercher dans vos commandes")  # the warning is for staff
     card.get_by_role("button", name="Retirer").click()
     chat.get_by_role("dialog").get_by_role("button", name="Retirer").click()
     expect(card).to_be_hidden(timeout=60_000)
